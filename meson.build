@@ -1,0 +1,41 @@
+project(
+  'cgshim',
+  'c',
+  version: '0.1.0',
+  meson_version: '>= 1.0.0',
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+python = find_program('python3')
+root_include = include_directories('.')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DCGSHIM_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wshadow',
+    '-Wmissing-prototypes',
+    '-Wstrict-prototypes',
+    '-Wformat=2',
+    '-Wvla',
+    '-Wundef',
+  ),
+  language: 'c',
+)
+
+cuda_include = '/usr/local/cuda/include'
+cuda_headers = declare_dependency(compile_args: ['-isystem', cuda_include])
+uthash = declare_dependency()
+libdl = cc.find_library('dl', required: false)
+threads = dependency('threads')
+
+subdir('tracker')
+subdir('shim')
+subdir('tests/sim')
+subdir('examples')
+subdir('cli')
+if get_option('tests')
+  subdir('bench')
+  subdir('tests')
+endif

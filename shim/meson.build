@@ -1,0 +1,2 @@
+subdir('report')
+subdir('watch')

@@ -1,0 +1,25 @@
+/* A JSON writer over a fixed buffer. `key` is NULL for array elements and the outermost value. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct json {
+    char *text;
+    size_t capacity;
+    size_t length;
+    bool needs_comma;
+    bool overflowed; /* the text is incomplete and must not be written out */
+};
+
+void json_open_object(struct json *json, const char *key);
+void json_close_object(struct json *json);
+void json_open_array(struct json *json, const char *key);
+void json_close_array(struct json *json);
+
+/* A NULL value is written as null, and bytes that are not UTF-8 are replaced. */
+void json_string(struct json *json, const char *key, const char *value);
+void json_number(struct json *json, const char *key, uint64_t value);
+void json_address(struct json *json, const char *key, uint64_t value);
+void json_bool(struct json *json, const char *key, bool value);

@@ -1,0 +1,31 @@
+/* The settings, read once from the environment. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { MODE_AUTO, MODE_GRAPH, MODE_DIRECT, MODE_OBSERVE, MODE_OFF };
+enum { THREAD_AUTO, THREAD_ON, THREAD_OFF };
+enum { REALIGN_REBIND, REALIGN_COPY };
+enum { AUDIT_OFF, AUDIT_WARN, AUDIT_ERROR };
+enum { LEVEL_ERROR, LEVEL_WARN, LEVEL_INFO, LEVEL_DEBUG };
+
+struct knobs {
+#define KNOB_CHOICE(name, field, ...) uint32_t field;
+#define KNOB_NUMBER(name, field, ...) uint32_t field;
+#define KNOB_SWITCH(name, field, ...) bool field;
+#define KNOB_TEXT(name, field, ...) const char *field; /* NULL when unset */
+#define KNOB_FILE(name, field, ...) const char *field;
+#include "shim/report/knobs.def"
+#undef KNOB_CHOICE
+#undef KNOB_NUMBER
+#undef KNOB_SWITCH
+#undef KNOB_TEXT
+#undef KNOB_FILE
+};
+
+/* Constant once knobs_load() has returned. */
+extern struct knobs knobs;
+
+/* Fills `knobs`. A bad name or value costs one warning and leaves the default. */
+void knobs_load(void);

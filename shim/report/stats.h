@@ -1,0 +1,45 @@
+/* The counters behind CGSHIM_STATS. Any thread may call these; none takes a lock. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum reason {
+#define REASON(id, ...) REASON_##id,
+#include "shim/report/reasons.def"
+#undef REASON
+    REASON_COUNT,
+};
+
+enum counter {
+    COUNTER_GRAPHS_BUILT,
+    COUNTER_GRAPHS_EVICTED,
+    COUNTER_GRAPH_LAUNCHES,
+    COUNTER_PATCHED,
+    COUNTER_REALIGNED,
+    COUNTER_STATIC_MISMATCHES,
+    COUNTER_STALE_POINTERS,
+    COUNTER_COUNT,
+};
+
+/* One cause of flushes, usually a driver call. It must outlive the process's last flush. */
+struct flush_cause {
+    const char *name;
+    _Atomic uint64_t count;
+    struct flush_cause *next; /* in the list of causes seen so far */
+};
+
+const char *reason_key(enum reason reason);
+
+void stats_start(void);
+void stats_count_direct(enum reason reason, uint32_t launches);
+void stats_count_replayed(uint32_t launches);
+void stats_count_flush(struct flush_cause *cause);
+void stats_add(enum counter counter, uint64_t amount);
+void stats_note_cache_bytes(uint64_t bytes);
+
+/* Why the process passes everything through; `why` is never freed. The first cause stands. */
+void stats_note_pass_through(const char *why);
+
+/* Writes the file, if one was asked for, and a summary to the log and the dump. */
+void stats_finish(void);

@@ -1,0 +1,18 @@
+/* The process's table of driver allocations. Any thread may call these. */
+#pragma once
+
+#include "tracker/allocation.h"
+
+/* Whatever the range overlaps is taken to have been freed. */
+void heap_note_alloc(uint64_t base, uint64_t size, enum allocation_kind kind, const void *context);
+
+/* The generation of the newest allocation. Read it before asking the driver to free something. */
+uint64_t heap_generation(void);
+
+/* Frees the allocations that start in the range, except any newer than `generation`: another
+ * thread may be given the address as soon as the driver has freed it. */
+void heap_note_free(uint64_t base, uint64_t size, uint64_t generation);
+void heap_note_context_end(const void *context);
+
+/* Copies out the live allocation that contains `address`. */
+bool heap_find_live(uint64_t address, struct allocation *found);

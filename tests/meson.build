@@ -1,0 +1,4 @@
+criterion = dependency('criterion')
+
+subdir('unit')
+subdir('behaviour')

@@ -1,0 +1,3 @@
+subdir('tracker')
+subdir('report')
+subdir('engine')

@@ -1,0 +1,25 @@
+/* One driver allocation. A reused address is a new allocation, with a new generation. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum allocation_kind {
+    ALLOCATION_DEVICE,
+    ALLOCATION_PITCHED,
+    ALLOCATION_MANAGED,
+    ALLOCATION_PINNED,
+    ALLOCATION_REGISTERED,
+    ALLOCATION_POOL,     /* stream-ordered */
+    ALLOCATION_MAPPED,   /* one cuMemMap */
+    ALLOCATION_IMPORTED, /* another process's memory */
+};
+
+struct allocation {
+    uint64_t base;
+    uint64_t size;
+    uint64_t generation; /* counts allocations from 1, process-wide */
+    const void *context; /* the context whose end frees it, or NULL */
+    enum allocation_kind kind;
+    bool live;
+};

@@ -1,0 +1,26 @@
+/* A quick, non-cryptographic hash. Wherever results depend on it, a match is confirmed. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    return hash ^ (hash >> 32);
+}
+
+static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t size)
+{
+    const unsigned char *bytes = data;
+    uint64_t word = 0;
+
+    for (; size >= sizeof word; size -= sizeof word, bytes += sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        hash = hash_mix(hash, word);
+    }
+    for (word = 1; size > 0; size--)
+        word = word << 8 | *bytes++;
+    return hash_mix(hash, word);
+}

@@ -1,0 +1,1 @@
+tracker_sources = files()
