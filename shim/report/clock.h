@@ -4,7 +4,11 @@
 #include <stdint.h>
 #include <time.h>
 
-enum { NS_PER_US = 1000, NS_PER_MS = 1000 * 1000, NS_PER_S = 1000 * 1000 * 1000 };
+enum {
+    NS_PER_US = 1000,
+    NS_PER_MS = 1000 * 1000,
+    NS_PER_S = 1000 * 1000 * 1000
+};
 
 static inline uint64_t clock_ns(void)
 {

@@ -12,3 +12,9 @@ void dump_start(void);
  * longer one; otherwise the caller has the dump to itself until dump_end(). */
 struct json *dump_begin(const char *event);
 void dump_end(struct json *event);
+
+/* Call at exit, before the last events: they may use the room that the size cap kept for them. */
+void dump_use_reserve(void);
+
+/* Closes the dump. Called by stats_finish(). */
+void dump_finish(void);

@@ -23,3 +23,5 @@ void json_string(struct json *json, const char *key, const char *value);
 void json_number(struct json *json, const char *key, uint64_t value);
 void json_address(struct json *json, const char *key, uint64_t value);
 void json_bool(struct json *json, const char *key, bool value);
+
+void json_end_line(struct json *json);

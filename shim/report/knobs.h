@@ -4,11 +4,33 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MODE_AUTO, MODE_GRAPH, MODE_DIRECT, MODE_OBSERVE, MODE_OFF };
-enum { THREAD_AUTO, THREAD_ON, THREAD_OFF };
-enum { REALIGN_REBIND, REALIGN_COPY };
-enum { AUDIT_OFF, AUDIT_WARN, AUDIT_ERROR };
-enum { LEVEL_ERROR, LEVEL_WARN, LEVEL_INFO, LEVEL_DEBUG };
+enum {
+    MODE_AUTO,
+    MODE_GRAPH,
+    MODE_DIRECT,
+    MODE_OBSERVE,
+    MODE_OFF
+};
+enum {
+    THREAD_AUTO,
+    THREAD_ON,
+    THREAD_OFF
+};
+enum {
+    REALIGN_REBIND,
+    REALIGN_COPY
+};
+enum {
+    AUDIT_OFF,
+    AUDIT_WARN,
+    AUDIT_ERROR
+};
+enum {
+    LEVEL_ERROR,
+    LEVEL_WARN,
+    LEVEL_INFO,
+    LEVEL_DEBUG
+};
 
 struct knobs {
 #define KNOB_CHOICE(name, field, ...) uint32_t field;
@@ -29,3 +51,10 @@ extern struct knobs knobs;
 
 /* Fills `knobs`. A bad name or value costs one warning and leaves the default. */
 void knobs_load(void);
+
+struct json;
+
+/* Writes an object of every knob's name and value. */
+void knobs_write_json(struct json *json, const char *key);
+
+const char *knobs_mode_name(void);

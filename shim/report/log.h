@@ -11,4 +11,8 @@
 /* Arguments are evaluated only if the line will be written. */
 #define log_at(level, ...) (knobs.log >= (level) ? log_line(level, __VA_ARGS__) : (void)0)
 
+/* Finds CGSHIM_LOG_FILE. Called by knobs_load(). */
+void log_start(void);
+
+/* One format gives only so many lines, except at the debug level. */
 __attribute__((format(printf, 2, 3))) void log_line(int level, const char *format, ...);

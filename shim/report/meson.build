@@ -1,1 +1,16 @@
-report_sources = files()
+report_sources = files(
+  'counters.c',
+  'dump.c',
+  'file.c',
+  'file_pattern.c',
+  'globs.c',
+  'json.c',
+  'knob_table.c',
+  'knobs.c',
+  'log.c',
+  'nvtx.c',
+  'output.c',
+  'process.c',
+  'span.c',
+  'stats.c',
+)

@@ -1,0 +1,39 @@
+/* Who is reporting. */
+#include "shim/report/process.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct process process;
+
+static const char *find_rank(void)
+{
+    /* The innermost launcher comes first: torchrun may itself run under MPI or Slurm. */
+    static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                            "SLURM_PROCID"};
+
+    for (size_t i = 0; i < sizeof variables / sizeof variables[0]; i++) {
+        const char *rank = getenv(variables[i]);
+
+        if (rank && *rank)
+            return rank;
+    }
+    return "";
+}
+
+void process_identify(void)
+{
+    if (gethostname(process.host, sizeof process.host) != 0)
+        snprintf(process.host, sizeof process.host, "unknown");
+    snprintf(process.rank, sizeof process.rank, "%s", find_rank());
+}
+
+void process_write_json(struct json *json)
+{
+    json_number(json, "pid", (uint64_t)getpid());
+    json_string(json, "host", process.host);
+    json_string(json, "rank", process.rank[0] ? process.rank : NULL);
+    json_string(json, "program", program_invocation_short_name);
+}
