@@ -1,0 +1,77 @@
+/* The real driver's functions, for the calls that cgshim makes itself. */
+#pragma once
+
+#include <cuda.h>
+#include <stdbool.h>
+
+/* cuda.h renames these to their current ABI, here and at every use alike. */
+#define DRIVER_FUNCTIONS(X)           \
+    X(cuCtxGetCurrent)                \
+    X(cuCtxGetDevice)                 \
+    X(cuCtxSetCurrent)                \
+    X(cuDevicePrimaryCtxGetState)     \
+    X(cuDevicePrimaryCtxRelease)      \
+    X(cuDevicePrimaryCtxRetain)       \
+    X(cuDriverGetVersion)             \
+    X(cuFuncGetAttribute)             \
+    X(cuFuncGetModule)                \
+    X(cuFuncGetName)                  \
+    X(cuFuncGetParamInfo)             \
+    X(cuGetErrorName)                 \
+    X(cuGraphAddDependencies)         \
+    X(cuGraphAddKernelNode)           \
+    X(cuGraphAddMemcpyNode)           \
+    X(cuGraphAddMemsetNode)           \
+    X(cuGraphCreate)                  \
+    X(cuGraphDestroy)                 \
+    X(cuGraphExecDestroy)             \
+    X(cuGraphExecKernelNodeSetParams) \
+    X(cuGraphExecMemcpyNodeSetParams) \
+    X(cuGraphExecMemsetNodeSetParams) \
+    X(cuGraphInstantiateWithFlags)    \
+    X(cuGraphKernelNodeSetAttribute)  \
+    X(cuGraphLaunch)                  \
+    X(cuGraphUpload)                  \
+    X(cuKernelGetFunction)            \
+    X(cuKernelGetName)                \
+    X(cuKernelGetParamInfo)           \
+    X(cuLaunchKernel)                 \
+    X(cuLaunchKernelEx)               \
+    X(cuMemAlloc)                     \
+    X(cuMemFree)                      \
+    X(cuMemcpyDtoDAsync)              \
+    X(cuMemcpyHtoDAsync)              \
+    X(cuMemsetD16Async)               \
+    X(cuMemsetD32Async)               \
+    X(cuMemsetD8Async)                \
+    X(cuPointerGetAttributes)         \
+    X(cuStreamGetCtx)                 \
+    X(cuStreamGetFlags)               \
+    X(cuStreamIsCapturing)            \
+    X(cuStreamQuery)                  \
+    X(cuStreamSynchronize)
+
+/* Newer than the oldest driver that we support, so they may be NULL. */
+#define DRIVER_OPTIONAL_FUNCTIONS(X) X(cuKernelGetLibrary)
+
+struct driver {
+#define DRIVER_FIELD(function) __typeof__(function) *(function);
+    DRIVER_FUNCTIONS(DRIVER_FIELD)
+    DRIVER_OPTIONAL_FUNCTIONS(DRIVER_FIELD)
+#undef DRIVER_FIELD
+};
+
+extern struct driver driver;
+
+/* Fills `found` through `look_up`. Returns whether the driver has all that we need. */
+bool driver_resolve(struct driver *found, void *(*look_up)(const char *symbol));
+
+const char *driver_error_name(CUresult error);
+
+/* The calling thread's context, or NULL. The driver only reads a thread-local variable. */
+static inline CUcontext driver_current_context(void)
+{
+    CUcontext context = NULL;
+
+    return driver.cuCtxGetCurrent(&context) == CUDA_SUCCESS ? context : NULL;
+}
