@@ -175,7 +175,7 @@ static size_t name_distance(struct span typed, const char *name)
     size_t shared = MIN(typed.length, strlen(name));
     bool same_start = span_equals((struct span){typed.start, shared}, (struct span){name, shared});
 
-    return edit_distance(typed, name) * (same_start ? 1 : 3);
+    return edit_distance(typed, name) * (same_start ? 2 : 3);
 }
 
 const struct knob *knob_nearest(struct span name)

@@ -9,7 +9,7 @@
 #define log_debug(...) log_at(LEVEL_DEBUG, __VA_ARGS__)
 
 /* Arguments are evaluated only if the line will be written. */
-#define log_at(level, ...) (knobs.log >= (level) ? log_line(level, __VA_ARGS__) : (void)0)
+#define log_at(level, ...) ((int)knobs.log >= (level) ? log_line(level, __VA_ARGS__) : (void)0)
 
 /* Finds CGSHIM_LOG_FILE. Called by knobs_load(). */
 void log_start(void);

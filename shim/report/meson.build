@@ -1,16 +1,14 @@
-report_sources = files(
+parser_sources = files('file_pattern.c', 'globs.c', 'knob_table.c', 'span.c')
+
+report_sources = parser_sources + files(
   'counters.c',
   'dump.c',
   'file.c',
-  'file_pattern.c',
-  'globs.c',
   'json.c',
-  'knob_table.c',
   'knobs.c',
   'log.c',
   'nvtx.c',
   'output.c',
   'process.c',
-  'span.c',
   'stats.c',
 )
