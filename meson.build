@@ -24,9 +24,27 @@ add_project_arguments(
   language: 'c',
 )
 
-cuda_include = '/usr/local/cuda/include'
-cuda_headers = declare_dependency(compile_args: ['-isystem', cuda_include])
-uthash = declare_dependency()
+cuda_search = run_command(
+  python,
+  files('scripts/find_cuda_headers.py'),
+  get_option('with_cuda'),
+  check: false,
+)
+if cuda_search.returncode() != 0
+  error(cuda_search.stderr().strip())
+endif
+cuda_include = cuda_search.stdout().strip()
+cuda_headers = declare_dependency(compile_args: '-isystem' + cuda_include)
+
+uthash_include = get_option('with_uthash')
+uthash = declare_dependency(compile_args: uthash_include == '' ? [] : '-isystem' + uthash_include)
+if not cc.has_header('uthash.h', dependencies: uthash)
+  error(
+    'cgshim needs uthash.h and utlist.h. Install uthash-dev (Debian, Ubuntu) or uthash-devel',
+    '(Fedora), or give Meson -Dwith_uthash=DIRECTORY.',
+  )
+endif
+
 libdl = cc.find_library('dl', required: false)
 threads = dependency('threads')
 
@@ -38,4 +56,5 @@ subdir('cli')
 if get_option('tests')
   subdir('bench')
   subdir('tests')
+  subdir('tests/fuzz')
 endif
