@@ -107,6 +107,7 @@ install_build_tools() {
     [[ $* == *-Dwith_cuda=* ]] || install_cuda_headers
 }
 
+# shellcheck disable=SC2120 # The options are optional.
 install_test_tools() {
     need pkg-config has pkg-config
     need libcriterion-dev pkg-config --exists criterion
