@@ -1,0 +1,1 @@
+"""The `cgshim` command: runs programs under libcgshim.so and explains what it did."""

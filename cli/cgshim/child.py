@@ -1,0 +1,126 @@
+"""Runs a program so that its signals, terminal and exit status are as if we were not there."""
+
+# ruff: noqa: PLW1509 (preexec_fn is safe here: this process has one thread)
+
+from __future__ import annotations
+
+import ctypes
+import os
+import resource
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from typing import IO, NamedTuple
+
+from cgshim.errors import UserError
+
+_PR_SET_PDEATHSIG = 1
+_FORWARDED = {
+    signal.SIGHUP,
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGABRT,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+    signal.SIGALRM,
+    signal.SIGTERM,
+}
+_AWAITED = _FORWARDED | {signal.SIGCHLD}
+
+
+class Streams(NamedTuple):
+    """None leaves the program one of ours."""
+
+    stdin: IO[bytes] | None = None
+    stdout: IO[bytes] | None = None
+    stderr: IO[bytes] | None = None
+
+
+class Exit(NamedTuple):
+    status: int  # negative for a signal
+    interrupted_by: int | None
+
+
+class _Witness:
+    """An idle member of our process group, which dies of any signal sent to the whole group.
+
+    The program gets those too, so forwarding them would turn one Ctrl-C into two.
+    """
+
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            ["/bin/sh", "-c", "read _"], stdin=subprocess.PIPE, env={}, preexec_fn=_become_mortal
+        )
+
+    def dismiss(self) -> int:
+        """Returns the signal that it had received, or 0."""
+        self._process.communicate()
+        return max(-self._process.returncode, 0)
+
+
+def _become_mortal(numbers: set[signal.Signals] = _FORWARDED) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    for number in numbers:
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, numbers)
+
+
+def run(command: Sequence[str], environment: Mapping[str, str], streams: Streams) -> Exit:
+    libc = ctypes.CDLL(None)
+    on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if ignored, it would never come
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
+
+    def prepare() -> None:
+        libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))  # we cannot forward that
+        signal.signal(signal.SIGCHLD, on_child)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    try:
+        program = subprocess.Popen(
+            command,
+            env=environment,
+            stdin=streams.stdin,
+            stdout=streams.stdout,
+            stderr=streams.stderr,
+            close_fds=False,
+            preexec_fn=prepare,
+        )
+    except OSError as error:
+        status = 127 if isinstance(error, FileNotFoundError) else 126
+        raise UserError(f"cannot run {command[0]}: {error.strerror}", status) from error
+    else:
+        return _wait(program)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.signal(signal.SIGCHLD, on_child)
+
+
+def _wait(program: subprocess.Popen[bytes]) -> Exit:
+    witness = _Witness()
+    interrupted_by = None
+    while program.poll() is None:
+        number = signal.sigwait(_AWAITED)
+        if number == signal.SIGCHLD:
+            continue
+        if signal.getsignal(number) != signal.SIG_IGN:
+            interrupted_by = number
+        witness, previous = _Witness(), witness
+        if previous.dismiss() != number or os.getpgid(program.pid) != os.getpgrp():
+            program.send_signal(number)
+    witness.dismiss()
+    while late := signal.sigtimedwait(_FORWARDED, 0):
+        interrupted_by = late.si_signo
+    return Exit(program.returncode, interrupted_by)
+
+
+def describe(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+
+
+def die_of(number: int) -> None:
+    """Shells and schedulers treat death by a signal differently from any exit status."""
+    catchable = number != signal.SIGKILL and number in set(signal.Signals)
+    _become_mortal({signal.Signals(number)} if catchable else set())
+    os.kill(os.getpid(), number)

@@ -1,0 +1,78 @@
+"""Read stats and dumps, of one rank or many, and say what matters, worst first.
+
+Files may be gzipped, cut off by a kill, or re-saved by an editor. A line may be 1 MiB long; a
+file may be any size. A folder stands for the .json and .jsonl files in it, and - for standard
+input.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from shutil import copyfileobj
+from typing import TextIO
+
+from cgshim.errors import UserError
+from cgshim.report.model import load
+from cgshim.report.page import page
+from cgshim.report.text import report
+from cgshim.report.trace import Trace
+from cgshim.terminal import say
+
+EXAMPLES = (
+    "cgshim report train.jsonl",
+    "cgshim report rank*.jsonl --html report.html --trace timeline.json",
+)
+
+_ENDINGS = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="Stats or a dump.")
+    parser.add_argument("--html", metavar="FILE", help="Also write one self-contained page.")
+    parser.add_argument("--trace", metavar="FILE", help="Also write a timeline for Perfetto.")
+    parser.add_argument("--all", action="store_true", help="Print every finding, with full names.")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    paths = [path for name in arguments.files for path in _expand(name)]
+    with ExitStack() as outputs:
+        html = arguments.html and outputs.enter_context(_output(arguments.html, paths))
+        if arguments.trace:
+            trace = Trace(outputs.enter_context(_output(arguments.trace, paths)))
+            processes = load(paths, trace.add)
+            trace.finish()
+        else:
+            processes = load(paths)
+        if not any(process.has_dump for process in processes) and arguments.trace:
+            raise UserError("a timeline needs a dump, and these are stats. Set CGSHIM_DUMP.")
+        if html:
+            html.write(page(processes))
+    print("\n".join(report(processes, everything=arguments.all)))
+    return 0
+
+
+def _expand(name: str) -> list[str]:
+    if not os.path.isdir(name):
+        return [name]
+    found = sorted(str(path) for path in Path(name).iterdir() if path.name.endswith(_ENDINGS))
+    if not found:
+        raise UserError(f"{name}: this folder has no .json or .jsonl file")
+    return found
+
+
+@contextmanager
+def _output(path: str, inputs: Sequence[str]) -> Iterator[TextIO]:
+    """Leaves `path` alone until all the input has been read without an error."""
+    if os.path.realpath(path) in map(os.path.realpath, inputs):
+        raise UserError(f"{path} is one of the files to read; write to another name")
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as draft:
+        yield draft
+        draft.seek(0)
+        with open(path, "w", encoding="utf-8") as file:
+            copyfileobj(draft, file)
+    say(f"wrote {path}")

@@ -1,0 +1,61 @@
+"""Run a program under the library, then say how much was replayed.
+
+Other preloads are kept. The program's output, terminal, signals and exit status are its own,
+and the summary goes to standard error. Child processes inherit the library, and the summary
+covers them all.
+"""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+
+from cgshim import child
+from cgshim.commands import options
+from cgshim.gather import Gathering, scratch_folder
+from cgshim.knobs import knobs
+from cgshim.report.text import summary
+from cgshim.terminal import say
+
+EXAMPLES = (
+    "cgshim run -- python train.py",
+    "cgshim run --mode observe --dump train.jsonl -- python train.py",
+    "cgshim run --dump 'rank%q{RANK}.jsonl' -- torchrun --nproc-per-node 2 train.py",
+)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-q", "--quiet", action="store_true", help="Print no summary.")
+    options.add_knobs(parser)
+    options.add_program(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    command = options.program(arguments)
+    with scratch_folder() as scratch:
+        gathering = Gathering(options.environment(arguments), scratch)
+        status = child.run(command, gathering.environment, child.Streams()).status
+        if not arguments.quiet:
+            with suppress(OSError):  # a closed standard error must not cost the exit status
+                for line in _closing_lines(gathering, status):
+                    say(line)
+    return status
+
+
+def _closing_lines(gathering: Gathering, status: int) -> Iterator[str]:
+    processes = gathering.processes()
+    dumps = gathering.dump.written()
+    if processes:
+        yield from summary(processes, has_dump=bool(dumps))
+    elif knobs()["CGSHIM_MODE"].value(gathering.environment) == "off":
+        yield "no stats: CGSHIM_MODE is off"
+    elif status < 0:
+        yield f"no stats: the program {child.describe(status)} before it could write them"
+    else:
+        yield "no stats: no process used CUDA and then exited normally"
+        yield "try: `cgshim doctor`, if the program should have used the GPU"
+    if dumps:
+        files = shlex.join(dumps[:4]) + (" ..." if dumps[4:] else "")
+        yield f"read the dump with: cgshim report {files}"

@@ -1,0 +1,94 @@
+"""Collects the stats that the processes of one run write."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from cgshim.errors import UserError
+from cgshim.knobs import FILE_FIELD, knobs
+from cgshim.preload import with_library
+from cgshim.report.model import Process, load
+from cgshim.terminal import say
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="cgshim-") as folder:
+        yield Path(folder)
+
+
+class Output:
+    """The files that a pattern such as `stats-%p.json` comes to name, from now on."""
+
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+        self._before = self._versions()
+
+    def _versions(self) -> set[tuple[str, int]]:
+        pieces = re.split(f"({FILE_FIELD.pattern})", self.pattern)
+        pieces[0::2] = map(glob.escape, pieces[0::2])
+        pieces[1::2] = ["%" if field == "%%" else "*" for field in pieces[1::2]]
+        wanted = "".join(pieces)
+        # A process that finds the file in use puts its id before the first dot of the name.
+        displaced = re.sub(r"(/\.?[^/.]*)([^/]*)$", r"\1.[0-9]*\2", wanted)
+        versions = set()
+        for path in filter(os.path.isfile, glob.glob(wanted) + glob.glob(displaced)):
+            with suppress(OSError):
+                versions.add((path, os.stat(path).st_mtime_ns))
+        return versions
+
+    def written(self) -> list[str]:
+        return sorted(path for path, _ in self._versions() - self._before)
+
+
+class Gathering:
+    """The environment for one run under the library, and afterwards what the run wrote."""
+
+    def __init__(self, environment: Mapping[str, str], scratch: Path) -> None:
+        self.environment = with_library(environment, scratch)
+        own = _literal(tempfile.mkdtemp(dir=scratch)) + "/%h-%p.json"
+        self.stats = self._output("CGSHIM_STATS", own)
+        self.dump = self._output("CGSHIM_DUMP", "")
+
+    def _output(self, name: str, fallback: str) -> Output:
+        pattern = knobs()[name].value(self.environment)
+        if problem := unwritable(pattern):
+            say(f"{name}: {problem}; going on without it")
+            del self.environment[name]
+            pattern = ""
+        if pattern := pattern or fallback:
+            # Absolute, because the program may change its folder before it writes.
+            pattern = self.environment[name] = os.path.join(_literal(os.getcwd()), pattern)
+        return Output(pattern)
+
+    def processes(self) -> list[Process]:
+        found = []
+        for path in self.stats.written():
+            try:
+                found += load([path])
+            except UserError as error:
+                say(str(error))
+        return found
+
+
+def _literal(path: str) -> str:
+    return path.replace("%", "%%")
+
+
+def unwritable(pattern: str) -> str | None:
+    """Why no process could write the files of a pattern, where that is certain beforehand."""
+    folder = os.path.dirname(pattern) or "."
+    if not pattern or "%" in folder:
+        return None
+    if os.path.isdir(pattern):
+        return f"{pattern} is a folder, not a file"
+    if not os.path.isdir(folder):
+        return f"the folder {folder} does not exist"
+    target = pattern if os.path.exists(pattern) else folder
+    return None if os.access(target, os.W_OK) else f"{target} is not writable"

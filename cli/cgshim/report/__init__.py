@@ -1,0 +1,1 @@
+"""Stats and dumps: reader -> fields -> records -> model -> advice -> text, page and trace."""

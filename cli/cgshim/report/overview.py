@@ -1,0 +1,61 @@
+"""Descriptions of a run that the terminal and the page share."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from cgshim.report.advice import most_frequent
+from cgshim.report.model import Process
+from cgshim.report.records import Step
+from cgshim.terminal import count, percent, shorten
+
+
+def title(processes: Sequence[Process]) -> str:
+    first = processes[0]
+    programs = {process.program for process in processes}
+    program = shorten(first.program, 80) if len(programs) == 1 else count(len(programs), "program")
+    hosts = {process.host for process in processes}
+    host = shorten(first.host, 64) if len(hosts) == 1 else count(len(hosts), "host")
+    subject = first.name if len(processes) == 1 else count(len(processes), "process")
+    modes = "/".join(sorted({process.mode for process in processes} - {""}))
+    parts = [program or "A program", subject + (f" on {host}" if host else "")]
+    return ", ".join([*parts, f"mode {modes}"] if modes else parts)
+
+
+def process_table(processes: Sequence[Process]) -> list[list[str]]:
+    table = [["Process", "Host", "Launches", "Replayed", "Steady", "Graphs", "Findings"]]
+    for process in processes:
+        findings = sum(process.finding_totals.values())
+        if stats := process.stats:
+            findings = findings or stats.static_mismatches + stats.stale_pointers
+            figures = [
+                f"{stats.launches:,}",
+                percent(stats.replayed, stats.launches),
+                percent(stats.steady_replayed, stats.steady_launches),
+                f"{stats.graphs_built:,}",
+            ]
+        else:
+            figures = ["?", "?", "?", f"{process.graphs_built:,}"]
+        table.append([process.name, process.host, *figures, f"{findings:,}"])
+    return table
+
+
+def describe_step(process: Process) -> str:
+    if process.steps:
+        return describe_pieces(process.steps[-1])
+    return f"The step has {count(process.step_launches, 'launch')}."
+
+
+def describe_pieces(step: Step) -> str:
+    graphs = step.of_kind("graph")
+    replayed = sum(piece.launches for piece in graphs)
+    direct = sum(piece.launches for piece in step.of_kind("direct"))
+    cuts = Counter(piece.name for piece in step.of_kind("cut"))
+    text = (
+        f"Step {step.number:,} had {count(step.launches, 'launch')}: {replayed:,} went in "
+        f"{count(len(graphs), 'graph')} and {direct:,} one by one."
+    )
+    if not cuts:
+        return f"{text} No call cut it."
+    return f"{text} {count(sum(cuts.values()), 'call')} cut it: {most_frequent(cuts)}."

@@ -1,0 +1,170 @@
+"""Lays out the page: the figures, what to know, and then each process."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from cgshim.knobs import knobs
+from cgshim.layout import layout
+from cgshim.reasons import reason
+from cgshim.report.advice import Advice, advise
+from cgshim.report.capture import obstacles
+from cgshim.report.model import Process, total
+from cgshim.report.overview import describe_step, process_table, title
+from cgshim.report.page.markup import Content, Html, bar, fold, table, tag
+from cgshim.report.page.pointers import group_view
+from cgshim.report.page.strip import legend, step_view
+from cgshim.report.page.tree import tree_view
+from cgshim.report.records import Stats
+from cgshim.terminal import count, percent, size
+
+_HEAD = Html(
+    '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    '<meta http-equiv="Content-Security-Policy" '
+    "content=\"default-src 'none'; style-src 'unsafe-inline'\">"
+)
+
+
+def page(processes: Sequence[Process]) -> str:
+    style = Html(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))
+    head = tag("head", _HEAD, tag("title", f"cgshim: {title(processes)}"), tag("style", style))
+    sections = list(_sections(processes))
+    links = (tag("a", name, href=f"#s{index}") for index, (name, _) in enumerate(sections))
+    body = tag(
+        "body",
+        tag(
+            "header",
+            tag("p.brand", "cgshim report"),
+            tag("h1", title(processes)),
+            tag("nav", links),
+        ),
+        tag("div.tiles", _tiles(processes)),
+        (
+            tag("section", tag("h2", name), content, id=f"s{index}")
+            for index, (name, content) in enumerate(sections)
+        ),
+        tag("footer", _provenance(processes)),
+    )
+    return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
+
+
+def _tiles(processes: Sequence[Process]) -> Iterator[Html]:
+    stats = total(processes)
+    figures = []
+    if stats.launches:
+        whole = f"of {count(stats.launches, 'launch')} replayed"
+        figures.append((percent(stats.replayed, stats.launches), whole))
+    if stats.steady_launches:
+        share = percent(stats.steady_replayed, stats.steady_launches)
+        figures.append((share, "in the steady state"))
+    if step := max(process.step_launches for process in processes):
+        figures.append((f"{step:,}", "launches in a step"))
+    graphs = sum(p.stats.graphs_built if p.stats else p.graphs_built for p in processes)
+    figures.append((f"{graphs:,}", "graphs built"))
+    if stats.cache_peak_bytes:
+        figures.append((size(stats.cache_peak_bytes), "of graphs at most"))
+    return (tag("div.tile", tag("b", figure), label) for figure, label in figures)
+
+
+def _sections(processes: Sequence[Process]) -> Iterator[tuple[str, Content]]:
+    several = len(processes) > 1
+    advice = advise(processes)
+    yield "What to know", list(map(_advice, advice)) or tag("p", "Nothing needs attention.")
+    if several:
+        heading, *rows = process_table(processes)
+        yield "Processes", table(heading, rows)
+    if dumps := [process for process in processes if process.has_dump]:
+        for name, view in (("The step", _steps), ("Paths", _paths), ("Hand capture", _capture)):
+            views = [fold(p.name, view(p), opened=p is dumps[0]) for p in dumps]
+            yield name, views if several else view(dumps[0])
+    else:
+        yield (
+            "The step",
+            tag("p", "These are stats. Set CGSHIM_DUMP to see the step and its paths."),
+        )
+    for item in advice:
+        if item.group:
+            yield (
+                item.group.kind.heading,
+                [tag("p", item.title + "."), group_view(item.group, several)],
+            )
+    stats = total(processes)
+    if stats.direct or stats.flushes:
+        yield "Not replayed", [_reasons(stats), _flushes(stats)]
+
+
+def _advice(item: Advice) -> Html:
+    severity = item.severity.name.lower()
+    return tag(
+        f"div.advice.{severity}",
+        tag("span.badge", severity),
+        tag(
+            "div",
+            tag("b", item.title),
+            (tag("div.dim", line) for line in item.details),
+            tag("div", item.remedy),
+        ),
+    )
+
+
+def _steps(process: Process) -> Content:
+    if not process.steps:
+        return tag("p", describe_step(process) if process.step_launches else "No step repeated.")
+    *earlier, last = process.steps
+    return [
+        legend(),
+        step_view(last),
+        (fold(f"Earlier: step {step.number:,}", step_view(step)) for step in reversed(earlier)),
+    ]
+
+
+def _paths(process: Process) -> Content:
+    if process.paths and process.paths.nodes:
+        return tree_view(process.paths)
+    return tag("p", "The dump records no paths.")
+
+
+def _capture(process: Process) -> Content:
+    if not process.steps:
+        return tag("p", "The dump records no whole step to judge by.")
+    found = [tag("li", tag("b", o.title), tag("div", o.remedy)) for o in obstacles(process)]
+    if not found:
+        return tag("p", "Nothing that cgshim can see stands in the way of capturing this step.")
+    return [
+        tag("p", "A hand-captured graph also skips the host code. This stands in the way of one:"),
+        tag("ol.obstacles", found),
+    ]
+
+
+def _reasons(stats: Stats) -> Content:
+    most = max(stats.direct.values(), default=0)
+    rows: list[list[Content]] = [
+        [
+            tag("code", key),
+            [f"{launches:,} ({percent(launches, stats.launches)})", bar(launches, most)],
+            reason(key).meaning,
+            reason(key).remedy,
+        ]
+        for key, launches in stats.direct.most_common()
+    ]
+    return table(("Reason", "Launches", "Why", "What to do"), rows) if rows else None
+
+
+def _flushes(stats: Stats) -> Content:
+    rows = [(tag("code", call), f"{times:,}") for call, times in stats.flushes.most_common()]
+    return table(("Call that sent held work", "Times"), rows) if rows else None
+
+
+def _provenance(processes: Sequence[Process]) -> Content:
+    files = dict.fromkeys(file for process in processes for file in process.files)
+    settings = {
+        f"{name}={value}": None
+        for process in processes
+        for name, value in process.knobs.items()
+        if name not in knobs() or value != knobs()[name].default
+    }
+    return [
+        tag("p", f"Made by cgshim {layout().version} from {', '.join(files)}."),
+        tag("p", f"Knobs: {' '.join(settings)}") if settings else None,
+    ]

@@ -1,0 +1,260 @@
+"""The records of docs/formats.md, as types."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field, fields
+from itertools import islice
+
+from cgshim.report.fields import Fields
+
+FORMAT_VERSION = 1
+
+_DEEPEST_BACKTRACE = 32
+
+
+def check_version(record: Fields) -> None:
+    record.require("version")
+    version = record.number("version")
+    if version > FORMAT_VERSION:
+        raise record.error(
+            f"format version {version} is newer than this cgshim reads ({FORMAT_VERSION}). "
+            "Upgrade cgshim."
+        )
+    if version == 0:
+        raise record.error("there is no format version 0")
+
+
+@dataclass
+class Stats:
+    launches: int = 0
+    replayed: int = 0
+    steady_launches: int = 0
+    steady_replayed: int = 0
+    graphs_built: int = 0
+    graphs_evicted: int = 0
+    graph_launches: int = 0
+    patched: int = 0
+    realigned: int = 0
+    static_mismatches: int = 0
+    stale_pointers: int = 0
+    cache_peak_bytes: int = 0
+    direct: Counter[str] = field(default_factory=Counter)
+    flushes: Counter[str] = field(default_factory=Counter)
+    first_replay_us: int | None = None
+    pass_through: str = ""
+
+    @classmethod
+    def read(cls, record: Fields) -> Stats:
+        check_version(record)
+        record.require("launches", "replayed")
+        stats = cls(
+            direct=+Counter(record.child("direct").as_numbers()),
+            flushes=+Counter(record.child("flushes").as_numbers()),
+            first_replay_us=record.optional_number("first_replay_us"),
+            pass_through=record.text("pass_through"),
+        )
+        for name in _COUNTERS:
+            setattr(stats, name, record.number(name))
+        steady = record.child("steady")
+        stats.steady_launches = steady.number("launches")
+        stats.steady_replayed = steady.number("replayed")
+        if stats.replayed > stats.launches:
+            raise record.error('"replayed" is more than "launches"')
+        return stats
+
+    def add(self, other: Stats) -> None:
+        for name in _COUNTERS:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.direct += other.direct
+        self.flushes += other.flushes
+
+    @property
+    def settled_share(self) -> float:
+        if self.steady_launches:
+            return self.steady_replayed / self.steady_launches
+        return self.replayed / max(self.launches, 1)
+
+
+_COUNTERS = [entry.name for entry in fields(Stats) if entry.type == "int"]
+
+
+@dataclass(frozen=True)
+class Moment:
+    step: int | None
+    thread: str
+    time_us: int
+    backtrace: tuple[str, ...]
+
+    @classmethod
+    def read(cls, parent: Fields, key: str) -> Moment | None:
+        if not parent.has(key):
+            return None
+        record = parent.child(key)
+        frames = tuple(islice(record.texts("backtrace"), _DEEPEST_BACKTRACE))
+        step = record.optional_number("step")
+        return cls(step, record.text("thread"), record.number("time_us"), frames)
+
+
+@dataclass(frozen=True)
+class Allocation:
+    base: int
+    size: int
+    generation: int
+    live: bool
+    kind: str
+    allocated: Moment | None
+    freed: Moment | None
+
+    @classmethod
+    def read(cls, parent: Fields, key: str) -> Allocation | None:
+        if not parent.has(key):
+            return None
+        record = parent.child(key)
+        return cls(
+            base=record.address("base"),
+            size=record.number("size"),
+            generation=record.number("generation"),
+            live=record.flag("live"),
+            kind=record.text("kind"),
+            allocated=Moment.read(record, "allocated"),
+            freed=Moment.read(record, "freed"),
+        )
+
+
+@dataclass(frozen=True)
+class Pointer:
+    address: int
+    alignment: int
+    allocation: Allocation | None
+
+    @classmethod
+    def read(cls, record: Fields, address: str, allocation: str) -> Pointer:
+        value = record.address(address)
+        alignment = record.number(f"{address}_align") or min(value & -value, 256)
+        return cls(value, alignment, Allocation.read(record, allocation))
+
+
+@dataclass
+class Finding:
+    """A static mismatch, or a stale pointer in the program's own graph."""
+
+    stale: bool
+    cause: str
+    action: str
+    kernel: str
+    arg: int
+    offset: int
+    place: str
+    old: Pointer
+    new: Pointer
+    count: int
+
+    @classmethod
+    def read(cls, record: Fields) -> Finding:
+        record.require("kernel", "arg", "cause")
+        stale = record.text("event") == "stale_pointer"
+        if stale:
+            place = f"the program's graph {record.text('graph')}"
+            old = Pointer.read(record, "address", "allocation")
+            new = Pointer.read(record, "address", "now")
+        else:
+            place = f"step {record.number('step')}, site {record.number('site')}"
+            old = Pointer.read(record, "old", "old_allocation")
+            new = Pointer.read(record, "new", "new_allocation")
+        return cls(
+            stale=stale,
+            cause=record.text("cause"),
+            action=record.text("action"),
+            kernel=record.text("kernel"),
+            arg=record.number("arg"),
+            offset=record.number("offset"),
+            place=place,
+            old=old,
+            new=new,
+            count=record.number("count") or 1,
+        )
+
+    @property
+    def argument(self) -> str:
+        return f"argument {self.arg}" + (f", byte {self.offset}" if self.offset else "")
+
+
+@dataclass(frozen=True)
+class Piece:
+    kind: str  # graph, direct or cut
+    name: str  # the graph, the reason or the call
+    time_us: int
+    launches: int
+    patched: int
+    waits: bool
+
+    @classmethod
+    def read(cls, record: Fields) -> Piece:
+        record.require("kind")
+        kind = record.text("kind")
+        return cls(
+            kind=kind,
+            name=record.text({"direct": "reason", "cut": "call"}.get(kind, "graph")),
+            time_us=record.number("time_us"),
+            launches=record.number("launches"),
+            patched=record.number("patched"),
+            waits=record.flag("waits"),
+        )
+
+    @property
+    def title(self) -> str:
+        return {"graph": f"graph {self.name}", "direct": f"direct: {self.name}"}.get(
+            self.kind, self.name
+        )
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int
+    launches: int
+    pieces: tuple[Piece, ...]
+
+    @classmethod
+    def read(cls, record: Fields) -> Step:
+        pieces = tuple(map(Piece.read, record.children("pieces")))
+        return cls(record.number("step"), record.number("launches"), pieces)
+
+    def of_kind(self, kind: str) -> list[Piece]:
+        return [piece for piece in self.pieces if piece.kind == kind]
+
+
+@dataclass(frozen=True)
+class PathNode:
+    id: int
+    parent: int | None
+    launches: int
+    first_kernel: str
+    last_kernel: str
+    visits: int
+
+
+@dataclass(frozen=True)
+class Paths:
+    nodes: tuple[PathNode, ...]
+    static_pointers: int
+    dynamic_pointers: int
+
+    @classmethod
+    def read(cls, record: Fields) -> Paths:
+        nodes = tuple(
+            PathNode(
+                id=node.number("id"),
+                parent=node.optional_number("parent"),
+                launches=node.number("launches"),
+                first_kernel=node.text("first_kernel"),
+                last_kernel=node.text("last_kernel"),
+                visits=node.number("visits"),
+            )
+            for node in record.children("nodes")
+        )
+        return cls(nodes, record.number("static_pointers"), record.number("dynamic_pointers"))
+
+    def leaves(self) -> list[PathNode]:
+        parents = {node.parent for node in self.nodes}
+        return [node for node in self.nodes if node.id not in parents]

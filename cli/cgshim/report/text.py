@@ -1,0 +1,95 @@
+"""The report, and the short summary after a run, as lines for a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from cgshim.report import advice
+from cgshim.report.capture import obstacles
+from cgshim.report.findings import Group, Severity, change, who
+from cgshim.report.model import Process, total
+from cgshim.report.overview import describe_step, process_table, title
+from cgshim.terminal import columns, count, paint, printable, shorten, wrap
+
+_COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "blue"}
+_MARGIN = 9
+_FINDINGS_SHOWN = 3
+_PROCESSES_SHOWN = 16
+_NAME_WIDTH = 72
+
+
+def summary(processes: Sequence[Process], has_dump: bool) -> Iterator[str]:
+    stats = total(processes)
+    spread = f", over {count(len(processes), 'process')}" if len(processes) > 1 else ""
+    yield advice.headline(stats) + spread
+    for line in advice.top_reasons(stats):
+        yield f"  {line}"
+    for item in advice.trouble(processes):
+        yield f"{item.severity.name.lower()}: {item.title}"
+    if remedy := advice.next_step(stats):
+        yield f"try: {remedy}"
+    elif stats.launches:
+        yield "next: `cgshim compare` measures the speed-up"
+    if stats.stale_pointers and not has_dump:
+        yield "try: `cgshim run --dump FILE`, then `cgshim report FILE`, to find those pointers"
+
+
+def report(processes: Sequence[Process], everything: bool) -> Iterator[str]:
+    yield paint(title(processes), "bold")
+    if any(process.stats for process in processes):
+        yield advice.headline(total(processes))
+    items = advice.advise(processes)
+    if not any(item.severity < Severity.NOTE for item in items):
+        yield "Nothing needs attention."
+    for item in items:
+        yield ""
+        yield from _advice(item, len(processes) > 1, everything)
+    if len(processes) > 1:
+        yield from _processes(processes, everything)
+    stepping = [process for process in processes if process.steps or process.step_launches]
+    for process in stepping if everything else stepping[:1]:
+        yield from _step(process, f" of {process.name}" if len(processes) > 1 else "")
+
+
+def _advice(item: advice.Advice, several: bool, everything: bool) -> Iterator[str]:
+    yield wrap(item.title, _MARGIN, item.severity.name.lower(), _COLOURS[item.severity])
+    for line in item.details:
+        yield wrap(line, _MARGIN + 2)
+    if item.group:
+        yield from _findings(item.group, several, everything)
+    if item.remedy:
+        yield wrap(f"-> {item.remedy}", _MARGIN)
+
+
+def _findings(group: Group, several: bool, everything: bool) -> Iterator[str]:
+    shown = group.findings if everything else group.findings[:_FINDINGS_SHOWN]
+    for entry in shown:
+        finding = entry.first
+        kernel = finding.kernel if everything else shorten(finding.kernel, _NAME_WIDTH)
+        ranks = f", in {who(entry.processes)}" if several else ""
+        yield wrap(f"{finding.argument} of {kernel}", _MARGIN + 2)
+        yield wrap(change(finding), _MARGIN + 4)
+        times = f"{finding.action} {count(entry.count, 'time')}"
+        yield wrap(f"{times}, first in {finding.place}{ranks}", _MARGIN + 4)
+    if hidden := len(group.findings) - len(shown):
+        yield wrap(f"and {hidden + group.unlisted:,} more: use --all or --html", _MARGIN + 2)
+    elif group.unlisted:
+        yield wrap(f"and {group.unlisted:,} more, counted but not kept", _MARGIN + 2)
+
+
+def _processes(processes: Sequence[Process], everything: bool) -> Iterator[str]:
+    shown = processes if everything else processes[:_PROCESSES_SHOWN]
+    heading, *rows = columns(
+        [[shorten(printable(cell), 40) for cell in row] for row in process_table(shown)]
+    )
+    yield from ("", paint(heading, "bold"), *rows)
+    if len(shown) < len(processes):
+        yield f"and {len(processes) - len(shown):,} more: use --all or --html"
+
+
+def _step(process: Process, whose: str) -> Iterator[str]:
+    yield from ("", paint(f"The step{whose}", "bold"), wrap(describe_step(process), 2))
+    if found := list(obstacles(process)):
+        yield from ("", paint("In the way of a hand-captured graph", "bold"))
+        for obstacle in found:
+            yield wrap(f"{obstacle.title}. {obstacle.remedy}", 4, "  -")

@@ -1,0 +1,53 @@
+"""One timed run of a program, with its output kept in files."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cgshim import child
+
+_TAIL_BYTES = 1 << 14
+
+
+class Interrupted(Exception):
+    """A signal was meant to stop us, not only the program that was running."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(number)
+        self.number = number
+
+
+@dataclass(frozen=True)
+class Trial:
+    status: int
+    seconds: float
+    stdout: Path
+    stderr: Path
+
+    def last_errors(self) -> list[str]:
+        with self.stderr.open("rb") as file:
+            file.seek(max(self.stderr.stat().st_size - _TAIL_BYTES, 0))
+            return file.read().decode(errors="replace").splitlines()
+
+    def library_log(self) -> list[str]:
+        with self.stderr.open(errors="replace") as lines:
+            return [line.rstrip() for line in lines if line.startswith("cgshim")]
+
+
+def run_trial(
+    command: Sequence[str], environment: Mapping[str, str], scratch: Path, stdin: str = os.devnull
+) -> Trial:
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    stdout, stderr = folder / "stdout", folder / "stderr"
+    with open(stdin, "rb") as source, stdout.open("wb") as out, stderr.open("wb") as err:
+        start = time.perf_counter()
+        end = child.run(command, environment, child.Streams(source, out, err))
+        seconds = time.perf_counter() - start
+    if end.interrupted_by:
+        raise Interrupted(end.interrupted_by)
+    return Trial(end.status, seconds, stdout, stderr)
