@@ -1,0 +1,141 @@
+"""The jobs and the contenders, as data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from pathlib import Path
+
+DECODE_WINDOW = 24
+
+
+class Style(Enum):
+    """How a job's own code is written."""
+
+    PLAIN = "plain"
+    COMPILED = "compiled"
+    GRAPH = "graph"
+    REDUCE_OVERHEAD = "reduce_overhead"
+
+    @property
+    def compiles(self) -> bool:
+        return self in (Style.COMPILED, Style.REDUCE_OVERHEAD)
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    warm_up: int  # steps
+    cudart: str | None = None  # how a job in CUDA C is linked; None for a PyTorch job
+    compiles: str | None = None  # the job that this one runs under torch.compile
+    unfit: tuple[str, ...] = ()  # contenders that cannot run it, or would say nothing of it
+    period: int = 1  # any run of this many steps does the same work
+    device_gb: float = 1.5  # what one process takes, at most
+    check_bits: bool = True
+
+    @property
+    def native(self) -> bool:
+        return self.cudart is not None
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    library: Path | None = None  # preloaded; relative to the build folder unless absolute
+    knobs: Mapping[str, str] = field(default_factory=dict)
+    rewrite: Style | None = None
+    one_core: bool = False
+    drops_launches: bool = False
+
+    @property
+    def baseline(self) -> str:
+        return "plain_1core" if self.one_core else "plain"
+
+    @property
+    def is_plain(self) -> bool:
+        return self.library is None and self.rewrite is None
+
+    @property
+    def is_shim(self) -> bool:
+        return self.library is not None and not self.drops_launches
+
+    def runs(self, job: Job) -> bool:
+        needs_torch = self.rewrite is Style.REDUCE_OVERHEAD
+        return self.name not in job.unfit and not (job.native and needs_torch)
+
+    def style(self, job: Job) -> Style:
+        return self.rewrite or (Style.COMPILED if job.compiles else Style.PLAIN)
+
+
+REWRITES = ("graph", "reduce_overhead")
+EAGER = ("pointwise", "mlp", "resnet50", "layoutlm", "gpt2_decode")
+
+# In the order they run: what takes longest to compile comes last.
+JOBS = {
+    job.name: job
+    for job in (
+        Job("jacobi", 20, cudart="static"),
+        Job("jacobi_shared", 20, cudart="shared"),
+        Job("cg", 20, cudart="static", period=16),
+        Job("sync_1", 4, cudart="static"),
+        Job("sync_4", 4, cudart="static"),
+        Job("sync_32", 4, cudart="static"),
+        Job("never_repeats", 5, cudart="static", unfit=REWRITES),
+        Job("overlap", 4, cudart="static", unfit=("no_launch",)),
+        Job("policy", 4),
+        Job("gpt2_decode", DECODE_WINDOW + 1, unfit=REWRITES, period=DECODE_WINDOW),
+        Job("layoutlm_big", 3, unfit=(*REWRITES, "no_launch"), device_gb=17),
+        Job("pointwise", 6),
+        Job("mlp", 6),
+        Job("mlp_compiled", 6, compiles="mlp", unfit=REWRITES),
+        Job("resnet50", 6, device_gb=3.5),
+        Job("layoutlm", 6, device_gb=4),
+        # It sums with atomics, and a deterministic run means compiling again: tests/gpu does that.
+        Job(
+            "layoutlm_compiled",
+            6,
+            compiles="layoutlm",
+            unfit=REWRITES,
+            device_gb=4,
+            check_bits=False,
+        ),
+    )
+}
+
+LIBRARY = Path("libcgshim.so")
+CONTENDERS = {
+    contender.name: contender
+    for contender in (
+        Contender("plain"),
+        Contender("default", LIBRARY),
+        Contender("thread_off", LIBRARY, {"CGSHIM_THREAD": "off"}),
+        Contender("direct", LIBRARY, {"CGSHIM_MODE": "direct"}),
+        Contender("no_launch", Path("bench/libcgshim_no_launch.so"), drops_launches=True),
+        Contender("graph", rewrite=Style.GRAPH),
+        Contender("reduce_overhead", rewrite=Style.REDUCE_OVERHEAD),
+        Contender("plain_1core", one_core=True),
+        Contender("default_1core", LIBRARY, one_core=True),
+    )
+}
+
+NATIVE = tuple(name for name, job in JOBS.items() if job.native)
+JOB_GROUPS = {
+    "all": tuple(JOBS),
+    "native": NATIVE,
+    "eager": EAGER,
+    "compiled": tuple(name for name, job in JOBS.items() if job.compiles),
+    "quick": (*(name for name in NATIVE if name != "jacobi_shared"), "policy", *EAGER),
+}
+CONTENDER_GROUPS = {"all": tuple(CONTENDERS), "quick": ("plain", "default", "no_launch")}
+
+
+def parse_contender(text: str) -> Contender:
+    """NAME:KNOB=VALUE,... in which `lib=PATH` picks a library and `cores=1` a single core."""
+    name, _, listed = text.partition(":")
+    pairs = [setting.partition("=") for setting in listed.split(",") if setting]
+    if not name.isidentifier() or name in CONTENDERS or not all(value for _, _, value in pairs):
+        raise ValueError(text)
+    settings = {key.upper().removeprefix("CGSHIM_"): value for key, _, value in pairs}
+    library = Path(settings.pop("LIB")).resolve() if "LIB" in settings else LIBRARY
+    one_core = settings.pop("CORES", None) == "1"
+    knobs = {f"CGSHIM_{key}": value for key, value in settings.items()}
+    return Contender(name, library, knobs, one_core=one_core)

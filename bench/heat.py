@@ -1,0 +1,221 @@
+"""A heat: processes that run one job, timed in turns while all the others sleep."""
+
+import itertools
+import json
+import math
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bench import machine
+from bench.catalog import Contender, Job, Style
+from bench.process import Process
+from bench.results import Run
+
+START_SECONDS = 150  # for the plain program, perhaps from a cold disk
+STRAGGLER_SECONDS = 20  # for the others, after the plain program
+TURN_SECONDS = 10
+SETTLING_ROUNDS = 2
+MIN_STEPS = 3
+
+
+@dataclass
+class Setup:
+    """What all heats share."""
+
+    build: Path
+    scratch: Path
+    programs: dict[str, Path]
+    cores: machine.Cores
+    device: str
+    round_seconds: float
+    profile_seconds: float
+    started: list[Process] = field(default_factory=list)
+
+    def command(self, job: Job, style: Style, deterministic: bool = False) -> list[str]:
+        if job.native:
+            return [str(self.programs[f"worker_{job.cudart}"]), job.name, style.value]
+        worker = [sys.executable, "-m", "bench.torch_worker", job.compiles or job.name, style.value]
+        return [*worker, f"--device={self.device}", *["--deterministic"] * deterministic]
+
+    def start(
+        self, label: str, command: list[str], environment: dict[str, str], cores: list[int]
+    ) -> Process:
+        log = self.scratch / f"{label}.{len(self.started)}.log"
+        self.started.append(Process(command, environment, cores, log))
+        return self.started[-1]
+
+    def patience(self, seconds: float) -> float:
+        """A step on the CPU, which only tries the benchmark out, can take many seconds."""
+        return seconds if self.device == "cuda" else 30 * seconds
+
+    def deadline(self, seconds: float) -> float:
+        return time.monotonic() + self.patience(seconds)
+
+
+@dataclass
+class Entrant:
+    contender: Contender
+    process: Process
+    run: Run
+
+    def file(self, kind: str) -> Path:
+        return self.process.log.with_name(f"{self.process.child.pid}.{kind}")
+
+
+@dataclass
+class Heat:
+    setup: Setup
+    job: Job
+    contenders: Sequence[Contender]  # the baseline first; one entry for each process
+    rounds: int
+    deterministic: bool = False
+    entrants: list[Entrant] = field(default_factory=list)
+
+    def start(self) -> None:
+        """Start the processes. Only those that compile touch the GPU before `measure`."""
+        self.entrants = self.entrants or [self.enter(contender) for contender in self.contenders]
+
+    def enter(self, contender: Contender) -> Entrant:
+        setup, style = self.setup, contender.style(self.job)
+        preloads = [setup.build / contender.library] if contender.library else []
+        if setup.profile_seconds:
+            preloads.append(setup.programs["sampler"])
+        settings = {
+            "CGSHIM_STATS": str(setup.scratch / "%p.stats"),
+            "SAMPLER_FOLDER": str(setup.scratch),
+            "TORCHINDUCTOR_COMPILE_THREADS": "1",
+            **contender.knobs,
+        }
+        # The library sees a single core from the start, or more than one from the start.
+        cores = setup.cores.background
+        process = setup.start(
+            f"{self.job.name}.{contender.name}",
+            setup.command(self.job, style, self.deterministic),
+            machine.environment(preloads, settings),
+            [cores[len(setup.started) % len(cores)]] if contender.one_core else cores,
+        )
+        if style.compiles:
+            process.send("run 0 1")
+        return Entrant(contender, process, Run.of(contender))
+
+    def measure(self) -> list[Run]:
+        self.warm_up()
+        for entrant in self.entrants:
+            entrant.process.pin(self.timed_cores(entrant))
+        steps = self.settle()
+        for number in range(self.rounds):
+            self.time_round(number, steps)
+        self.inspect()
+        if self.setup.profile_seconds and not self.deterministic:
+            self.profile()
+        self.dismiss()
+        return [entrant.run for entrant in self.entrants]
+
+    def timed_cores(self, entrant: Entrant) -> list[int]:
+        return self.setup.cores.timed[: 1 if entrant.contender.one_core else None]
+
+    def warm_up(self) -> None:
+        """All at once, on every core: this is mostly the loading of libraries and kernels."""
+        for entrant in self.entrants:
+            if not entrant.contender.one_core:
+                entrant.process.pin(self.setup.cores.every)
+            entrant.process.send(f"run 0 {self.job.warm_up}")
+            if entrant.contender.drops_launches:
+                entrant.process.send("call cgshim_bench_drop_launches")
+        first, *others = self.entrants
+        slow = self.setup.deadline(START_SECONDS)
+        first.process.receive(slow)
+        soon = self.setup.deadline(STRAGGLER_SECONDS)
+        for entrant in others:
+            entrant.process.receive(slow if entrant.contender.style(self.job).compiles else soon)
+
+    def turn(self, entrant: Entrant, steps: int, lead_in: int) -> tuple[float, float] | None:
+        """Wall and CPU seconds for each step."""
+        answer = entrant.process.ask(f"run {lead_in} {steps}", self.setup.patience(TURN_SECONDS))
+        if answer is None:
+            return None
+        wall, cpu = map(float, answer.split())
+        return wall / steps, cpu / steps
+
+    def steps_in(self, seconds: float, step_seconds: float) -> int:
+        periods = round(seconds / step_seconds / self.job.period)
+        return max(MIN_STEPS, self.job.period * max(1, periods))
+
+    def settle(self) -> int:
+        """Size a turn, and let each process find its pace with the GPU to itself.
+
+        All run the same number of steps, here and later, so that their digests can be compared.
+        """
+        steps = MIN_STEPS
+        for _ in range(SETTLING_ROUNDS):
+            turns = [self.turn(entrant, steps, lead_in=1) for entrant in self.entrants]
+            if turns[0]:
+                steps = self.steps_in(self.setup.round_seconds, turns[0][0])
+        return steps
+
+    def time_round(self, number: int, steps: int) -> None:
+        """The lead-in wakes the cores and brings the process's context back onto the GPU."""
+        first = number % len(self.entrants)
+        order = self.entrants[first:] + self.entrants[:first]
+        for entrant in reversed(order) if number % 2 else order:
+            if turn := self.turn(entrant, steps, lead_in=math.ceil(steps / 10)):
+                entrant.run.step_seconds.append(turn[0])
+                entrant.run.cpu_seconds.append(turn[1])
+
+    def inspect(self) -> None:
+        exact = [entrant for entrant in self.entrants if entrant.run.exact and self.job.check_bits]
+        for entrant in self.entrants:
+            entrant.run.host_mb = entrant.process.resident_mb()
+            entrant.process.pin(self.setup.cores.every)
+        for entrant in exact:
+            entrant.process.send("digest")
+        device_mb = machine.device_mb_by_process()
+        for entrant in self.entrants:
+            entrant.run.device_mb = device_mb.get(entrant.process.child.pid)
+        deadline = self.setup.deadline(STRAGGLER_SECONDS)
+        for entrant in exact:
+            entrant.run.digest = entrant.process.receive(deadline)
+
+    def profile(self) -> None:
+        """One process of each contender, after the timing, which sampling would disturb."""
+        for entrant in {entrant.contender.name: entrant for entrant in self.entrants}.values():
+            if entrant.process.error:
+                continue
+            entrant.process.pin(self.timed_cores(entrant))
+            steps = self.steps_in(self.setup.profile_seconds, min(entrant.run.step_seconds))
+            entrant.process.send("call sampler_start")
+            entrant.process.send(f"run 0 {steps}")
+            entrant.process.send("call sampler_stop")
+            if entrant.process.receive(self.setup.deadline(10 * self.setup.profile_seconds + 5)):
+                entrant.run.samples = str(entrant.file("samples"))
+            entrant.process.pin(self.setup.cores.every)
+
+    def dismiss(self) -> None:
+        for entrant in self.entrants:
+            entrant.process.dismiss()
+        deadline = self.setup.deadline(STRAGGLER_SECONDS)
+        for entrant in self.entrants:
+            entrant.process.wait(deadline)
+            entrant.run.error = entrant.process.error
+            if entrant.contender.is_shim and not entrant.run.error:
+                try:
+                    entrant.run.stats = json.loads(entrant.file("stats").read_text())
+                except (OSError, ValueError):
+                    entrant.run.error = "the library wrote no stats"
+
+
+def line_ups(contenders: Sequence[Contender], copies: int, room: int) -> Iterator[list[Contender]]:
+    """Split the processes into heats of at most `room`, each contender beside its baseline."""
+    together = min(copies, room // len(contenders))
+    if together:
+        for done in range(0, copies, together):
+            yield list(contenders) * min(together, copies - done)
+        return
+    baselines = [contender for contender in contenders if contender.is_plain]
+    for _, baseline in itertools.product(range(copies), baselines):
+        rivals = [c for c in contenders if c.baseline == baseline.name and c is not baseline]
+        for done in range(0, len(rivals), room - 1):
+            yield [baseline, *rivals[done : done + room - 1]]

@@ -1,0 +1,200 @@
+"""The benchmark's PyTorch jobs.
+
+A job is built on the CPU, which may happen while another is timed, and then placed on the device.
+No job branches on a value from the device: without launches such values are garbage.
+"""
+
+import hashlib
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from bench.catalog import DECODE_WINDOW
+from examples import train
+
+Transform = Callable[[Any], Any]
+
+
+def digest(tensors: Iterable[Tensor]) -> str:
+    """A hash of every bit. Infinities and NaNs are refused, as they would hide a difference."""
+    hashed = hashlib.sha256()
+    for tensor in tensors:
+        host = tensor.detach().cpu().contiguous().view(-1)
+        if not math.isfinite(host.sum(dtype=torch.float32)):
+            raise ArithmeticError("the result is not finite")
+        hashed.update(host.view(torch.uint8).numpy().data)
+    return hashed.hexdigest()[:16]
+
+
+class Job(ABC):
+    @abstractmethod
+    def place(self, device: str, transform: Transform, capturable: bool) -> None:
+        """Move to the device, and pass what can be compiled through `transform`."""
+
+    @abstractmethod
+    def launch(self) -> Tensor:
+        """The part of a step that a hand-written graph can replace."""
+
+    def finish(self, result: Tensor) -> None:  # noqa: B027
+        """The rest of the step."""
+
+    @abstractmethod
+    def state(self) -> Iterable[Tensor]:
+        """Tensors that depend on every step so far."""
+
+
+def swing(angle: Tensor, speed: Tensor) -> tuple[Tensor, Tensor]:
+    for _ in range(100):
+        speed = speed - 0.01 * torch.sin(angle)
+        angle = angle + 0.01 * speed
+    return angle, speed
+
+
+class Pointwise(Job):
+    def place(self, device: str, transform: Transform, capturable: bool) -> None:
+        self.pendulums = torch.rand(2, 4096).to(device)
+        self.swing = transform(swing)
+
+    def launch(self) -> Tensor:
+        return torch.stack(self.swing(*self.pendulums), out=self.pendulums)
+
+    def state(self) -> Iterable[Tensor]:
+        return [self.pendulums]
+
+
+class Choosing(Job):
+    """A job whose every step ends with the host reading a choice."""
+
+    def __init__(self) -> None:
+        self.choices = 0
+
+    def finish(self, result: Tensor) -> None:
+        self.choices = hash((self.choices, result.item()))
+
+
+class Policy(Choosing):
+    def place(self, device: str, transform: Transform, capturable: bool) -> None:
+        layers = [nn.Linear(64, 256), nn.Tanh(), nn.Linear(256, 256), nn.Tanh(), nn.Linear(256, 64)]
+        self.model = transform(nn.Sequential(*layers).requires_grad_(False).to(device))
+        self.world = torch.rand(1, 64).to(device)
+
+    def launch(self) -> Tensor:
+        scores = self.model(self.world)
+        self.world.add_(scores).frac_()
+        return scores.argmax()
+
+    def state(self) -> Iterable[Tensor]:
+        return [self.world, torch.tensor(self.choices)]
+
+
+class Gpt2Decode(Choosing):
+    """A step is a token. The cache goes back to the prompt after each window of them."""
+
+    PROMPT = 16
+
+    def __init__(self) -> None:
+        from transformers import GPT2Config, GPT2LMHeadModel
+
+        super().__init__()
+        self.model: Any = GPT2LMHeadModel(GPT2Config())
+        self.model.half().eval().requires_grad_(False)
+
+    def place(self, device: str, transform: Transform, capturable: bool) -> None:
+        prompt = torch.randint(self.model.config.vocab_size, (1, self.PROMPT)).to(device)
+        self.cache = self.model.to(device)(prompt, use_cache=True).past_key_values
+        self.token = prompt[:, -1:]
+
+    def launch(self) -> Tensor:
+        if self.cache.get_seq_length() == self.PROMPT + DECODE_WINDOW:
+            self.cache.crop(-DECODE_WINDOW)
+        self.logits = self.model(self.token, past_key_values=self.cache, use_cache=True).logits
+        self.token = self.logits.argmax(-1)
+        return self.token
+
+    def state(self) -> Iterable[Tensor]:
+        return [self.logits, torch.tensor(self.choices)]
+
+
+class Training(Job):
+    """Training on one batch, under bf16 autocast."""
+
+    def __init__(self, model: nn.Module, *batch: Tensor) -> None:
+        self.model = model
+        self.batch = batch
+
+    @abstractmethod
+    def loss(self, *batch: Tensor) -> Tensor: ...
+
+    def make_optimizer(self, capturable: bool) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(self.model.parameters(), lr=1e-4, capturable=capturable)
+
+    def place(self, device: str, transform: Transform, capturable: bool) -> None:
+        self.device = device
+        self.forward = transform(self.model.to(device).train())
+        self.batch = tuple(tensor.to(device) for tensor in self.batch)
+        self.optimizer = self.make_optimizer(capturable)
+
+    def launch(self) -> Tensor:
+        self.optimizer.zero_grad()
+        with torch.autocast(self.device, dtype=torch.bfloat16):
+            loss = self.loss(*self.batch)
+        torch.autograd.backward(loss)
+        self.optimizer.step()
+        return loss.detach()
+
+    def state(self) -> Iterable[Tensor]:
+        return list(self.model.parameters())
+
+
+class Mlp(Training):
+    def __init__(self) -> None:
+        super().__init__(train.make_model(), *torch.randn(2, train.BATCH, train.WIDTH))
+
+    def loss(self, *batch: Tensor) -> Tensor:
+        inputs, targets = batch
+        return nn.functional.mse_loss(self.forward(inputs), targets)
+
+
+class Resnet50(Training):
+    def __init__(self) -> None:
+        from torchvision.models import resnet50
+
+        model = resnet50().to(memory_format=torch.channels_last)
+        images = torch.randn(32, 3, 224, 224).to(memory_format=torch.channels_last)
+        super().__init__(model, images, torch.randint(1000, (32,)))
+
+    def make_optimizer(self, capturable: bool) -> torch.optim.Optimizer:
+        return torch.optim.SGD(self.model.parameters(), lr=1e-3, momentum=0.9)
+
+    def loss(self, *batch: Tensor) -> Tensor:
+        images, labels = batch
+        return nn.functional.cross_entropy(self.forward(images), labels)
+
+
+class LayoutLm(Training):
+    def __init__(self, sequences: int = 4, length: int = 128, layers: int = 12) -> None:
+        from transformers import LayoutLMConfig, LayoutLMForMaskedLM
+
+        config = LayoutLMConfig(num_hidden_layers=layers)
+        tokens = torch.randint(config.vocab_size, (sequences, length))
+        boxes = torch.randint(1000, (sequences, length, 4)).sort().values
+        super().__init__(LayoutLMForMaskedLM(config), tokens, boxes, torch.ones_like(tokens))
+
+    def loss(self, *batch: Tensor) -> Tensor:
+        tokens, boxes, mask = batch
+        return self.forward(input_ids=tokens, bbox=boxes, attention_mask=mask, labels=tokens).loss
+
+
+BUILDERS: dict[str, Callable[[], Job]] = {
+    "pointwise": Pointwise,
+    "policy": Policy,
+    "mlp": Mlp,
+    "resnet50": Resnet50,
+    "layoutlm": LayoutLm,
+    "layoutlm_big": lambda: LayoutLm(sequences=16, length=512),
+    "gpt2_decode": Gpt2Decode,
+}

@@ -1,0 +1,1 @@
+"""Examples. This file lets the benchmark import them."""
