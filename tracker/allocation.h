@@ -15,6 +15,16 @@ enum allocation_kind {
     ALLOCATION_IMPORTED, /* another process's memory */
 };
 
+struct backtrace;
+
+/* When, and by whom, an allocation was made or freed. */
+struct moment {
+    uint64_t time_ns; /* 0 if it has not happened, or has been forgotten */
+    uint64_t launch;  /* how many launches came before it */
+    const struct backtrace *backtrace;
+    uint32_t thread;
+};
+
 struct allocation {
     uint64_t base;
     uint64_t size;
@@ -22,4 +32,6 @@ struct allocation {
     const void *context; /* the context whose end frees it, or NULL */
     enum allocation_kind kind;
     bool live;
+    struct moment allocated;
+    struct moment freed;
 };

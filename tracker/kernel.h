@@ -3,7 +3,9 @@
 
 #include <stdint.h>
 
-enum { KERNEL_MAX_ARGS_SIZE = 32764 };
+enum {
+    KERNEL_MAX_ARGS_SIZE = 32764
+};
 
 struct kernel_param {
     uint32_t offset;

@@ -3,7 +3,9 @@
 
 #include <stddef.h>
 
-enum { READABLE_NAME_SIZE = 160 };
+enum {
+    READABLE_NAME_SIZE = 160
+};
 
 /* Writes a short, readable form of a possibly mangled name, and returns `out`. */
-const char *names_readable(const char *name, char out[READABLE_NAME_SIZE]);
+const char *names_readable(const char *symbol, char out[READABLE_NAME_SIZE]);

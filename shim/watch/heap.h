@@ -1,7 +1,7 @@
 /* The process's table of driver allocations. Any thread may call these. */
 #pragma once
 
-#include "tracker/allocation.h"
+#include "tracker/allocations.h"
 
 /* Whatever the range overlaps is taken to have been freed. */
 void heap_note_alloc(uint64_t base, uint64_t size, enum allocation_kind kind, const void *context);
@@ -14,5 +14,18 @@ uint64_t heap_generation(void);
 void heap_note_free(uint64_t base, uint64_t size, uint64_t generation);
 void heap_note_context_end(const void *context);
 
+/* A graph allocates this range for itself, so whatever was once freed there is forgotten. */
+void heap_note_graph_memory(uint64_t base, uint64_t size);
+
 /* Copies out the live allocation that contains `address`. */
 bool heap_find_live(uint64_t address, struct allocation *found);
+
+/* How many allocations have been freed. It takes no lock. */
+uint64_t heap_frees(void);
+
+/* Dates later allocations and frees: this many launches have been made. */
+void heap_note_launches(uint64_t launches);
+
+/* The table itself, for many look-ups at once. Take this lock after watch's and the audit's. */
+const struct allocations *heap_lock(void);
+void heap_unlock(void);

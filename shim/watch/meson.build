@@ -1,1 +1,8 @@
-watch_sources = files()
+watch_sources = files(
+  'backtrace.c',
+  'events.c',
+  'findings.c',
+  'heap.c',
+  'pieces.c',
+  'watch.c',
+)

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "shim/report/stats.h"
+#include "shim/watch/events.h"
 #include "tracker/kernel.h"
 
 /* Whether anyone listens: a dump, the log at info, or observe mode. Set by watch_start(). If not,
@@ -14,7 +15,8 @@ void watch_start(void);
 void watch_finish(void);
 
 /* Each kernel launch, on its own thread, with the program's original arguments. `kernel` is NULL
- * if it is unknown. `copied` holds the live allocations that realign copied for this launch. */
+ * if it is unknown. `copied_bases` holds the live allocations that realign copied for this launch.
+ */
 void watch_launch(const struct kernel *kernel, const void *args, uint32_t args_size,
                   const uint64_t *copied_bases, uint32_t copied_count);
 
@@ -35,3 +37,6 @@ struct graph_report {
 
 void watch_graph_built(const struct graph_report *graph, uint64_t build_ns);
 void watch_graph_evicted(const struct graph_report *graph, const char *cause);
+
+/* Adds the steps in which it was made and freed, or 0 where they are not known. */
+struct dated_allocation watch_date(const struct allocation *allocation);

@@ -1,0 +1,116 @@
+/* The process's table of driver allocations, behind one lock. */
+#include "shim/watch/heap.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "shim/report/clock.h"
+#include "shim/report/knobs.h"
+#include "shim/watch/backtrace.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct allocations table;
+static _Atomic uint64_t published_generation;
+static _Atomic uint64_t published_frees;
+static _Atomic uint64_t launch_count;
+
+struct change {
+    struct moment when;
+    int saved_errno;
+};
+
+static struct change begin_change(void)
+{
+    static _Thread_local uint32_t thread;
+    struct change change = {.saved_errno = errno};
+
+    if (thread == 0)
+        thread = (uint32_t)gettid();
+    change.when = (struct moment){
+        .time_ns = clock_ns(),
+        .launch = atomic_load_explicit(&launch_count, memory_order_relaxed),
+        .backtrace = knobs.backtrace ? backtrace_here() : NULL,
+        .thread = thread,
+    };
+    pthread_mutex_lock(&lock);
+    return change;
+}
+
+static void end_change(const struct change *change)
+{
+    atomic_store_explicit(&published_generation, table.generation, memory_order_release);
+    atomic_store_explicit(&published_frees, table.frees, memory_order_release);
+    pthread_mutex_unlock(&lock);
+    errno = change->saved_errno;
+}
+
+void heap_note_alloc(uint64_t base, uint64_t size, enum allocation_kind kind, const void *context)
+{
+    struct change change = begin_change();
+    struct allocation made = {
+        .base = base, .size = size, .kind = kind, .context = context, .allocated = change.when};
+
+    allocations_add(&table, &made);
+    end_change(&change);
+}
+
+void heap_note_free(uint64_t base, uint64_t size, uint64_t generation)
+{
+    struct change change = begin_change();
+
+    allocations_free(&table, base, size, generation, &change.when);
+    end_change(&change);
+}
+
+void heap_note_context_end(const void *context)
+{
+    struct change change = begin_change();
+
+    allocations_free_context(&table, context, &change.when);
+    end_change(&change);
+}
+
+void heap_note_graph_memory(uint64_t base, uint64_t size)
+{
+    pthread_mutex_lock(&lock);
+    allocations_disown(&table, base, size);
+    pthread_mutex_unlock(&lock);
+}
+
+uint64_t heap_generation(void)
+{
+    return atomic_load_explicit(&published_generation, memory_order_acquire);
+}
+
+uint64_t heap_frees(void)
+{
+    return atomic_load_explicit(&published_frees, memory_order_acquire);
+}
+
+void heap_note_launches(uint64_t launches)
+{
+    atomic_store_explicit(&launch_count, launches, memory_order_relaxed);
+}
+
+bool heap_find_live(uint64_t address, struct allocation *found)
+{
+    const struct allocation *live = allocations_find_live(heap_lock(), address);
+
+    if (live)
+        *found = *live;
+    heap_unlock();
+    return live != NULL;
+}
+
+const struct allocations *heap_lock(void)
+{
+    pthread_mutex_lock(&lock);
+    return &table;
+}
+
+void heap_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}

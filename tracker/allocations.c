@@ -1,0 +1,182 @@
+/* The live allocations, and the most recently freed: hashed by name, and in trees by address. */
+#include "tracker/allocations.h"
+
+#include <stdlib.h>
+
+#include "tracker/table.h"
+
+struct allocation_entry {
+    struct range range; /* first, so that a range is its entry */
+    struct allocation allocation;
+    UT_hash_handle hh; /* by base while it lives, then by generation */
+};
+
+static struct allocation_entry *first_overlap(struct range *root, uint64_t start, uint64_t end)
+{
+    return (struct allocation_entry *)ranges_first_overlap(root, start, end);
+}
+
+static uint64_t end_of(uint64_t base, uint64_t size)
+{
+    return size > UINT64_MAX - base ? UINT64_MAX : base + size;
+}
+
+void allocations_disown(struct allocations *table, uint64_t base, uint64_t size)
+{
+    struct range *freed;
+
+    while ((freed = ranges_first_overlap(table->freed_ranges, base, end_of(base, size))))
+        ranges_remove(&table->freed_ranges, freed);
+    table->version++;
+}
+
+static void forget_oldest(struct allocations *table)
+{
+    struct allocation_entry *oldest = table->freed_by_generation;
+
+    HASH_DEL(table->freed_by_generation, oldest);
+    if (oldest->range.height > 0)
+        ranges_remove(&table->freed_ranges, &oldest->range);
+    free(oldest);
+}
+
+static void retire(struct allocations *table, struct allocation_entry *entry,
+                   const struct moment *when)
+{
+    HASH_DEL(table->live_by_base, entry);
+    ranges_remove(&table->live_ranges, &entry->range);
+    table->frees++;
+    table->version++;
+    entry->allocation.live = false;
+    entry->allocation.freed = *when;
+
+    HASH_ADD(hh, table->freed_by_generation, allocation.generation, sizeof(uint64_t), entry);
+    if (!TABLE_ADDED(entry)) {
+        free(entry);
+        return;
+    }
+    allocations_disown(table, entry->allocation.base, entry->allocation.size);
+    ranges_insert(&table->freed_ranges, &entry->range);
+    if (HASH_COUNT(table->freed_by_generation) > ALLOCATIONS_HISTORY)
+        forget_oldest(table);
+}
+
+static bool insert(struct allocations *table, const struct allocation *made, struct range range)
+{
+    struct allocation_entry *entry = malloc(sizeof *entry);
+
+    if (!entry)
+        return false;
+    *entry = (struct allocation_entry){.range = range, .allocation = *made};
+    entry->allocation.generation = table->generation;
+    entry->allocation.live = true;
+    HASH_ADD(hh, table->live_by_base, allocation.base, sizeof(uint64_t), entry);
+    if (!TABLE_ADDED(entry)) {
+        free(entry);
+        return false;
+    }
+    ranges_insert(&table->live_ranges, &entry->range);
+    return true;
+}
+
+bool allocations_add(struct allocations *table, const struct allocation *made)
+{
+    struct range range = {.start = made->base, .end = end_of(made->base, made->size)};
+    struct allocation_entry *overlapped;
+
+    if (range.start == range.end)
+        return false;
+    while ((overlapped = first_overlap(table->live_ranges, range.start, range.end)))
+        retire(table, overlapped, &made->allocated);
+    if (table->generation++ == 0 || range.start < table->lowest)
+        table->lowest = range.start;
+    if (range.end > table->highest)
+        table->highest = range.end;
+    table->version++;
+    if (insert(table, made, range))
+        return true;
+    /* Memory that we failed to record must not pass for freed. */
+    allocations_disown(table, made->base, made->size);
+    return false;
+}
+
+void allocations_free(struct allocations *table, uint64_t base, uint64_t size, uint64_t generation,
+                      const struct moment *when)
+{
+    uint64_t end = end_of(base, size);
+    struct allocation_entry *entry;
+
+    HASH_FIND(hh, table->live_by_base, &base, sizeof base, entry);
+    if (!entry)
+        entry = first_overlap(table->live_ranges, base, end);
+    while (entry) {
+        uint64_t next = entry->range.end;
+
+        if (entry->range.start >= base && entry->allocation.generation <= generation)
+            retire(table, entry, when);
+        entry = next < end ? first_overlap(table->live_ranges, next, end) : NULL;
+    }
+}
+
+void allocations_free_context(struct allocations *table, const void *context,
+                              const struct moment *when)
+{
+    struct allocation_entry *entry;
+    struct allocation_entry *next;
+
+    HASH_ITER (hh, table->live_by_base, entry, next) {
+        if (context && entry->allocation.context == context)
+            retire(table, entry, when);
+    }
+}
+
+static void free_entries(struct allocation_entry *entries)
+{
+    struct allocation_entry *entry = entries;
+
+    HASH_CLEAR(hh, entries);
+    while (entry) {
+        struct allocation_entry *next = entry->hh.next;
+
+        free(entry);
+        entry = next;
+    }
+}
+
+void allocations_clear(struct allocations *table)
+{
+    free_entries(table->live_by_base);
+    free_entries(table->freed_by_generation);
+    *table = (struct allocations){0};
+}
+
+static const struct allocation *containing(struct range *root, uint64_t address)
+{
+    const struct allocation_entry *entry = first_overlap(root, address, end_of(address, 1));
+
+    return entry ? &entry->allocation : NULL;
+}
+
+const struct allocation *allocations_find_live(const struct allocations *table, uint64_t address)
+{
+    return containing(table->live_ranges, address);
+}
+
+const struct allocation *allocations_find(const struct allocations *table, uint64_t address)
+{
+    const struct allocation *live = allocations_find_live(table, address);
+
+    return live ? live : containing(table->freed_ranges, address);
+}
+
+const struct allocation *allocations_recall(const struct allocations *table, uint64_t address,
+                                            uint64_t generation)
+{
+    const struct allocation *live = allocations_find_live(table, address);
+    struct allocation_entry *freed;
+
+    if (live && live->generation == generation)
+        return live;
+    HASH_FIND(hh, table->freed_by_generation, &generation, sizeof generation, freed);
+    return freed ? &freed->allocation : NULL;
+}
