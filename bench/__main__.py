@@ -27,7 +27,6 @@ examples:
   python3 -m bench -j eager -c default --add long:MAX_NODES=256 --add old:lib=old/libcgshim.so
   python3 -m bench -j mlp -c default --profile
 """
-NO_GPU = 77
 
 
 def positive(text: str) -> int:
@@ -60,10 +59,8 @@ def parse_options() -> argparse.Namespace:
     add("--round-ms", type=positive, default=100, help="the plain program's turn (100)")
     add("--profile", type=float, nargs="?", const=1, default=0, metavar="SECONDS", help="sample")
     add("--limit", type=positive, default=540, metavar="SECONDS", help="then stop and report (540)")
-    add("--build", type=Path, default=machine.ROOT / "build", help="where libcgshim.so is")
-    add("--out", type=Path, help="the folder for results (BUILD/results)")
     add("--device", choices=("cuda", "cpu"), default="cuda", help="cpu only tries the jobs out")
-    return parser.parse_args()
+    return machine.parse_options(parser)
 
 
 def select(listed: str, known: Iterable[str], groups: Mapping[str, Iterable[str]]) -> set[str]:
@@ -150,8 +147,9 @@ def prepare(options: argparse.Namespace, scratch: Path, host: dict[str, str]) ->
     jobs, contenders = choose(options)
     needed = [f"worker_{job.cudart}" for job in jobs if job.native]
     setup = Setup(
-        build=options.build.resolve(),
+        build=options.build,
         scratch=scratch,
+        knobs=dict(options.set),
         programs={},
         cores=machine.Cores.find(),
         device=options.device,
@@ -169,11 +167,8 @@ def prepare(options: argparse.Namespace, scratch: Path, host: dict[str, str]) ->
 def main() -> int:
     began = time.monotonic()
     options = parse_options()
-    host = machine.describe()
-    if options.device == "cuda" and "gpu" not in host:
-        print("The benchmark needs an NVIDIA GPU, and nvidia-smi shows none.", file=sys.stderr)
-        return NO_GPU
-    report = Report(options.out or options.build / "results", host)
+    host = machine.describe_gpu() if options.device == "cuda" else machine.describe()
+    report = Report(options.out, host)
     with tempfile.TemporaryDirectory(prefix="cgshim-bench-") as scratch:
         finished = measure(prepare(options, Path(scratch), host), report, options.limit)
         if options.profile:

@@ -69,7 +69,7 @@ class Contender:
 REWRITES = ("graph", "reduce_overhead")
 EAGER = ("pointwise", "mlp", "resnet50", "layoutlm", "gpt2_decode")
 
-# In the order they run: what takes longest to compile comes last.
+# In the order they run: late if slow to compile, and last if it needs most of the GPU's memory.
 JOBS = {
     job.name: job
     for job in (
@@ -83,7 +83,6 @@ JOBS = {
         Job("overlap", 4, cudart="static", unfit=("no_launch",)),
         Job("policy", 4),
         Job("gpt2_decode", DECODE_WINDOW + 1, unfit=REWRITES, period=DECODE_WINDOW),
-        Job("layoutlm_big", 3, unfit=(*REWRITES, "no_launch"), device_gb=17),
         Job("pointwise", 6),
         Job("mlp", 6),
         Job("mlp_compiled", 6, compiles="mlp", unfit=REWRITES),
@@ -98,6 +97,7 @@ JOBS = {
             device_gb=4,
             check_bits=False,
         ),
+        Job("layoutlm_big", 3, unfit=(*REWRITES, "no_launch"), device_gb=17),
     )
 }
 

@@ -27,6 +27,7 @@ class Setup:
 
     build: Path
     scratch: Path
+    knobs: dict[str, str]
     programs: dict[str, Path]
     cores: machine.Cores
     device: str
@@ -78,6 +79,10 @@ class Heat:
         """Start the processes. Only those that compile touch the GPU before `measure`."""
         self.entrants = self.entrants or [self.enter(contender) for contender in self.contenders]
 
+    def device_gb(self, started_ahead: bool) -> float:
+        users = [c for c in self.contenders if not started_ahead or c.style(self.job).compiles]
+        return len(users) * self.job.device_gb
+
     def enter(self, contender: Contender) -> Entrant:
         setup, style = self.setup, contender.style(self.job)
         preloads = [setup.build / contender.library] if contender.library else []
@@ -87,6 +92,7 @@ class Heat:
             "CGSHIM_STATS": str(setup.scratch / "%p.stats"),
             "SAMPLER_FOLDER": str(setup.scratch),
             "TORCHINDUCTOR_COMPILE_THREADS": "1",
+            **(setup.knobs if contender.library else {}),
             **contender.knobs,
         }
         # The library sees a single core from the start, or more than one from the start.

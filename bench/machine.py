@@ -1,5 +1,8 @@
 """What the machine has, and the environment that programs are measured in."""
 
+import argparse
+import contextlib
+import ctypes
 import importlib.metadata
 import importlib.util
 import os
@@ -11,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+NO_GPU = 77  # the exit status of a test that was skipped
 TIMED_CORES = 3  # the program's thread, autograd's and the submitter
 
 
@@ -61,6 +65,48 @@ def describe() -> dict[str, str]:
         if importlib.util.find_spec(package):
             found[package] = importlib.metadata.version(package)
     return found
+
+
+def stay_attached() -> None:
+    """A driver with no client may shut the GPU down, and then takes seconds to bring it up."""
+    with contextlib.suppress(OSError):
+        nvml = ctypes.CDLL("libnvidia-ml.so.1")
+        if nvml.nvmlInit_v2() == 0:
+            nvml.nvmlDeviceGetHandleByIndex_v2(0, ctypes.byref(ctypes.c_void_p()))
+
+
+def describe_gpu() -> dict[str, str]:
+    """As `describe`, but without a GPU the program ends here."""
+    stay_attached()
+    host = describe()
+    if "gpu" not in host:
+        print("Skipped: this needs an NVIDIA GPU, and nvidia-smi shows none.", file=sys.stderr)
+        sys.exit(NO_GPU)
+    return host
+
+
+def setting(text: str) -> tuple[str, str]:
+    name, value = text.split("=", 1)
+    return name, value
+
+
+def parse_options(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """Adds the options that all of the runners share."""
+    add = parser.add_argument
+    add(
+        "--set",
+        type=setting,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a variable for every run under cgshim",
+    )
+    add("--build", type=Path, default=ROOT / "build", help="where libcgshim.so is (build)")
+    add("--out", type=Path, help="the folder for results (BUILD/results)")
+    options = parser.parse_args()
+    options.build = options.build.resolve()
+    options.out = options.out or options.build / "results"
+    return options
 
 
 def bytecode_cache() -> dict[str, str]:

@@ -24,14 +24,17 @@ PROGRAMS = {
     "worker_shared": ("bench/native_worker.cu", SHARED),
     "jacobi_static": ("examples/jacobi.cu", STATIC),
     "jacobi_shared": ("examples/jacobi.cu", SHARED),
-    "sampler": ("bench/sampler.c", ("-O2", "-D_GNU_SOURCE", "-shared", "-fPIC")),
+    "runtime": ("tests/gpu/clients/runtime.cu", SHARED),
+    "sampler": ("bench/sampler.c", ("-shared", "-fPIC")),
+    "scale": ("bench/scale.c", ("-ldl",)),
 }
 
 
 def compiler(source: str) -> list[str]:
+    toolkit = Path(NVCC).resolve().parent.parent
     if source.endswith(".c"):
-        return ["cc"]
-    return [NVCC, f"-Xlinker=-rpath={Path(NVCC).resolve().parent.parent / 'lib64'}"]
+        return ["cc", "-O2", "-D_GNU_SOURCE", f"-I{toolkit / 'include'}"]
+    return [NVCC, f"-Xlinker=-rpath={toolkit / 'lib64'}"]
 
 
 def program(name: str, build: Path) -> Path:

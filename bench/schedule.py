@@ -19,13 +19,13 @@ COMPILE_THREADS = 4
 class Schedule:
     def __init__(self, setup: Setup, device_gb: float, recheck: bool) -> None:
         self.setup = setup
-        self.device_gb = device_gb
+        self.device_gb = 0.9 * device_gb
         self.recheck = recheck
         self.waiting: list[Heat] = []
         self.compilers: dict[tuple[Job, Style], Process] = {}
 
     def room(self, job: Job) -> int:
-        return max(2, min(MAX_PROCESSES, int(0.9 * self.device_gb / job.device_gb)))
+        return max(2, min(MAX_PROCESSES, int(self.device_gb / job.device_gb)))
 
     def add(self, job: Job, contenders: Sequence[Contender], copies: int, rounds: int) -> None:
         fit = [contender for contender in contenders if contender.runs(job)]
@@ -53,12 +53,13 @@ class Schedule:
     def compiled(self, heat: Heat) -> bool:
         return all(process.child.poll() is not None for process in self.compilers_of(heat))
 
-    def start_ahead(self) -> None:
-        ahead = 0
+    def start_ahead(self, current: Heat) -> None:
+        processes, device_gb = 0, current.device_gb(started_ahead=False)
         for heat in self.waiting:
             if not heat.job.native and self.compiled(heat):
-                ahead += len(heat.contenders)
-                if ahead > MAX_PROCESSES:
+                processes += len(heat.contenders)
+                device_gb += heat.device_gb(started_ahead=True)
+                if processes > MAX_PROCESSES or device_gb > self.device_gb:
                     return
                 heat.start()
 
@@ -87,7 +88,7 @@ class Schedule:
             except OSError as error:
                 yield heat, [Run.of(contender, str(error)) for contender in heat.contenders]
                 continue
-            self.start_ahead()
+            self.start_ahead(heat)
             runs = heat.measure()
             self.add_recheck(heat, runs)
             print(f"{heat.job.name}: {time.monotonic() - began:.1f} s", file=sys.stderr)

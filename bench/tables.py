@@ -17,8 +17,12 @@ LEGEND = (
     "Speed-ups are medians of paired rounds, ± half the interquartile range. A contender on one "
     "core is compared with the plain program on one core. Memory is in MiB more than the plain "
     "program's. same*: the job differs from itself, so it was compared with deterministic "
-    "algorithms."
+    "algorithms. Compiled code is built with Inductor's timing-based tuning off."
 )
+
+
+def from_rows(rows: Sequence[dict[str, str]]) -> Table:
+    return [list(rows[0]), *(list(row.values()) for row in rows)] if rows else []
 
 
 def as_text(table: Table) -> str:
@@ -85,7 +89,7 @@ def detail_table(summary: Summary) -> Table:
         for name, figures in by_name.items()
         if name == "default" or name not in CONTENDERS
     ]
-    return [list(rows[0]), *(list(row.values()) for row in rows)] if rows else []
+    return from_rows(rows)
 
 
 def problems(summary: Summary) -> list[str]:
@@ -98,12 +102,18 @@ def problems(summary: Summary) -> list[str]:
     return found
 
 
+def machine_line(host: dict[str, str]) -> str:
+    return ", ".join(f"{key} {value}" for key, value in host.items())
+
+
 def render(report: dict[str, Any], layout: Callable[[Table], str]) -> str:
     summary = report["summary"]
     tables = [layout(table) for table in (speed_table(summary), detail_table(summary)) if table]
-    machine = ", ".join(f"{key} {value}" for key, value in report["machine"].items())
     trouble = "\n".join(f"- {problem}" for problem in problems(summary))
-    return "\n\n".join(filter(None, [machine, *tables, LEGEND, trouble])) + "\n"
+    return (
+        "\n\n".join(filter(None, [machine_line(report["machine"]), *tables, LEGEND, trouble]))
+        + "\n"
+    )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,207 @@
+/* Millions of tiny launches, in steps that end with a sync. scale.py runs it and reads its JSON.
+ *
+ *     scale repeating|never_repeating|drifting LAUNCHES...
+ *
+ * Each LAUNCHES is a total at which it prints a line of figures; the last line is about idling.
+ * A drifting program repeats each step a few times and never again, which churns a graph cache.
+ */
+#include <cuda.h>
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    STEP_LAUNCHES = 1000,
+    KERNELS = 16,
+    WORDS = 32,
+    DRIFT_STEPS = 8,
+    EXIT_USAGE = 2
+};
+
+/* The twin of `stir` in tests/programs/kernels, which the simulated driver runs in its place. */
+static const char stir_ptx[] =
+    ".version 6.0\n"
+    ".target sm_50\n"
+    ".address_size 64\n"
+    ".visible .entry stir(.param .u64 data, .param .u32 count, .param .u32 salt)\n"
+    "{\n"
+    "    .reg .u32 %index, %word, %other;\n"
+    "    .reg .u64 %at;\n"
+    "    ld.param.u64 %at, [data];\n"
+    "    mov.u32 %index, %tid.x;\n"
+    "    mad.wide.u32 %at, %index, 4, %at;\n"
+    "    ld.u32 %word, [%at];\n"
+    "    ld.param.u32 %other, [salt];\n"
+    "    xor.b32 %word, %word, %other;\n"
+    "    mad.lo.u32 %word, %word, 0x9E3779B1, 0x7F4A7C15;\n"
+    "    shr.u32 %other, %word, 15;\n"
+    "    xor.b32 %word, %word, %other;\n"
+    "    st.u32 [%at], %word;\n"
+    "    ret;\n"
+    "}\n";
+
+static CUfunction kernels[KERNELS];
+static CUdeviceptr words;
+
+static _Noreturn void fail(const char *what, int code)
+{
+    fprintf(stderr, "scale: %s failed (%d)\n", what, code);
+    exit(EXIT_FAILURE);
+}
+
+static void *look_up(const char *name)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+    void *function = driver ? dlsym(driver, name) : NULL;
+    if (!function)
+        fail("loading the NVIDIA driver", 0);
+    return function;
+}
+
+/* The second level lets cuda.h rename a function to its current ABI. */
+#define SYMBOL_NAME(function) #function
+#define CALL(function, ...)                                                             \
+    do {                                                                                \
+        static __typeof__(function) *found;                                             \
+        found = found ? found : (__typeof__(function) *)look_up(SYMBOL_NAME(function)); \
+        CUresult result = found(__VA_ARGS__);                                           \
+        if (result != CUDA_SUCCESS)                                                     \
+            fail(#function, result);                                                    \
+    } while (0)
+
+static void open_gpu(void)
+{
+    CUcontext context;
+    CALL(cuInit, 0);
+    CALL(cuDevicePrimaryCtxRetain, &context, 0);
+    CALL(cuCtxSetCurrent, context);
+}
+
+/* Each load gives a kernel of its own. */
+static void load_kernel(CUfunction *kernel)
+{
+    CUmodule module;
+    CALL(cuModuleLoadData, &module, stir_ptx);
+    CALL(cuModuleGetFunction, kernel, module, "stir");
+}
+
+static void prepare(void)
+{
+    open_gpu();
+    for (int i = 0; i < KERNELS; i++)
+        load_kernel(&kernels[i]);
+    CALL(cuMemAlloc, &words, WORDS * sizeof(uint32_t));
+    CALL(cuMemsetD32, words, 0, WORDS);
+}
+
+static double nanoseconds(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return 1e9 * (double)now.tv_sec + (double)now.tv_nsec;
+}
+
+/* The seed settles the kernels and their arguments. */
+static void launch_step(uint64_t seed)
+{
+    uint32_t count = WORDS;
+    for (int i = 0; i < STEP_LAUNCHES; i++) {
+        seed = seed * 6364136223846793005U + 1442695040888963407U;
+        uint32_t salt = seed >> 32;
+        void *arguments[] = {&words, &count, &salt};
+        CALL(cuLaunchKernel, kernels[seed >> 60], 1, 1, 1, WORDS, 1, 1, 0, NULL, arguments, NULL);
+    }
+}
+
+static uint32_t checksum(void)
+{
+    uint32_t copy[WORDS];
+    uint32_t sum = 0;
+    CALL(cuMemcpyDtoH, copy, words, sizeof copy);
+    for (int i = 0; i < WORDS; i++)
+        sum = sum * 31 + copy[i];
+    return sum;
+}
+
+static long resident_kb(void)
+{
+    static const char label[] = "VmRSS:";
+    char line[256];
+    long kb = 0;
+    FILE *status = fopen("/proc/self/status", "r");
+    if (!status)
+        fail("reading /proc", 0);
+    while (fgets(line, sizeof line, status))
+        if (strncmp(line, label, strlen(label)) == 0)
+            kb = strtol(line + strlen(label), NULL, 10);
+    fclose(status);
+    return kb;
+}
+
+static void run_steps(long first, long end, long repeats)
+{
+    double in_calls = 0;
+    double start = nanoseconds(CLOCK_MONOTONIC);
+    for (long step = first; step < end; step++) {
+        double step_start = nanoseconds(CLOCK_MONOTONIC);
+        launch_step(step / repeats);
+        in_calls += nanoseconds(CLOCK_MONOTONIC) - step_start;
+        CALL(cuStreamSynchronize, NULL);
+    }
+    double elapsed = nanoseconds(CLOCK_MONOTONIC) - start;
+    double launches = (double)(end - first) * STEP_LAUNCHES;
+    printf("{\"launches\": %ld, \"ns\": %.1f, \"caller_ns\": %.1f, \"resident_kb\": %ld, "
+           "\"checksum\": %" PRIu32 "}\n",
+           end * STEP_LAUNCHES, elapsed / launches, in_calls / launches, resident_kb(), checksum());
+    fflush(stdout);
+}
+
+/* No sync follows the last step, so whatever is held must leave by itself. */
+static void idle(void)
+{
+    launch_step(0);
+    nanosleep(&(struct timespec){.tv_nsec = 100000000}, NULL);
+    double start = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+    sleep(1);
+    printf("{\"idle_cores\": %.6f}\n", (nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - start) / 1e9);
+}
+
+/* How many steps in a row are alike; 0 for an unknown kind. */
+static long repeats_of(const char *kind)
+{
+    if (strcmp(kind, "repeating") == 0)
+        return LONG_MAX;
+    if (strcmp(kind, "drifting") == 0)
+        return DRIFT_STEPS;
+    return strcmp(kind, "never_repeating") == 0;
+}
+
+static _Noreturn void usage(void)
+{
+    fprintf(stderr, "usage: scale repeating|never_repeating|drifting LAUNCHES...\n"
+                    "The totals rise by 1000 or more.\n");
+    exit(EXIT_USAGE);
+}
+
+int main(int argc, char **argv)
+{
+    long repeats = argc > 2 ? repeats_of(argv[1]) : 0;
+    if (!repeats)
+        usage();
+    prepare();
+    long done = 0;
+    for (int i = 2; i < argc; i++) {
+        long end = strtol(argv[i], NULL, 10) / STEP_LAUNCHES;
+        if (end <= done)
+            usage();
+        run_steps(done, end, repeats);
+        done = end;
+    }
+    idle();
+    return EXIT_SUCCESS;
+}
