@@ -1,0 +1,152 @@
+"""The clients, and what must hold for each beyond printing the same with and without cgshim."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bench.machine import ROOT
+
+CLIENTS = Path(__file__).resolve().parent / "clients"
+NEARLY_ALL, MOST, SOME = 0.9, 0.5, 0.01
+
+
+@dataclass
+class Outcome:
+    """What one run of a client left."""
+
+    error: str | None
+    lines: list[str]
+    facts: dict[str, int]
+    stats: list[dict]  # one for each process that launched kernels
+    dump: list[dict]
+
+    def events(self, kind):
+        return [event for event in self.dump if event["event"] == kind]
+
+
+@dataclass
+class Case:
+    name: str
+    about: str
+    command: list[str]  # or empty, for a native program of the same name
+    least_share: float = MOST
+    # `auto` goes by timings, which clients that share a GPU spoil, and may replay little.
+    mode: str = "graph"
+    environment: dict[str, str] = field(default_factory=dict)
+    check: Callable[[Outcome | None, Outcome], str | None] | None = None  # returns a complaint
+    dump: bool = False
+    keep_dump: bool = False
+    ranks: int = 0  # under torchrun
+    compared: bool = True
+    faults: bool = False
+    seconds: int = 100
+
+
+def script(name):
+    return [sys.executable, str(CLIENTS / name)]
+
+
+def pytorch(name, about, client=None, **settings):
+    return Case(name, about, [*script("pytorch.py"), client or name], **settings)
+
+
+def torchrun(name, about, ranks):
+    launcher = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
+    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    command = [*launcher, *loopback, str(CLIENTS / "pytorch.py"), name]
+    interfaces = {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
+    return Case(name, about, command, SOME, environment=interfaces, ranks=ranks)
+
+
+def allocator(name, setting):
+    environment = {"PYTORCH_CUDA_ALLOC_CONF": setting}
+    about = f"PyTorch with `{setting}`"
+    return pytorch(name, about, "empty_cache", least_share=SOME, environment=environment)
+
+
+def counts_agree(plain, shimmed):
+    counted, seen = shimmed.stats[0]["launches"], plain.facts["kernels"]
+    return None if counted == seen else f"counted {counted} launches; the profiler saw {seen}"
+
+
+def finds_the_step(plain, shimmed):
+    found = [event["launches"] for event in shimmed.events("step_found")]
+    true = plain.facts["step_kernels"]
+    return None if found[-1:] == [true] else f"found steps of {found[-5:]}; the step is {true}"
+
+
+def names_the_stale_pointer(_, shimmed):
+    stale = [int(event["address"], 16) for event in shimmed.events("stale_pointer")]
+    if stale != [shimmed.facts["address"]]:
+        return f"stale pointers {list(map(hex, stale))}; freed {shimmed.facts['address']:#x}"
+    return None if "refused" in shimmed.facts else "the launch was not refused"
+
+
+def finds_no_stale_pointer(_, shimmed):
+    if not shimmed.events("summary"):
+        return "the dump is not whole"
+    stale = shimmed.events("stale_pointer")
+    return f"{len(stale)} stale pointers, as in {stale[0]['kernel'][:60]}" if stale else None
+
+
+HEADLINE = {"mode": "auto", "least_share": NEARLY_ALL}
+DUMPED = {"mode": "auto", "dump": True, "keep_dump": True, "check": finds_the_step}
+XLA = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "XLA_FLAGS": "--xla_gpu_autotune_level=0"}
+
+# The slowest come first.
+CASES = [
+    pytorch("layoutlm_compiled_dump", "LayoutLM, 4 layers, compiled: dump", seconds=200, **DUMPED),
+    pytorch("reduce_overhead", "`reduce-overhead` compilation", least_share=SOME, seconds=200),
+    pytorch("layoutlm_dump", "LayoutLM: dump", **DUMPED),
+    pytorch("launch_count", "Launches equal the profiler's", least_share=0, check=counts_agree),
+    pytorch("layoutlm", "LayoutLM training", **HEADLINE),
+    pytorch("resnet50", "ResNet-50 training", **HEADLINE),
+    pytorch("gpt2_decode", "GPT-2 decoding", **HEADLINE),
+    pytorch("generate", "transformers `generate`"),
+    torchrun("ddp_nccl", "`torchrun`, DDP, one rank on NCCL", ranks=1),
+    torchrun("ddp_gloo", "`torchrun`, DDP, two ranks on gloo", ranks=2),
+    Case("jax", "JAX", script("jax_loop.py"), least_share=0, environment=XLA),
+    Case("cupy", "CuPy", script("cupy_loop.py")),
+    Case("triton", "Triton", script("triton_loop.py")),
+    Case(
+        "train",
+        "`examples/train.py`",
+        [sys.executable, str(ROOT / "examples/train.py")],
+        **HEADLINE,
+    ),
+    pytorch("mlp", "MLP training", **HEADLINE),
+    pytorch("dropout", "Dropout"),
+    pytorch("lr_schedule", "A learning-rate schedule"),
+    pytorch("activation_checkpointing", "Activation checkpointing"),
+    pytorch("save_and_load", "Saving and loading checkpoints"),
+    pytorch("changing_shapes", "Changing shapes"),
+    pytorch("data_loader", "DataLoader workers with pinned memory"),
+    pytorch("empty_cache", "`empty_cache`"),
+    allocator("expandable_segments", "expandable_segments:True"),
+    allocator("malloc_async", "backend:cudaMallocAsync"),
+    pytorch(
+        "own_graph",
+        "The program's own graph",
+        least_share=SOME,
+        dump=True,
+        check=finds_no_stale_pointer,
+    ),
+    pytorch(
+        "stale_pointer",
+        "A graph whose input was freed",
+        least_share=0,
+        environment={"CGSHIM_AUDIT": "error"},
+        check=names_the_stale_pointer,
+        dump=True,
+        keep_dump=True,
+        compared=False,  # without the audit it reads freed memory
+    ),
+    pytorch("cufft", "cuFFT"),
+    pytorch("profiler", "`torch.profiler`", least_share=SOME),
+    pytorch("event_timing", "Timing with events", least_share=SOME),
+    pytorch("device_assert", "A device-side assertion", least_share=SOME, faults=True),
+    Case("jacobi_static", "CUDA C, static runtime", [], seconds=15, **HEADLINE),
+    Case("jacobi_shared", "CUDA C, shared runtime", [], seconds=15, **HEADLINE),
+    Case("runtime", "Launch errors, constants, `printf`, device reset", [], seconds=15),
+]

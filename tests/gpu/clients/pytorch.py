@@ -1,0 +1,294 @@
+"""PyTorch programs, one to a function: `pytorch.py NAME [DEVICE]`.
+
+What a program prints must be the same with and without the library, apart from its facts: lines
+of the form `# NAME VALUE`, which the checks read.
+"""
+
+import contextlib
+import io
+import json
+import os
+import sys
+import tempfile
+from functools import partial
+
+import torch
+from torch import nn
+from torch.utils.checkpoint import checkpoint_sequential
+from torch.utils.data import DataLoader, TensorDataset
+
+from bench.catalog import Style
+from bench.torch_jobs import BUILDERS, LayoutLm, digest
+from bench.torch_worker import Runner, compile_untuned
+from examples.train import BATCH, WIDTH, make_model
+
+DEVICE = sys.argv[2] if sys.argv[2:] else "cuda"
+UNDER_LIBRARY = "libcgshim" in os.environ.get("LD_PRELOAD", "")
+STEPS = 60
+SYNC_EVERY = 4
+CLIENTS = {}
+
+
+def client(function):
+    CLIENTS[function.__name__] = function
+    return function
+
+
+@contextlib.contextmanager
+def counting_kernels(label):
+    """Print how many kernels the profiler saw."""
+    activity = getattr(torch.profiler.ProfilerActivity, DEVICE.upper())
+    with torch.profiler.profile(activities=[activity]) as profile:
+        yield
+    with tempfile.TemporaryDirectory() as folder:
+        profile.export_chrome_trace(f"{folder}/trace.json")
+        with open(f"{folder}/trace.json") as trace:
+            events = json.load(trace)["traceEvents"]
+    print(label, sum(event.get("cat") == "kernel" for event in events))
+
+
+def run_job(build, style=Style.PLAIN, steps=STEPS):
+    runner = Runner(build, style, DEVICE)
+    for _ in range(steps // SYNC_EVERY):
+        runner.run(SYNC_EVERY)
+    print(digest(runner.job.state()))
+    return runner
+
+
+CLIENTS.update({name: partial(run_job, build) for name, build in BUILDERS.items()})
+CLIENTS["gpt2_decode"] = partial(run_job, BUILDERS["gpt2_decode"], steps=160)
+
+
+@client
+def launch_count():
+    with contextlib.nullcontext() if UNDER_LIBRARY else counting_kernels("# kernels"):
+        for build in BUILDERS["resnet50"], partial(LayoutLm, layers=2):
+            run_job(build, steps=12)
+
+
+def run_and_count_step(build, style):
+    runner = run_job(build, style, steps=24)
+    if not UNDER_LIBRARY:
+        with counting_kernels("# step_kernels"):
+            runner.run(1)
+
+
+@client
+def layoutlm_dump():
+    run_and_count_step(LayoutLm, Style.PLAIN)
+
+
+@client
+def layoutlm_compiled_dump():
+    """Four layers, to keep the compilation short."""
+    torch.use_deterministic_algorithms(True)
+    run_and_count_step(partial(LayoutLm, layers=4), Style.COMPILED)
+
+
+class Trainer:
+    def __init__(self, model=None):
+        self.model = self.forward = (model or make_model()).to(DEVICE)
+        self.optimizer = torch.optim.AdamW(self.model.parameters())
+
+    def step(self, inputs):
+        self.optimizer.zero_grad()
+        with torch.autocast(DEVICE, dtype=torch.bfloat16):
+            loss = nn.functional.mse_loss(self.forward(inputs), inputs.abs())
+        loss.backward()
+        self.optimizer.step()
+        return loss.detach()
+
+    def steps(self, batches=None):
+        """Yields after each step, so that a client can do its own thing between them."""
+        batches = batches or (torch.randn(BATCH, WIDTH, device=DEVICE) for _ in range(STEPS))
+        for number, inputs in enumerate(batches):
+            loss = self.step(inputs)
+            if number % SYNC_EVERY == 0:
+                print(loss.item())
+            yield number
+        print(digest(self.model.parameters()))
+
+    def train(self, batches=None):
+        for _ in self.steps(batches):
+            pass
+
+
+@client
+def dropout():
+    Trainer(nn.Sequential(nn.Dropout(0.1), make_model(), nn.Dropout(0.2))).train()
+
+
+@client
+def lr_schedule():
+    trainer = Trainer()
+    schedule = torch.optim.lr_scheduler.OneCycleLR(trainer.optimizer, 3e-3, total_steps=STEPS + 1)
+    for _ in trainer.steps():
+        schedule.step()
+
+
+@client
+def activation_checkpointing():
+    trainer = Trainer()
+    trainer.forward = partial(checkpoint_sequential, trainer.model, 4, use_reentrant=False)
+    trainer.train()
+
+
+@client
+def save_and_load():
+    trainer, saved = Trainer(), io.BytesIO()
+    for step in trainer.steps():
+        if step % 20 == 10:
+            saved = io.BytesIO()
+            torch.save((trainer.model.state_dict(), trainer.optimizer.state_dict()), saved)
+        elif step % 20 == 15:
+            model, optimizer = torch.load(io.BytesIO(saved.getvalue()))
+            trainer.model.load_state_dict(model)
+            trainer.optimizer.load_state_dict(optimizer)
+
+
+@client
+def changing_shapes():
+    sizes = (8 + step * 37 % 120 for step in range(3 * STEPS))
+    Trainer().train(torch.randn(size, WIDTH, device=DEVICE) for size in sizes)
+
+
+@client
+def data_loader():
+    """The second epoch forks its workers from a process that is holding launches."""
+    data = TensorDataset(torch.randn(BATCH * STEPS // 2, WIDTH))
+    loader = DataLoader(data, BATCH, shuffle=True, num_workers=2, pin_memory=DEVICE == "cuda")
+    Trainer().train(rows.to(DEVICE, non_blocking=True) for _ in range(2) for (rows,) in loader)
+
+
+@client
+def empty_cache():
+    trainer = Trainer()
+    for step in trainer.steps():
+        if step % 7 == 0:
+            trainer.optimizer.zero_grad()
+            torch.ones(1 << 24, device=DEVICE)
+            torch.cuda.empty_cache()
+
+
+@client
+def own_graph():
+    """Steps take turns with a sound graph, and memory that it does not use comes and goes."""
+    trainer, captured = Trainer(), Runner(BUILDERS["mlp"], Style.GRAPH, DEVICE)
+    for step in trainer.steps():
+        if step >= STEPS // 4:
+            captured.launch()
+        if step % 10 == 0:
+            torch.ones(1 << 24, device=DEVICE)
+            torch.cuda.empty_cache()
+    print(digest(captured.job.state()))
+
+
+@client
+def stale_pointer():
+    weights = torch.ones(1 << 24, device=DEVICE)  # large enough for an allocation of its own
+    doubled = weights * 2
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        torch.mul(weights, 2, out=doubled)
+    graph.replay()
+    torch.cuda.synchronize()
+    print("# address", weights.data_ptr())
+    del weights
+    torch.cuda.empty_cache()
+    try:
+        graph.replay()
+    except RuntimeError:
+        print("# refused 1")
+
+
+@client
+def reduce_overhead():
+    trainer = Trainer()
+    trainer.forward = compile_untuned(trainer.model, cuda_graphs=True)
+    for _ in trainer.steps():
+        torch.compiler.cudagraph_mark_step_begin()
+
+
+@client
+def generate():
+    from transformers import GPT2Config, GPT2LMHeadModel
+
+    model = GPT2LMHeadModel(GPT2Config(n_layer=4)).to(DEVICE).eval()
+    prompt = torch.randint(1000, (2, 8), device=DEVICE)
+    length = {"min_new_tokens": 32, "max_new_tokens": 32}
+    for sample in False, True:
+        mask = torch.ones_like(prompt)
+        tokens = model.generate(prompt, attention_mask=mask, do_sample=sample, **length)
+        print(tokens.tolist())
+
+
+@client
+def cufft():
+    field = torch.randn(128, 96, device=DEVICE)
+    for step in range(10 * STEPS):
+        field = torch.sin(field + torch.fft.irfft2(0.5j * torch.fft.rfft2(field)))
+        if step % 20 == 0:
+            print(field[0, 0].item())
+    print(digest([field]))
+
+
+@client
+def profiler():
+    """The profiler starts once graphs exist, and must still see every kernel."""
+    runner = run_job(BUILDERS["mlp"])
+    with counting_kernels("kernels"):
+        runner.run(8)
+    runner.run(8)
+    print(digest(runner.job.state()))
+
+
+@client
+def event_timing():
+    """Held kernels must fall between the events that the program put around them."""
+    kernels, cycles, fastest_khz = 8, 100_000, 3e6
+    times = []
+    for _ in range(STEPS):
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        start.record()
+        for _ in range(kernels):
+            torch.cuda._sleep(cycles)
+        end.record()
+        end.synchronize()
+        times.append(start.elapsed_time(end))
+    assert min(times) >= kernels * cycles / fastest_khz, times
+    print("# shortest_us", round(1e3 * min(times)))
+    print(len(times), "regions took at least as long as their kernels")
+
+
+@client
+def device_assert():
+    table = torch.rand(STEPS, device=DEVICE)
+    index = torch.zeros(4, dtype=torch.long, device=DEVICE)
+    try:
+        for _ in range(2 * STEPS):
+            print((table[index].sin() * 2 + 1).cos().sum().item())
+            index += 1
+    except RuntimeError as error:
+        if "device-side assert" not in str(error):
+            raise
+        print("the assertion reached the program")
+    else:
+        sys.exit("the assertion was lost")
+
+
+def train_distributed(backend):
+    torch.distributed.init_process_group(backend)
+    rank = torch.distributed.get_rank()
+    torch.manual_seed(rank)
+    trainer = Trainer()
+    trainer.forward = nn.parallel.DistributedDataParallel(trainer.model)
+    with contextlib.redirect_stdout(io.StringIO() if rank else sys.stdout):
+        trainer.train()
+    torch.distributed.destroy_process_group()
+
+
+CLIENTS.update({f"ddp_{name}": partial(train_distributed, name) for name in ("nccl", "gloo")})
+
+if __name__ == "__main__":
+    torch.manual_seed(0)
+    CLIENTS[sys.argv[1]]()
