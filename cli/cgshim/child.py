@@ -48,14 +48,22 @@ class _Witness:
     """
 
     def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            ["/bin/sh", "-c", "read _"], stdin=subprocess.PIPE, env={}, preexec_fn=_become_mortal
-        )
+        self._process = self._start()
 
-    def dismiss(self) -> int:
-        """Returns the signal that it had received, or 0."""
+    @staticmethod
+    def _start() -> subprocess.Popen[bytes]:
+        idle = ["/bin/sh", "-c", "read _"]
+        return subprocess.Popen(idle, stdin=subprocess.PIPE, env={}, preexec_fn=_become_mortal)
+
+    def replace(self) -> int:
+        """Starts afresh, and returns the signal that was received, or 0."""
+        successor = self._start()
+        self.dismiss()
+        received, self._process = -self._process.returncode, successor
+        return max(received, 0)
+
+    def dismiss(self) -> None:
         self._process.communicate()
-        return max(-self._process.returncode, 0)
 
 
 def _become_mortal(numbers: set[signal.Signals] = _FORWARDED) -> None:
@@ -75,6 +83,7 @@ def run(command: Sequence[str], environment: Mapping[str, str], streams: Streams
         signal.signal(signal.SIGCHLD, on_child)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
+    witness = _Witness()
     try:
         program = subprocess.Popen(
             command,
@@ -89,14 +98,14 @@ def run(command: Sequence[str], environment: Mapping[str, str], streams: Streams
         status = 127 if isinstance(error, FileNotFoundError) else 126
         raise UserError(f"cannot run {command[0]}: {error.strerror}", status) from error
     else:
-        return _wait(program)
+        return _wait(program, witness)
     finally:
+        witness.dismiss()
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         signal.signal(signal.SIGCHLD, on_child)
 
 
-def _wait(program: subprocess.Popen[bytes]) -> Exit:
-    witness = _Witness()
+def _wait(program: subprocess.Popen[bytes], witness: _Witness) -> Exit:
     interrupted_by = None
     while program.poll() is None:
         number = signal.sigwait(_AWAITED)
@@ -104,10 +113,8 @@ def _wait(program: subprocess.Popen[bytes]) -> Exit:
             continue
         if signal.getsignal(number) != signal.SIG_IGN:
             interrupted_by = number
-        witness, previous = _Witness(), witness
-        if previous.dismiss() != number or os.getpgid(program.pid) != os.getpgrp():
+        if witness.replace() != number or os.getpgid(program.pid) != os.getpgrp():
             program.send_signal(number)
-    witness.dismiss()
     while late := signal.sigtimedwait(_FORWARDED, 0):
         interrupted_by = late.si_signo
     return Exit(program.returncode, interrupted_by)

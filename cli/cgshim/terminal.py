@@ -7,6 +7,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TextIO
 
 _COLOURS = {"bold": 1, "red": 31, "green": 32, "yellow": 33, "blue": 34}
@@ -67,6 +68,10 @@ def wrap(text: str, indent: int, label: str = "", colour: str = "bold") -> str:
     return margin + " " * (indent - len(label)) + ("\n" + " " * indent).join(lines)
 
 
+def remedy(text: str, indent: int) -> str:
+    return wrap(printable(text), indent + 3, " " * indent + "->")
+
+
 def show(label: str, text: str) -> None:
     print(wrap(printable(text), 10, label))
 
@@ -78,4 +83,8 @@ def columns(table: Sequence[Sequence[str]]) -> list[str]:
 
 def say(message: str) -> None:
     """cgshim's own voice, kept off the standard output that belongs to programs and reports."""
-    print(paint("cgshim:", "bold", sys.stderr), printable(message), file=sys.stderr, flush=True)
+    if sys.stderr is None:
+        return
+    line = f"{paint('cgshim:', 'bold', sys.stderr)} {printable(message)}\n"
+    with suppress(OSError):  # unbuffered, or a broken pipe would change our exit status
+        os.write(sys.stderr.fileno(), line.encode(sys.stderr.encoding, "backslashreplace"))

@@ -10,7 +10,7 @@ import json
 import os
 
 from cgshim.checks import run_checks
-from cgshim.terminal import printable, wrap
+from cgshim.terminal import printable, remedy, wrap
 
 EXAMPLES = ("cgshim doctor", "cgshim doctor --json")
 
@@ -31,5 +31,5 @@ def main(arguments: argparse.Namespace) -> int:
             label = f"{check.status:6}{check.name}"
             print(wrap(printable(check.found), 16, label, _COLOURS[check.status]))
             if check.remedy:
-                print(wrap(printable(f"-> {check.remedy}"), 16))
+                print(remedy(check.remedy, 16))
     return 0 if healthy else 1

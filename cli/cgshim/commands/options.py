@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 import os
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from cgshim.errors import UserError
@@ -35,6 +37,10 @@ def _checker(knob: Knob) -> Callable[[str], str]:
 
 def environment(arguments: argparse.Namespace) -> dict[str, str]:
     result = dict(os.environ)
+    with suppress(OSError):
+        # Under the C locale Python sets this for itself; the program should not inherit it.
+        if b"\0LC_CTYPE=" not in b"\0" + Path("/proc/self/environ").read_bytes():
+            result.pop("LC_CTYPE", None)
     for name in knobs():
         value = getattr(arguments, name)
         if value is not None:

@@ -10,7 +10,6 @@ from __future__ import annotations
 import argparse
 import shlex
 from collections.abc import Iterator
-from contextlib import suppress
 
 from cgshim import child
 from cgshim.commands import options
@@ -38,9 +37,8 @@ def main(arguments: argparse.Namespace) -> int:
         gathering = Gathering(options.environment(arguments), scratch)
         status = child.run(command, gathering.environment, child.Streams()).status
         if not arguments.quiet:
-            with suppress(OSError):  # a closed standard error must not cost the exit status
-                for line in _closing_lines(gathering, status):
-                    say(line)
+            for line in _closing_lines(gathering, status):
+                say(line)
     return status
 
 
@@ -51,6 +49,8 @@ def _closing_lines(gathering: Gathering, status: int) -> Iterator[str]:
         yield from summary(processes, has_dump=bool(dumps))
     elif knobs()["CGSHIM_MODE"].value(gathering.environment) == "off":
         yield "no stats: CGSHIM_MODE is off"
+    elif gathering.stats.pattern.startswith(("/dev/std", "/dev/fd/", "/dev/null")):
+        yield f"no summary: the stats went to {gathering.stats.pattern}"
     elif status < 0:
         yield f"no stats: the program {child.describe(status)} before it could write them"
     else:

@@ -131,6 +131,11 @@ def _evictions(stats: Stats) -> Iterator[Advice]:
 def _incomplete(processes: Sequence[Process]) -> Iterator[Advice]:
     for process in processes:
         dump = f"the dump of {process.name}"
+        if process.unwritten_findings:
+            yield Advice(
+                Severity.NOTE,
+                f"{dump} leaves out {count(process.unwritten_findings, 'more finding')}",
+            )
         if process.cap_bytes is not None:
             title = f"{dump} stopped at its cap of {size(process.cap_bytes)}"
             yield Advice(Severity.WARNING, title, "Raise CGSHIM_DUMP_MB to see the rest.")

@@ -58,7 +58,7 @@ def _in_step(step: Step) -> Iterator[Obstacle]:
 
 
 def _in_paths(paths: Paths) -> Iterator[Obstacle]:
-    if len(repeated := [leaf for leaf in paths.leaves() if leaf.visits > 1]) > 1:
+    if len(repeated := [visits for visits in paths.visits_by_path() if visits > 1]) > 1:
         yield Obstacle(
             f"Steps take {count(len(repeated), 'different path')}",
             "Capture one graph for each path, or remove the branch.",

@@ -44,12 +44,14 @@ class Fields:
             if not self.has(key):
                 raise self.error(f'"{self._prefix}{key}" is missing')
 
-    def number(self, key: str) -> int:
+    def _scalar(self, key: str) -> object:
         value = self._values.get(key)
+        return int(value) if type(value) is float and value.is_integer() else value
+
+    def number(self, key: str) -> int:
+        value = self._scalar(key)
         if value is None:
             return 0
-        if type(value) is float and value.is_integer():
-            value = int(value)
         if type(value) is not int or not 0 <= value < _NUMBER_LIMIT:
             raise self._wrong(key, "a whole number from 0 up")
         return value
@@ -65,12 +67,18 @@ class Fields:
 
     def text(self, key: str) -> str:
         """Also reads numbers, as identifiers and ranks may be either."""
-        value = self._values.get(key)
+        value = self._scalar(key)
         if value is None:
             return ""
         if type(value) not in (str, int):
             raise self._wrong(key, "text")
         return _clean(str(value))
+
+    def choice(self, key: str, *allowed: str) -> str:
+        self.require(key)
+        if (text := self.text(key)) not in allowed:
+            raise self._wrong(key, f"one of {', '.join(allowed)}")
+        return text
 
     def address(self, key: str) -> int:
         self.require(key)

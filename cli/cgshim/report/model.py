@@ -34,13 +34,14 @@ class Process:
     paths: Paths | None = None
     findings: list[Finding] = field(default_factory=list)
     finding_totals: Counter[str] = field(default_factory=Counter)
+    unwritten_findings: int = 0
     graphs_built: int = 0
     cap_bytes: int | None = None
     cut_off_at: int | None = None
 
     @property
     def name(self) -> str:
-        return f"rank {self.rank}" if self.rank else f"process {self.pid}"
+        return f"rank {self.rank}" if self.rank else f"process {self.pid or '?'}"
 
 
 def kind_of(stale: bool, cause: str) -> str:
@@ -88,6 +89,7 @@ class _Dump:
             self.process.findings.append(finding)
 
     def _update_counts(self, record: Fields) -> None:
+        self.process.unwritten_findings = record.number("omitted")
         for entry in record.children("counts"):
             if finding := self._by_id.get(entry.number("id")):
                 finding.count = entry.number("count")

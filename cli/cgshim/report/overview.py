@@ -56,6 +56,8 @@ def describe_pieces(step: Step) -> str:
         f"Step {step.number:,} had {count(step.launches, 'launch')}: {replayed:,} went in "
         f"{count(len(graphs), 'graph')} and {direct:,} one by one."
     )
-    if not cuts:
-        return f"{text} No call cut it."
-    return f"{text} {count(sum(cuts.values()), 'call')} cut it: {most_frequent(cuts)}."
+    if cuts:
+        text += f" {count(sum(cuts.values()), 'call')} cut it: {most_frequent(cuts)}."
+    if step.omitted:
+        return f"{text} The dump leaves out its last {count(step.omitted, 'piece')}."
+    return text if cuts else f"{text} No call cut it."

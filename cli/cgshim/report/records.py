@@ -191,8 +191,7 @@ class Piece:
 
     @classmethod
     def read(cls, record: Fields) -> Piece:
-        record.require("kind")
-        kind = record.text("kind")
+        kind = record.choice("kind", "graph", "direct", "cut")
         return cls(
             kind=kind,
             name=record.text({"direct": "reason", "cut": "call"}.get(kind, "graph")),
@@ -214,11 +213,14 @@ class Step:
     number: int
     launches: int
     pieces: tuple[Piece, ...]
+    omitted: int
 
     @classmethod
     def read(cls, record: Fields) -> Step:
         pieces = tuple(map(Piece.read, record.children("pieces")))
-        return cls(record.number("step"), record.number("launches"), pieces)
+        return cls(
+            record.number("step"), record.number("launches"), pieces, record.number("omitted")
+        )
 
     def of_kind(self, kind: str) -> list[Piece]:
         return [piece for piece in self.pieces if piece.kind == kind]
@@ -255,6 +257,10 @@ class Paths:
         )
         return cls(nodes, record.number("static_pointers"), record.number("dynamic_pointers"))
 
-    def leaves(self) -> list[PathNode]:
-        parents = {node.parent for node in self.nodes}
-        return [node for node in self.nodes if node.id not in parents]
+    def visits_by_path(self) -> list[int]:
+        """A path ends at each node that more steps entered than left."""
+        ending: Counter[int | None] = Counter()
+        for node in self.nodes:
+            ending[node.id] += node.visits
+            ending[node.parent] -= node.visits
+        return list((+ending).values())

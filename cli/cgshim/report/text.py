@@ -9,7 +9,7 @@ from cgshim.report.capture import obstacles
 from cgshim.report.findings import Group, Severity, change, who
 from cgshim.report.model import Process, total
 from cgshim.report.overview import describe_step, process_table, title
-from cgshim.terminal import columns, count, paint, printable, shorten, wrap
+from cgshim.terminal import columns, count, paint, printable, remedy, shorten, wrap
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "blue"}
 _MARGIN = 9
@@ -26,8 +26,8 @@ def summary(processes: Sequence[Process], has_dump: bool) -> Iterator[str]:
         yield f"  {line}"
     for item in advice.trouble(processes):
         yield f"{item.severity.name.lower()}: {item.title}"
-    if remedy := advice.next_step(stats):
-        yield f"try: {remedy}"
+    if suggestion := advice.next_step(stats):
+        yield f"try: {suggestion}"
     elif stats.launches:
         yield "next: `cgshim compare` measures the speed-up"
     if stats.stale_pointers and not has_dump:
@@ -58,7 +58,7 @@ def _advice(item: advice.Advice, several: bool, everything: bool) -> Iterator[st
     if item.group:
         yield from _findings(item.group, several, everything)
     if item.remedy:
-        yield wrap(f"-> {item.remedy}", _MARGIN)
+        yield remedy(item.remedy, _MARGIN)
 
 
 def _findings(group: Group, several: bool, everything: bool) -> Iterator[str]:

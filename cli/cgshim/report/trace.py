@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import TextIO
 
 from cgshim.report.fields import Fields
@@ -50,20 +51,17 @@ class Trace:
             self._write(ph="M", name="thread_name", tid=self._tid(track), args={"name": track})
 
     def _step(self, step: Step) -> None:
-        """A piece is stamped when it is sent, so it is drawn from the piece before it."""
-        if not step.pieces:
-            return
-        start = previous = min(piece.time_us for piece in step.pieces)
-        for piece in step.pieces:
-            end = max(piece.time_us, previous)
+        """A piece lasts from when it was sent until the next one."""
+        times = list(accumulate((piece.time_us for piece in step.pieces), max))
+        for piece, start, end in zip(step.pieces, times, times[1:] + times[-1:]):
             if piece.kind == "cut":
-                self._mark("cuts", piece.title, piece.time_us, {"waits": piece.waits})
+                self._mark("cuts", piece.title, start, {"waits": piece.waits})
             else:
                 details = {"launches": piece.launches, "patched": piece.patched}
-                self._mark("pieces", piece.title, previous, details, end - previous)
-            previous = end
-        details = {"launches": step.launches}
-        self._mark("steps", f"step {step.number}", start, details, previous - start)
+                self._mark("pieces", piece.title, start, details, end - start)
+        if times:
+            details = {"launches": step.launches}
+            self._mark("steps", f"step {step.number}", times[0], details, times[-1] - times[0])
 
     def _finding(self, event: str, time: int, finding: Finding) -> None:
         details = {

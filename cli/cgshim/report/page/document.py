@@ -17,7 +17,7 @@ from cgshim.report.page.pointers import group_view
 from cgshim.report.page.strip import legend, step_view
 from cgshim.report.page.tree import tree_view
 from cgshim.report.records import Stats
-from cgshim.terminal import count, percent, size
+from cgshim.terminal import count, percent, shorten, size
 
 _HEAD = Html(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -30,7 +30,7 @@ def page(processes: Sequence[Process]) -> str:
     style = Html(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))
     head = tag("head", _HEAD, tag("title", f"cgshim: {title(processes)}"), tag("style", style))
     sections = list(_sections(processes))
-    links = (tag("a", name, href=f"#s{index}") for index, (name, _) in enumerate(sections))
+    links = (tag("a", name, href=f"#{_anchor(name)}") for name, _ in sections)
     body = tag(
         "body",
         tag(
@@ -40,13 +40,14 @@ def page(processes: Sequence[Process]) -> str:
             tag("nav", links),
         ),
         tag("div.tiles", _tiles(processes)),
-        (
-            tag("section", tag("h2", name), content, id=f"s{index}")
-            for index, (name, content) in enumerate(sections)
-        ),
+        (tag("section", tag("h2", name), content, id=_anchor(name)) for name, content in sections),
         tag("footer", _provenance(processes)),
     )
     return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
+
+
+def _anchor(section: str) -> str:
+    return section.lower().replace(" ", "-")
 
 
 def _tiles(processes: Sequence[Process]) -> Iterator[Html]:
@@ -96,12 +97,20 @@ def _sections(processes: Sequence[Process]) -> Iterator[tuple[str, Content]]:
 
 def _advice(item: Advice) -> Html:
     severity = item.severity.name.lower()
+    example = None
+    if item.group:
+        first = item.group.findings[0].first
+        link = tag("a", "details", href=f"#{_anchor(item.group.kind.heading)}")
+        name = tag("code", shorten(first.kernel, 70))
+        others = " and others " if item.group.findings[1:] else " "
+        example = tag("div.dim", f"{first.argument} of ", name, others, link)
     return tag(
         f"div.advice.{severity}",
         tag("span.badge", severity),
         tag(
             "div",
             tag("b", item.title),
+            example,
             (tag("div.dim", line) for line in item.details),
             tag("div", item.remedy),
         ),

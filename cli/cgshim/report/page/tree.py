@@ -16,11 +16,12 @@ _DEEPEST_INDENT = 12
 def tree_view(paths: Paths) -> Content:
     most = max((node.visits for node in paths.nodes), default=0)
     rows = [_row(node, depth, most) for node, depth in _walk(paths)]
+    taken = count(len(paths.visits_by_path()), "path")
     rest = rows[_NODES_SHOWN:]
     return [
         tag(
             "p",
-            f"Steps took {count(len(paths.leaves()), 'path')}. Each row is a run of launches with "
+            f"Steps took {taken}. Each row is a run of launches with "
             "no branch; the rows indented under it are the ways that steps went on.",
         ),
         tag("div.tree", rows[:_NODES_SHOWN]),

@@ -1,0 +1,58 @@
+"""Ways to run the command under test."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+SAMPLES = Path(__file__).with_name("samples")
+PATIENCE = 600
+
+
+def clean_environment(**extra):
+    unwanted = ("CGSHIM_", "LD_PRELOAD", "PYTHONPATH", "CUDA_LAUNCH_BLOCKING", "RANK")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
+    # No test here uses a real GPU, and wide lines keep messages in one piece.
+    return {**kept, "CUDA_VISIBLE_DEVICES": "", "COLUMNS": "120", **extra}
+
+
+def execute(*words, env=None, status=0, **options):
+    options.setdefault("text", True)
+    done = subprocess.run(
+        list(map(str, words)),
+        env=clean_environment(**(env or {})),
+        capture_output=True,
+        timeout=PATIENCE,
+        check=False,
+        **options,
+    )
+    assert done.returncode == status, f"{done.stdout}\n{done.stderr}"
+    return done
+
+
+class Command:
+    """`cgshim` as it runs from a checkout. Calling it asserts the exit status."""
+
+    def __init__(self, root):
+        self.words = [sys.executable, "-m", "cgshim"]
+        self.env = {"PYTHONPATH": str(root / "cli")}
+        self.library = root / "build/libcgshim.so"
+        self.example = root / "build/examples/demo"
+        self.simulated = {"LD_LIBRARY_PATH": str(root / "build/tests/sim")}
+
+    def __call__(self, *words, env=None, **options):
+        return execute(*self.words, *words, env={**self.env, **(env or {})}, **options)
+
+    def start(self, *words, **options):
+        env = clean_environment(**self.env)
+        return subprocess.Popen([*self.words, *map(str, words)], env=env, text=True, **options)
+
+
+def python(source):
+    return [sys.executable, "-c", source]
+
+
+def flat(text):
+    """Undoes line wrapping."""
+    return " ".join(text.split())

@@ -1,0 +1,68 @@
+"""`cgshim compare` tells the same from the different, and both from the unknowable."""
+
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+from support import PATIENCE, flat
+
+SHIMMED = '[ -n "$LD_PRELOAD" ]'
+
+
+def compare(cgshim, script, *options, status=0):
+    return flat(cgshim("compare", *options, "--", "sh", "-c", script, status=status).stdout)
+
+
+def test_the_example_is_the_same_and_is_replayed(cgshim):
+    done = cgshim("compare", "--mode=graph", "--", cgshim.example, 50, env=cgshim.simulated)
+    assert "the same in all 4 runs" in done.stdout
+    assert "launches replayed in" in done.stdout
+    assert "run 2 of 2 with cgshim" in done.stderr
+
+
+def test_a_difference_is_shown(cgshim):
+    text = compare(cgshim, f"echo start; {SHIMMED} && echo loss 2 || echo loss 1", status=1)
+    assert "DIFFERS under cgshim, first at line 2: without: loss 1 with: loss 2" in text
+
+
+def test_missing_output_and_a_failure_are_differences(cgshim):
+    assert "(no more output)" in compare(cgshim, f"echo a; {SHIMMED} || echo b", status=1)
+    assert "exited with status 1" in compare(cgshim, f"echo $$; ! {SHIMMED}", status=1)
+
+
+def test_a_program_that_differs_from_itself_is_not_blamed_on_us(cgshim):
+    script = "echo loss 1; echo took $$ ms"
+    assert "differs from itself without cgshim, in 1 of 2" in compare(cgshim, script, status=3)
+    assert "the same" in compare(cgshim, script, "--ignore", r"\d+ ms")
+
+
+def test_silence_proves_nothing(cgshim):
+    assert "printed nothing" in compare(cgshim, "true", status=3)
+
+
+def test_files_and_input(cgshim):
+    Path("in").write_text("data")
+    assert "the same" in compare(cgshim, "cat > out", "--file=out", "--input=in")
+    assert Path("out").read_text() == "data"
+    assert "first at out" in compare(cgshim, 'echo "$LD_PRELOAD" > out', "--file=out", status=1)
+    assert "did not write out" in cgshim("compare", "--file=out", "true", status=2).stderr
+
+
+def test_the_speed_up_is_plain_time_over_ours(cgshim):
+    text = compare(cgshim, f"{SHIMMED} || sleep 1.5; echo done")
+    assert float(re.search(r"([\d.]+)x", text)[1]) > 1.5
+
+
+def test_a_program_that_fails_by_itself(cgshim):
+    done = cgshim("compare", "--", "sh", "-c", "echo no data >&2; exit 4", status=2)
+    assert "| no data" in done.stderr
+    assert "fails without cgshim" in done.stderr
+
+
+def test_a_signal_stops_the_whole_comparison(cgshim):
+    with cgshim.start("compare", "sleep", 100, stderr=subprocess.PIPE) as process:
+        assert "run 1 of 2" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(PATIENCE) == -signal.SIGINT
+        assert process.stderr.read() == ""

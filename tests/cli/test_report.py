@@ -1,0 +1,120 @@
+"""What `cgshim report` says, and in which order."""
+
+import json
+from pathlib import Path
+
+from made_up import header, long_step, mismatch, stats, summary, training, write
+from support import flat
+
+
+def test_findings_come_worst_first_with_their_latest_counts(report):
+    text = flat(report(write("dump", *training())).stdout)
+    order = ["led into freed memory", "lost alignment", "moved after warm-up"]
+    assert sorted(order, key=text.index) == order
+    assert "0x7f3a40000100 (aligned to 256) became 0x7f3a40000104 (aligned to 4)" in text
+    assert "rebound 44 times, first in step 6, site 12" in text
+    assert "Nothing needs attention" not in text
+
+
+def test_the_step_and_what_blocks_hand_capture(report):
+    text = flat(report(write("dump", *training())).stdout)
+    assert "1,400 launches: 1,360 went in 40 graphs and 40 one by one" in text
+    assert "4 waits for the GPU inside the step: cuCtxSynchronize (4)" in text
+    assert "Steps take 2 different paths" in text
+    assert "420 of 3,420 pointer arguments change" in text
+
+
+def test_a_healthy_run_needs_no_attention(report):
+    text = report(write("stats", stats())).stdout
+    assert "95.0% of 10,000 launches replayed in 22 graphs (100% in the steady state)" in text
+    assert "Nothing needs attention" in text
+
+
+def test_a_low_share_gets_the_remedy_and_the_calls_to_blame(report):
+    poor = stats(replayed=1000, direct={"short": 9000}, steady={"launches": 5000, "replayed": 500})
+    text = flat(report(write("stats", poor)).stdout)
+    assert "warning 90.0% of launches went to the driver one by one" in text
+    assert "Most frequent: cuStreamSynchronize (50)" in text
+
+
+def test_stats_alone_reveal_stale_pointers_and_pass_through(report):
+    text = flat(report(write("stats", stats(stale_pointers=2, pass_through="old driver"))).stdout)
+    assert text.index("error 2 pointers") < text.index("stopped holding work in process 41: old")
+
+
+def test_ranks_are_summed_ordered_and_compared(report):
+    Path("run").mkdir()
+    lagging = {"replayed": 2000, "direct": {"threads": 8000}, "steady": None}
+    for rank in (10, 2, 1):
+        write(f"run/{rank}.json", stats(rank=str(rank), **(lagging if rank == 2 else {})))
+    text = flat(report("run").stdout)
+    assert "70.0% of 30,000 launches" in text
+    assert "rank 2 replayed less than the other ranks" in text
+    assert text.index("rank 1 node1") < text.index("rank 2 node1") < text.index("rank 10 node1")
+
+
+def test_a_finding_on_every_rank_is_told_once(report):
+    files = [write(f"rank{rank}", *training(rank=str(rank))) for rank in (0, 1)]
+    text = flat(report(*files).stdout)
+    assert text.count("argument 31") == 1
+    assert "rebound 88 times, first in step 6, site 12, in rank 0, rank 1" in text
+
+
+def test_the_stats_and_dump_of_one_process_count_once(report):
+    text = report(write("stats", stats()), write("dump", header(), summary())).stdout
+    assert "of 10,000 launches" in text
+
+
+def test_two_runs_with_one_process_id_stay_apart(report):
+    text = report(write("first", stats()), write("second", stats(launches=20000))).stdout
+    assert "of 30,000 launches" in text
+
+
+def test_many_findings_are_folded_unless_all_are_asked_for(report):
+    dump = write("dump", header(), *(mismatch(index, arg=index) for index in range(10)))
+    assert "and 7 more" in report(dump).stdout
+    assert report(dump, "--all").stdout.count("became") == 10
+
+
+def test_a_capped_dump_says_so(report):
+    dump = write("dump", header(), {"event": "truncated", "limit_bytes": 1 << 20})
+    assert "stopped at its cap of 1.0 MiB" in report(dump).stdout
+
+
+def test_what_the_library_left_out_is_not_passed_over(report):
+    counts = {"event": "finding_counts", "counts": [], "omitted": 5}
+    text = flat(report(write("dump", header(), counts, long_step() | {"omitted": 90})).stdout)
+    assert "leaves out 5 more findings" in text
+    assert "leaves out its last 90 pieces" in text
+
+
+def test_unknown_events_keys_and_reasons_are_tolerated(report):
+    dump = write("dump", header(new=[1]), {"event": "new"}, summary(direct={"novel": 500}))
+    assert "5.0% novel" in report(dump).stdout
+
+
+def test_the_trace_holds_each_rank_with_its_pieces_cuts_and_findings(report):
+    files = [write(f"rank{rank}", *training(rank=str(rank))) for rank in (0, 1)]
+    report(*files, "--trace", "trace.json")
+    events = json.loads(Path("trace.json").read_text())["traceEvents"]
+    names = [event["args"]["name"] for event in events if event["name"] == "process_name"]
+    assert names == ["python rank 0 on node1", "python rank 1 on node1"]
+    first = [event for event in events if event["pid"] == 1 and event["ph"] != "M"]
+    pieces = [event for event in first if "patched" in event["args"]]
+    assert sum(piece["args"]["launches"] for piece in pieces) == 1400
+    assert all(a["ts"] + a.get("dur", 0) <= b["ts"] for a, b in zip(pieces, pieces[1:]))
+    assert sum("waits" in event["args"] for event in first) == 20
+    assert {"step 9", "build graph 0", "stale_pointer: freed"} <= {e["name"] for e in first}
+
+
+def test_a_trace_needs_a_dump(report):
+    done = report(write("stats", stats()), "--trace", "trace.json", status=2)
+    assert "needs a dump" in done.stderr
+    assert not Path("trace.json").exists()
+
+
+def test_an_input_is_never_overwritten(report):
+    dump = write("dump", *training())
+    before = Path(dump).read_bytes()
+    assert "one of the files to read" in report(dump, "--html", dump, status=2).stderr
+    assert Path(dump).read_bytes() == before
