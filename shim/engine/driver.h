@@ -51,8 +51,17 @@
     X(cuStreamQuery)                  \
     X(cuStreamSynchronize)
 
-/* Newer than the oldest driver that we support, so they may be NULL. */
-#define DRIVER_OPTIONAL_FUNCTIONS(X) X(cuKernelGetLibrary)
+/* These may be NULL: they are newer than the oldest driver that we support, or only the audit of
+ * the program's graphs needs them. */
+#define DRIVER_OPTIONAL_FUNCTIONS(X) \
+    X(cuGraphChildGraphNodeGetGraph) \
+    X(cuGraphGetNodes)               \
+    X(cuGraphKernelNodeGetParams)    \
+    X(cuGraphMemAllocNodeGetParams)  \
+    X(cuGraphMemcpyNodeGetParams)    \
+    X(cuGraphMemsetNodeGetParams)    \
+    X(cuGraphNodeGetType)            \
+    X(cuKernelGetLibrary)
 
 struct driver {
 #define DRIVER_FIELD(function) __typeof__(function) *(function);

@@ -3,9 +3,19 @@
 #pragma once
 
 #include <cuda.h>
+#include <stdbool.h>
 
-/* Takes the addresses in a graph whose capture has just ended to mean what is there now. */
+/* The addresses in a graph whose capture has just ended, or in a node that has just been added or
+ * changed, mean whatever is allocated there now. */
 void audit_note_graph(CUgraph graph);
+void audit_note_node(CUgraphNode node);
+
+/* Call each of these when the driver has done as much, but audit_forget() before it does. */
+void audit_instantiate(CUgraphExec exec, CUgraph graph);
+void audit_update(CUgraphExec exec, CUgraph graph);
+void audit_update_node(CUgraphExec exec, CUgraphNode node, const CUgraphNodeParams *params);
+void audit_enable_node(CUgraphExec exec, CUgraphNode node, bool enabled);
+void audit_forget(CUgraphExec exec);
 
 /* Anything but success is to be returned to the program in place of the launch. */
 CUresult audit_check_launch(CUgraphExec exec);
