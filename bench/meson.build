@@ -1,3 +1,11 @@
 # The runners compile these where they run. Building them here puts them under the same warnings.
 executable('scale', 'scale.c', dependencies: [cuda_headers, libdl])
 shared_module('sampler', 'sampler.c')
+
+executable(
+  'tracker_bench',
+  'tracker_bench.c',
+  tracker_sources,
+  include_directories: root_include,
+  dependencies: uthash,
+)

@@ -77,7 +77,8 @@ static void leave_loop(struct steps *steps, struct history *history)
 {
     uint64_t usual_end = steps->cursor + steps->current->period;
 
-    close_step(steps, history, usual_end < history->count ? usual_end : history->count, true);
+    if (history_at(history, steps->cursor)->kernel == steps->current->opening.kernel)
+        close_step(steps, history, usual_end < history->count ? usual_end : history->count, true);
     steps->current->launches = steps->current->pointers = 0;
     repin(steps, &steps->current, NULL);
 }

@@ -1,0 +1,13 @@
+tracker_tests = executable(
+  'test_tracker',
+  tracker_sources,
+  'program.c',
+  'test_allocations.c',
+  'test_ledger.c',
+  'test_names.c',
+  'test_pointers.c',
+  'test_steps.c',
+  include_directories: root_include,
+  dependencies: [criterion, uthash],
+)
+test('tracker', tracker_tests, suite: 'unit', timeout: 120)
