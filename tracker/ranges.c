@@ -133,8 +133,13 @@ struct range *ranges_first_overlap(struct range *root, uint64_t start, uint64_t 
     struct range *first = NULL;
 
     while (root) {
+        /* In a large tree, nearly all the time goes in waiting for the next node. */
+        __builtin_prefetch(root->child[LOWER]);
+        __builtin_prefetch(root->child[HIGHER]);
         if (root->end > start)
             first = root;
+        if (start - root->start < root->end - root->start)
+            break;
         root = root->child[root->end <= start];
     }
     return first && first->start < end ? first : NULL;
