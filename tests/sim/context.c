@@ -1,0 +1,182 @@
+/* Primary and created contexts. */
+#include "tests/sim/context.h"
+
+#include "tests/sim/capture.h"
+#include "tests/sim/device.h"
+#include "tests/sim/heap.h"
+#include "tests/sim/module.h"
+
+static CUcontext primaries[MAX_DEVICES];
+static _Thread_local CUcontext stack[32];
+static _Thread_local size_t depth;
+
+static CUcontext top(void)
+{
+    return depth ? stack[depth - 1] : NULL;
+}
+
+/* NULL stands for the caller's context. */
+static CUresult resolve(CUcontext *context)
+{
+    REQUIRE(!*context || object_is(*context, CONTEXT), CUDA_ERROR_INVALID_CONTEXT);
+    if (!*context)
+        *context = top();
+    REQUIRE(*context, CUDA_ERROR_INVALID_CONTEXT);
+    return (*context)->active ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+CUresult context_current(CUcontext *context)
+{
+    *context = NULL;
+    TRY(resolve(context));
+    return (*context)->fault;
+}
+
+static CUcontext create(CUdevice device)
+{
+    CUcontext context = object_create(CONTEXT, sizeof *context, NULL);
+    context->device = device;
+    context->active = true;
+    return context;
+}
+
+static void deactivate(CUcontext context)
+{
+    queue_drain(context);
+    for (CUstream stream; (stream = object_of(context, STREAM));)
+        stream_destroy(stream);
+    for (CUevent event; (event = object_of(context, EVENT));)
+        sim_cuEventDestroy_v2(event);
+    for (CUmodule module; (module = object_of(context, MODULE));)
+        module_destroy(module);
+    heap_release_all(context);
+    context->active = false;
+    context->fault = CUDA_SUCCESS;
+    context->legacy = NULL;
+}
+
+CUresult sim_cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
+{
+    REQUIRE_DEVICE(device);
+    if (!primaries[device])
+        primaries[device] = create(device);
+    *context = primaries[device];
+    (*context)->active = true;
+    (*context)->retains++;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuDevicePrimaryCtxRelease_v2(CUdevice device)
+{
+    REQUIRE_DEVICE(device);
+    REQUIRE(primaries[device] && primaries[device]->retains, CUDA_ERROR_INVALID_CONTEXT);
+    if (--primaries[device]->retains == 0)
+        deactivate(primaries[device]);
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuDevicePrimaryCtxReset_v2(CUdevice device)
+{
+    REQUIRE_DEVICE(device);
+    if (primaries[device])
+        deactivate(primaries[device]);
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active)
+{
+    REQUIRE_DEVICE(device);
+    *flags = 0;
+    *active = primaries[device] && primaries[device]->active;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device)
+{
+    REQUIRE_DEVICE(device);
+    REQUIRE(flags <= CU_CTX_FLAGS_MASK, CUDA_ERROR_INVALID_VALUE);
+    *context = create(device);
+    return sim_cuCtxPushCurrent_v2(*context);
+}
+
+CUresult sim_cuCtxCreate_v3(CUcontext *context, CUexecAffinityParam *affinities, int count,
+                            unsigned flags, CUdevice device)
+{
+    REQUIRE(!affinities || !count, CUDA_ERROR_NOT_SUPPORTED);
+    return sim_cuCtxCreate_v2(context, flags, device);
+}
+
+CUresult sim_cuCtxCreate_v4(CUcontext *context, CUctxCreateParams *options, unsigned flags,
+                            CUdevice device)
+{
+    REQUIRE(!options || (!options->numExecAffinityParams && !options->cigParams),
+            CUDA_ERROR_NOT_SUPPORTED);
+    return sim_cuCtxCreate_v2(context, flags, device);
+}
+
+CUresult sim_cuCtxDestroy_v2(CUcontext context)
+{
+    REQUIRE(object_is(context, CONTEXT) && context != primaries[context->device],
+            CUDA_ERROR_INVALID_CONTEXT);
+    deactivate(context);
+    if (top() == context)
+        depth--;
+    object_destroy(&context->object);
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuCtxGetCurrent(CUcontext *context)
+{
+    *context = top();
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuCtxSetCurrent(CUcontext context)
+{
+    REQUIRE(!context || object_is(context, CONTEXT), CUDA_ERROR_INVALID_CONTEXT);
+    if (depth)
+        depth--;
+    return context ? sim_cuCtxPushCurrent_v2(context) : CUDA_SUCCESS;
+}
+
+CUresult sim_cuCtxPushCurrent_v2(CUcontext context)
+{
+    REQUIRE(object_is(context, CONTEXT), CUDA_ERROR_INVALID_CONTEXT);
+    REQUIRE(depth < LENGTH(stack), CUDA_ERROR_OUT_OF_MEMORY);
+    stack[depth++] = context;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuCtxPopCurrent_v2(CUcontext *context)
+{
+    REQUIRE(depth, CUDA_ERROR_INVALID_CONTEXT);
+    if (context)
+        *context = top();
+    depth--;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuCtxGetDevice_v2(CUdevice *device, CUcontext context)
+{
+    TRY(resolve(&context));
+    *device = context->device;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuCtxGetDevice(CUdevice *device)
+{
+    return sim_cuCtxGetDevice_v2(device, NULL);
+}
+
+CUresult sim_cuCtxSynchronize_v2(CUcontext context)
+{
+    TRY(resolve(&context));
+    TRY(capture_forbid_in(context));
+    queue_drain(context);
+    return context->fault;
+}
+
+CUresult sim_cuCtxSynchronize(void)
+{
+    return sim_cuCtxSynchronize_v2(NULL);
+}

@@ -1,0 +1,16 @@
+/* Contexts, and each thread's stack of them. */
+#pragma once
+
+#include "tests/sim/object.h"
+
+struct CUctx_st {
+    struct object object;
+    CUdevice device;
+    bool active;      /* a primary context keeps its handle while it is not */
+    unsigned retains; /* of a primary context */
+    CUresult fault;   /* sticky */
+    CUstream legacy;  /* made on first use */
+};
+
+/* The caller's context, if it has one that is alive and has not faulted. */
+CUresult context_current(CUcontext *context);
