@@ -2,6 +2,8 @@
 executable('scale', 'scale.c', dependencies: [cuda_headers, libdl])
 shared_module('sampler', 'sampler.c')
 
+shared_module('cgshim_no_launch', 'no_launch.c', dependencies: shim)
+
 executable(
   'tracker_bench',
   'tracker_bench.c',

@@ -97,7 +97,7 @@ def wrapper(index: int, function: Function, params: str) -> str:
 def header(functions: list[Function], prototypes: dict[str, str]) -> str:
     """Declare the hooks, so that the compiler checks each against every ABI that it serves."""
     lines = [BANNER, "#pragma once", "#include <cudaTypedefs.h>", "struct api;"]
-    lines.append(f"enum {{ API_KNOWN = {len(functions)} }};")
+    lines += ["enum {", *(f"    API_INDEX_{f.symbol}," for f in functions), "    API_KNOWN", "};"]
     for function in functions:
         if function.kind in HOOK_CLASSES and not function.per_thread:
             params = prototypes[function.pointer]

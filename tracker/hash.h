@@ -24,3 +24,18 @@ static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t size)
         word = word << 8 | *bytes++;
     return hash_mix(hash, word);
 }
+
+/* Weaker and several times quicker, since no word waits for the one before it. */
+static inline uint16_t hash_digest(const void *data, size_t size)
+{
+    const unsigned char *bytes = data;
+    uint64_t sum = 0;
+    uint64_t word;
+    size_t at = 0;
+
+    for (; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, bytes + at, sizeof word);
+        sum += word * (at + 1);
+    }
+    return (uint16_t)(hash_bytes(sum, bytes + at, size - at) >> 48);
+}

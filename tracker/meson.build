@@ -11,3 +11,6 @@ tracker_sources = files(
   'steps.c',
   'tracker.c',
 )
+
+# Where batches end, how they are sent, and which arguments to shift.
+tracker_sources += files('cutter.c', 'shifts.c', 'sightings.c', 'strategy.c', 'twins.c')

@@ -45,6 +45,7 @@ struct api {
 /* The rows of api.txt by name and version, then spare rows for functions that it lacks. */
 extern struct api api_table[API_KNOWN + API_SPARE];
 
+bool api_is_driver_name(const char *name);
 api_function api_resolve(struct api *api);
 struct api *api_find_symbol(const char *symbol);
 

@@ -1,0 +1,71 @@
+#include "shim/engine/args.h"
+
+#include <string.h>
+
+bool args_read_extra(void **extra, const void **buffer, uint32_t *size)
+{
+    const size_t *stated_size = NULL;
+
+    *buffer = NULL;
+    for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER && !*buffer)
+            *buffer = extra[1];
+        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE && !stated_size)
+            stated_size = extra[1];
+        else
+            return false;
+    }
+    if (!*buffer || !stated_size || *stated_size > KERNEL_MAX_ARGS_SIZE)
+        return false;
+    *size = (uint32_t)*stated_size;
+    return true;
+}
+
+/* Most arguments are one word, and a constant size saves the call. */
+static void copy_argument(unsigned char *to, const void *from, uint32_t size)
+{
+    if (size == sizeof(uint64_t))
+        memcpy(to, from, sizeof(uint64_t));
+    else if (size == sizeof(uint32_t))
+        memcpy(to, from, sizeof(uint32_t));
+    else
+        memcpy(to, from, size);
+}
+
+bool args_pack(const struct kernel *kernel, void **params, unsigned char *packed)
+{
+    uint32_t end = 0;
+
+    if (kernel->param_count > 0 && !params)
+        return false;
+    for (uint32_t i = 0; i < kernel->param_count; i++) {
+        const struct kernel_param *param = &kernel->params[i];
+
+        if (!params[i])
+            return false;
+        if (param->offset > end)
+            memset(packed + end, 0, param->offset - end);
+        copy_argument(packed + param->offset, params[i], param->size);
+        end = param->offset + param->size;
+    }
+    return true;
+}
+
+void args_as_extra(struct driver_args *args, const unsigned char *packed, uint32_t size)
+{
+    *args = (struct driver_args){
+        .extra = args->list,
+        .list = {CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)packed, CU_LAUNCH_PARAM_BUFFER_SIZE,
+                 &args->size, CU_LAUNCH_PARAM_END},
+        .size = size,
+    };
+}
+
+void args_as_params(struct driver_args *args, const unsigned char *packed,
+                    const struct kernel *kernel, void **pointers)
+{
+    for (uint32_t i = 0; i < kernel->param_count; i++)
+        pointers[i] = (void *)(packed + kernel->params[i].offset);
+    args->params = pointers;
+    args->extra = NULL;
+}

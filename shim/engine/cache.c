@@ -1,0 +1,282 @@
+#include "shim/engine/cache.h"
+
+#include <stdlib.h>
+
+#include "shim/report/knobs.h"
+#include "tracker/hash.h"
+#include "tracker/sightings.h"
+#include "tracker/twins.h"
+
+/* A graph is safe from eviction until this many cachefuls of launches have passed it by. Without
+ * that, a step too large for the cache would evict each graph just before its turn. */
+enum {
+    PROTECTED_CACHEFULS = 8
+};
+
+struct shape {
+    uint64_t hash;
+    uint32_t taken; /* one bit for each slot of `graphs` */
+    uint32_t built;
+    struct graph *graphs[MAX_TWINS];
+    struct twins *twins;
+    UT_hash_handle hh;
+};
+
+static struct sightings sightings;
+static struct shape *shapes;
+static struct graph *drafts;
+static struct graph *built; /* least recently used first */
+static struct graph *retired;
+static atomic_bool has_drafts;
+static uint64_t bytes;
+static uint64_t nodes;
+static uint64_t ops_seen;
+
+static uint64_t budget(void)
+{
+    return (uint64_t)knobs.cache_mb << 20;
+}
+
+static uint64_t hash_shape(const struct batch *batch)
+{
+    uint64_t hash = (uintptr_t)batch->lane;
+
+    for (uint32_t i = 0; i < batch->count; i++) {
+        const struct op *op = batch->ops[i];
+
+        hash = hash_mix(hash, op->kind == OP_KERNEL ? (uintptr_t)op->kernel.config
+                                                    : op->transfer.element_size);
+    }
+    return hash;
+}
+
+static struct shape *find_shape(uint64_t hash)
+{
+    struct shape *shape;
+
+    HASH_FIND_BYHASHVALUE(hh, shapes, &hash, sizeof hash, (unsigned)hash, shape);
+    return shape;
+}
+
+static struct shape *add_shape(uint64_t hash)
+{
+    struct shape *shape = calloc(1, sizeof *shape);
+
+    if (!shape)
+        return NULL;
+    shape->hash = hash;
+    HASH_ADD_BYHASHVALUE(hh, shapes, hash, sizeof hash, (unsigned)hash, shape);
+    if (TABLE_ADDED(shape))
+        return shape;
+    free(shape);
+    return NULL;
+}
+
+static void mark_batch(struct twins *twins, const struct batch *batch)
+{
+    uint16_t *marks = twins_marks(twins);
+
+    for (uint32_t i = 0; i < batch->count; i++)
+        marks[i] = hash_digest(op_payload(batch->ops[i]), op_payload_size(batch->ops[i]));
+}
+
+static struct graph *any_graph(const struct shape *shape)
+{
+    return shape->graphs[__builtin_ctz(shape->taken)];
+}
+
+struct graph *cache_find(const struct batch *batch)
+{
+    struct shape *shape = find_shape(hash_shape(batch));
+
+    /* All graphs of a shape fit the same batches, so one comparison confirms the hash. */
+    if (!shape || !shape->built || !graph_fits(any_graph(shape), batch))
+        return NULL;
+    if (!shape->twins)
+        return any_graph(shape);
+    mark_batch(shape->twins, batch);
+    return shape->graphs[twins_choose(shape->twins, shape->built)];
+}
+
+static void leave_shape(struct graph *graph)
+{
+    struct shape *shape = graph->shape;
+
+    shape->taken &= ~(1U << graph->slot);
+    shape->built &= ~(1U << graph->slot);
+    if (shape->taken)
+        return;
+    sighting_set_back(sightings_find(&sightings, shape->hash));
+    HASH_DEL(shapes, shape);
+    free(shape->twins);
+    free(shape);
+}
+
+static void retire(struct graph *graph, const char *cause)
+{
+    if (graph->shape->built >> graph->slot & 1) {
+        struct graph_report report = graph_describe(graph);
+
+        DL_DELETE(built, graph);
+        stats_add(COUNTER_GRAPHS_EVICTED, 1);
+        if (watch_enabled)
+            watch_graph_evicted(&report, cause);
+    } else {
+        DL_DELETE(drafts, graph);
+        has_drafts = drafts != NULL;
+    }
+    bytes -= graph->bytes;
+    nodes -= graph->count;
+    leave_shape(graph);
+    if (graph->source)
+        LL_PREPEND(retired, graph);
+    else
+        graph_destroy(graph);
+}
+
+static bool evict_one_of(struct graph *oldest)
+{
+    if (!oldest || ops_seen - oldest->last_used <= PROTECTED_CACHEFULS * nodes)
+        return false;
+    retire(oldest, "least recently used");
+    return true;
+}
+
+static bool make_room(uint64_t needed)
+{
+    while (needed <= budget() && bytes + needed > budget())
+        if (!evict_one_of(built) && !evict_one_of(drafts))
+            break;
+    return bytes + needed <= budget();
+}
+
+static void enlist(struct graph *graph, struct shape *shape)
+{
+    graph->shape = shape;
+    graph->slot = (unsigned)__builtin_ctz(~shape->taken);
+    graph->last_used = ops_seen;
+    shape->graphs[graph->slot] = graph;
+    shape->taken |= 1U << graph->slot;
+    bytes += graph->bytes;
+    nodes += graph->count;
+    DL_APPEND(drafts, graph);
+    has_drafts = true;
+}
+
+static bool draft_first_graph(const struct batch *batch, uint64_t hash)
+{
+    struct graph *graph = make_room(graph_reckon_bytes(batch)) ? graph_draft(batch) : NULL;
+    struct shape *shape = graph ? add_shape(hash) : NULL;
+
+    if (shape)
+        enlist(graph, shape);
+    else if (graph)
+        graph_destroy(graph);
+    return shape != NULL;
+}
+
+enum reason cache_note_miss(const struct batch *batch, bool *is_familiar)
+{
+    uint64_t hash = hash_shape(batch);
+
+    ops_seen += batch->count;
+    *is_familiar = true;
+    if (find_shape(hash))
+        return REASON_BUSY;
+
+    struct sighting *sighting = sightings_find(&sightings, hash);
+
+    *is_familiar = sighting->count > 0 && !sighting->refused;
+    sighting->count += sighting->count < UINT32_MAX;
+    if (!sighting_is_warm(sighting, knobs.warmup))
+        return sighting->refused ? REASON_REFUSED : REASON_WARMUP;
+    sighting->refused = false;
+    *is_familiar = draft_first_graph(batch, hash);
+    return *is_familiar ? REASON_BUSY : REASON_CACHE_FULL;
+}
+
+/* Twins are a luxury: they evict nothing, and leave half the cache to shapes that have no graph. */
+static void consider_twin(struct shape *shape, const struct batch *batch, uint32_t patched)
+{
+    if (shape->taken != shape->built || shape->taken == UINT32_MAX ||
+        bytes + any_graph(shape)->bytes > budget() / 2 ||
+        !twins_would_pay(shape->twins, patched, knobs.warmup))
+        return;
+
+    struct graph *twin = graph_draft(batch);
+
+    if (twin) {
+        enlist(twin, shape);
+        twins_assign(shape->twins, twin->slot);
+    }
+}
+
+void cache_note_replay(struct graph *graph, const struct batch *batch, uint32_t patched)
+{
+    struct shape *shape = graph->shape;
+    bool is_costly = twins_could_pay(batch->count, patched);
+
+    ops_seen += batch->count;
+    graph->last_used = ops_seen;
+    DL_DELETE(built, graph);
+    DL_APPEND(built, graph);
+    if (!shape->twins && is_costly && (shape->twins = twins_create(batch->count)))
+        mark_batch(shape->twins, batch);
+    if (!shape->twins)
+        return;
+    twins_assign(shape->twins, graph->slot);
+    if (is_costly)
+        consider_twin(shape, batch, patched);
+}
+
+struct graph *cache_first_draft(void)
+{
+    return drafts;
+}
+
+bool cache_has_drafts(void)
+{
+    return atomic_load_explicit(&has_drafts, memory_order_relaxed);
+}
+
+void cache_note_built(struct graph *graph)
+{
+    DL_DELETE(drafts, graph);
+    has_drafts = drafts != NULL;
+    DL_APPEND(built, graph);
+    graph->last_used = ops_seen;
+    graph->shape->built |= 1U << graph->slot;
+    stats_add(COUNTER_GRAPHS_BUILT, 1);
+    stats_note_cache_bytes(bytes);
+}
+
+void cache_retire_refused(struct graph *graph)
+{
+    sightings_find(&sightings, graph->shape->hash)->refused = true;
+    retire(graph, "the driver refused it");
+}
+
+void cache_retire_if(graph_filter *matches, const void *subject, const char *cause)
+{
+    struct graph *lists[] = {drafts, built};
+    struct graph *graph;
+    struct graph *next;
+
+    for (size_t i = 0; i < sizeof lists / sizeof(struct graph *); i++)
+        DL_FOREACH_SAFE (lists[i], graph, next)
+            if (matches(graph, subject))
+                retire(graph, cause);
+}
+
+bool cache_destroy_retired(void)
+{
+    bool any = retired != NULL;
+
+    while (retired) {
+        struct graph *graph = retired;
+
+        retired = graph->next;
+        graph_destroy(graph);
+    }
+    return any;
+}

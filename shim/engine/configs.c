@@ -1,0 +1,193 @@
+#include "shim/engine/configs.h"
+
+#include <stdlib.h>
+
+#include "shim/engine/driver.h"
+#include "shim/engine/gate.h"
+#include "shim/engine/kernels.h"
+#include "shim/engine/queue.h"
+#include "shim/report/globs.h"
+#include "shim/report/log.h"
+#include "tracker/hash.h"
+#include "tracker/names.h"
+
+enum {
+    MAX_CONFIGS = 32768
+};
+
+/* A peer may be waiting for these. */
+#define COLLECTIVE_KERNELS "*ncclDevKernel*,*ncclKernel*,*ncclSym*,*nvshmemi_*"
+
+static struct config *configs;
+
+static unsigned hash_key(const struct config_key *key)
+{
+    uint64_t size = key->block[0] | (uint64_t)key->block[1] << 16 | (uint64_t)key->extra_size << 32;
+
+    return (unsigned)hash_mix((uintptr_t)key->handle, size << 16 ^ size ^ (uintptr_t)key->context);
+}
+
+static struct config *find(const struct config_key *key)
+{
+    struct config *config;
+
+    HASH_FIND_BYHASHVALUE(hh, configs, key, sizeof *key, hash_key(key), config);
+    return config;
+}
+
+const struct config *configs_find(const struct config_key *key)
+{
+    return find(key);
+}
+
+bool configs_accept_grid(const struct config *config, const uint32_t grid[3])
+{
+    /* The limits of every device that the supported drivers run. Zero wraps round. */
+    if (grid[0] - 1 >= INT32_MAX || grid[1] - 1 >= UINT16_MAX || grid[2] - 1 >= UINT16_MAX)
+        return false;
+    for (int axis = 0; config->is_clustered && axis < 3; axis++)
+        if (grid[axis] % config->grid_multiple[axis] != 0)
+            return false;
+    return true;
+}
+
+static bool query(const struct config *config, CUfunction_attribute attribute, int *value)
+{
+    return driver.cuFuncGetAttribute(value, attribute, config->function) == CUDA_SUCCESS;
+}
+
+/* Whether a cluster fits also depends on its shared memory, so there only experience counts. */
+static uint32_t shared_limit(const struct config *config)
+{
+    int allowed;
+
+    if (!query(config, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, &allowed))
+        return 0;
+    if (config->is_clustered && config->shared_proven < (uint32_t)allowed)
+        return config->shared_proven;
+    return (uint32_t)allowed;
+}
+
+static bool describe_cluster(struct config *config)
+{
+    static const CUfunction_attribute required[] = {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
+                                                    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+                                                    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH};
+
+    for (int axis = 0; axis < 3; axis++) {
+        int size = config->key.attributes.cluster[axis];
+
+        if (size == 0 && !query(config, required[axis], &size))
+            return false;
+        config->grid_multiple[axis] = (uint8_t)(size > 1 ? size : 1);
+        config->is_clustered |= size > 1;
+    }
+    return true;
+}
+
+static bool describe_origin(struct config *config)
+{
+    CUkernel library_kernel = (CUkernel)config->key.handle;
+
+    if (!kernels_is_library_handle(config->key.handle)) {
+        config->function = config->key.handle;
+        return driver.cuFuncGetModule(&config->module, config->function) == CUDA_SUCCESS;
+    }
+    if (driver.cuKernelGetLibrary &&
+        driver.cuKernelGetLibrary(&config->library, library_kernel) != CUDA_SUCCESS)
+        config->library = NULL;
+    return driver.cuKernelGetFunction(&config->function, library_kernel) == CUDA_SUCCESS;
+}
+
+static bool is_excluded(const char *name)
+{
+    char readable[READABLE_NAME_SIZE];
+
+    if (text_matches_globs(COLLECTIVE_KERNELS, name))
+        return true;
+    return knobs.exclude && (text_matches_globs(knobs.exclude, name) ||
+                             text_matches_globs(knobs.exclude, names_readable(name, readable)));
+}
+
+static bool describe(struct config *config)
+{
+    config->kernel = kernels_find(config->key.handle);
+    if (!config->kernel || !describe_origin(config) || !describe_cluster(config))
+        return false;
+
+    const char *name = config->kernel->name;
+
+    config->identity = (uint32_t)hash_bytes(config->key.block[0], name, strlen(name));
+    config->is_excluded = is_excluded(name);
+    config->shared_limit = shared_limit(config);
+    return true;
+}
+
+/* With the queue lock. Returns whether the table took `learnt`. */
+static bool add(struct config *learnt)
+{
+    struct config *known = find(&learnt->key);
+
+    if (known && known->shared_proven < learnt->shared_proven) {
+        known->shared_proven = learnt->shared_proven;
+        known->shared_limit = learnt->shared_limit;
+    }
+    if (known)
+        return false;
+    HASH_ADD_BYHASHVALUE(hh, configs, key, sizeof learnt->key, hash_key(&learnt->key), learnt);
+    return TABLE_ADDED(learnt);
+}
+
+void configs_learn(const struct config_key *key, uint32_t shared_bytes, uint64_t epoch)
+{
+    static atomic_bool warned;
+    struct config *config = malloc(sizeof *config);
+
+    if (config)
+        *config = (struct config){.key = *key, .shared_proven = shared_bytes};
+    if (!config || !describe(config)) {
+        if (!atomic_exchange(&warned, true))
+            log_warn("a kernel could not be recorded, so its launches are forwarded");
+        free(config);
+        return;
+    }
+    queue_lock();
+
+    bool added = gate_epoch() == epoch && gate_reason() == REASON_NONE && add(config);
+
+    queue_unlock();
+    if (!added)
+        free(config);
+}
+
+bool configs_are_full(void)
+{
+    queue_lock();
+
+    bool full = HASH_COUNT(configs) >= MAX_CONFIGS;
+
+    queue_unlock();
+    return full;
+}
+
+void configs_refresh_shared_limits(const struct kernel *kernel)
+{
+    for (struct config *config = configs; config; config = config->hh.next)
+        if (!kernel || config->kernel == kernel)
+            config->shared_limit = shared_limit(config);
+}
+
+void configs_forget(config_filter *matches, const void *subject)
+{
+    struct config *config;
+    struct config *next;
+
+    queue_lock();
+    HASH_ITER (hh, configs, config, next) {
+        if (matches(config, subject)) {
+            HASH_DEL(configs, config);
+            free(config);
+        }
+    }
+    queue_unlock();
+}

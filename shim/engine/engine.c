@@ -1,0 +1,138 @@
+#include "shim/engine/engine.h"
+
+#include "shim/engine/baton.h"
+#include "shim/engine/builder.h"
+#include "shim/engine/cache.h"
+#include "shim/engine/driver.h"
+#include "shim/engine/pace.h"
+#include "shim/engine/queue.h"
+#include "shim/engine/send.h"
+#include "shim/report/knobs.h"
+#include "shim/report/nvtx.h"
+
+enum {
+    STALL_NS = 50 * NS_PER_MS
+};
+
+static bool replay(struct graph *graph, const struct batch *batch)
+{
+    uint32_t patched;
+
+    nvtx_push("replay");
+
+    bool has_run = graph_replay(graph, batch, &patched);
+
+    nvtx_pop();
+    if (!has_run) {
+        cache_retire_refused(graph);
+        return false;
+    }
+    stats_count_replayed(batch->launches);
+    stats_add(COUNTER_GRAPH_LAUNCHES, 1);
+    stats_add(COUNTER_PATCHED, patched);
+    if (watch_enabled)
+        watch_replayed(batch->launches, graph->id, patched);
+    cache_note_replay(graph, batch, patched);
+    return true;
+}
+
+/* Returns why the batch must go one by one, or REASON_NONE if it has run. */
+static enum reason run_as_graph(const struct batch *batch, bool may_wait, bool *is_familiar)
+{
+    if (builder_is_disabled())
+        return REASON_DISABLED;
+    if (batch->count < knobs.min_nodes)
+        return REASON_SHORT;
+
+    struct graph *graph = cache_find(batch);
+    enum reason reason = graph ? REASON_NONE : cache_note_miss(batch, is_familiar);
+
+    if (cache_has_drafts() && builder_run_before(batch, may_wait))
+        graph = cache_find(batch);
+    if (!graph)
+        return reason;
+    *is_familiar = replay(graph, batch);
+    return *is_familiar ? REASON_NONE : REASON_REFUSED;
+}
+
+static void run(const struct batch *batch, bool may_wait)
+{
+    enum reason reason = batch->reason;
+    bool is_familiar = false;
+
+    if (reason == REASON_NONE)
+        reason = run_as_graph(batch, may_wait, &is_familiar);
+    if (reason != REASON_NONE)
+        send_batch(batch, reason);
+    if (batch->reason == REASON_NONE || batch->reason == REASON_DEADLINE)
+        pace_note_batch(batch->count, is_familiar);
+}
+
+void engine_drain(uint64_t position, bool may_wait)
+{
+    static struct batch batch;
+
+    while (queue_tail() < position) {
+        uint64_t end = queue_read_batch(&batch);
+
+        run(&batch, may_wait);
+        queue_release(end);
+    }
+}
+
+/* `since` and `tail` are the caller's record of when the engine last moved. */
+static bool has_stalled(uint64_t *since, uint64_t *tail)
+{
+    static _Atomic uint64_t stalled_tail = UINT64_MAX;
+    uint64_t now = clock_ns();
+
+    if (*since == 0 || *tail != queue_tail()) {
+        *since = now;
+        *tail = queue_tail();
+    }
+    if (now - *since > STALL_NS)
+        stalled_tail = *tail;
+    return stalled_tail == *tail;
+}
+
+static bool may_overtake(CUstream stream)
+{
+    if (stream == NO_STREAM)
+        return true;
+
+    CUcontext context = driver_current_context();
+
+    queue_lock();
+
+    bool must_wait = queue_precedes(context, stream);
+
+    queue_unlock();
+    return !must_wait;
+}
+
+static void wait_for_holder(uint64_t position, CUstream stream)
+{
+    uint64_t since = 0;
+    uint64_t tail = 0;
+
+    baton_waiters++;
+    for (unsigned attempts = 0; queue_tail() < position && !baton_try_take();) {
+        spin_back_off(&attempts);
+        if (stream && spin_is_sleeping(attempts) && has_stalled(&since, &tail) &&
+            may_overtake(stream))
+            break;
+    }
+    baton_waiters--;
+}
+
+void engine_catch_up(uint64_t position, CUstream stream, bool may_wait)
+{
+    if (queue_tail() >= position)
+        return;
+    if (!baton_try_take())
+        wait_for_holder(position, stream);
+    if (baton_in_hand) {
+        engine_drain(position, may_wait);
+        baton_put();
+    }
+}

@@ -1,0 +1,73 @@
+#include "shim/engine/flush.h"
+
+#include "shim/engine/baton.h"
+#include "shim/engine/builder.h"
+#include "shim/engine/gate.h"
+#include "shim/engine/hold.h"
+#include "shim/engine/pace.h"
+#include "shim/engine/queue.h"
+#include "shim/watch/watch.h"
+
+/* With the queue lock, which it drops. */
+static void cut_and_catch_up(struct flush_cause *cause, CUstream stream, bool may_wait)
+{
+    static uint64_t last_flushed;
+
+    pace_cut();
+
+    uint64_t ready = queue.ready;
+    bool has_news = ready != last_flushed;
+
+    last_flushed = ready;
+    queue_unlock();
+    if (has_news)
+        stats_count_flush(cause);
+    engine_catch_up(ready, stream, may_wait);
+}
+
+void flush_for_launch(struct flush_cause *cause, CUstream stream)
+{
+    queue_lock();
+    cut_and_catch_up(cause, stream, true);
+}
+
+void flush(struct flush_cause *cause, CUstream stream)
+{
+    if (watch_enabled)
+        watch_cut(cause->name, false);
+    flush_for_launch(cause, stream);
+}
+
+void flush_for_wait(struct flush_cause *cause, CUstream stream)
+{
+    if (watch_enabled)
+        watch_cut(cause->name, true);
+    queue_lock();
+    /* A helper thread's waits come at random, and say nothing of the launches' rhythm. */
+    if (hold_is_launcher())
+        pace_end_stretch();
+    cut_and_catch_up(cause, stream, false);
+}
+
+void flush_for_timer(struct flush_cause *cause, CUstream stream)
+{
+    if (watch_enabled)
+        watch_cut(cause->name, false);
+    builder_note_timer_started();
+    queue_lock();
+    pace_note_timer();
+    cut_and_catch_up(cause, stream, false);
+}
+
+void flush_and_pause(struct flush_cause *cause)
+{
+    gate_close(REASON_THREADS);
+    flush(cause, NULL);
+    baton_take();
+}
+
+void flush_resume(void)
+{
+    baton_put();
+    gate_open(REASON_THREADS);
+}

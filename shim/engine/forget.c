@@ -1,0 +1,120 @@
+#include "shim/engine/forget.h"
+
+#include "shim/engine/baton.h"
+#include "shim/engine/cache.h"
+#include "shim/engine/faults.h"
+#include "shim/engine/kernels.h"
+#include "shim/engine/settings.h"
+
+struct config_choice {
+    config_filter *matches;
+    const void *subject;
+};
+
+static bool uses_chosen_config(const struct graph *graph, const void *subject)
+{
+    const struct config_choice *choice = subject;
+
+    return graph_uses(graph, choice->matches, choice->subject);
+}
+
+static void forget_configs(config_filter *matches, const void *subject, const char *cause)
+{
+    cache_retire_if(uses_chosen_config, &(struct config_choice){matches, subject}, cause);
+    configs_forget(matches, subject);
+}
+
+/* A graph must not outlive its code, so this cannot wait for the builder. */
+static void forget_code(config_filter *matches, const void *subject, const char *cause)
+{
+    forget_configs(matches, subject, cause);
+    cache_destroy_retired();
+    kernels_forget_handles();
+    settings_forget();
+    faults_forget_launches();
+}
+
+static bool any_graph(const struct graph *graph, const void *subject)
+{
+    (void)graph, (void)subject;
+    return true;
+}
+
+static bool any_config(const struct config *config, const void *subject)
+{
+    (void)config, (void)subject;
+    return true;
+}
+
+void forget_everything(const char *cause)
+{
+    cache_retire_if(any_graph, NULL, cause);
+    forget_code(any_config, NULL, cause);
+}
+
+static bool is_of_module(const struct config *config, const void *module)
+{
+    return config->module && config->module == module;
+}
+
+void forget_module(CUmodule module)
+{
+    forget_code(is_of_module, module, "its module was unloaded");
+}
+
+/* A CUfunction does not tell which library, if any, its module came from. */
+static bool may_be_of_library(const struct config *config, const void *library)
+{
+    return !config->library || config->library == library;
+}
+
+void forget_library(CUlibrary library)
+{
+    forget_code(may_be_of_library, library, "a library was unloaded");
+}
+
+static bool is_of_kernel(const struct config *config, const void *kernel)
+{
+    return !kernel || config->kernel == kernel;
+}
+
+void forget_kernel(const struct kernel *kernel)
+{
+    forget_configs(is_of_kernel, kernel, "an attribute of a kernel changed");
+}
+
+static bool is_on_stream(const struct graph *graph, const void *stream)
+{
+    return graph->stream == stream;
+}
+
+void forget_stream(CUstream stream)
+{
+    cache_retire_if(is_on_stream, stream, "its stream was destroyed");
+    lanes_forget(NULL, stream);
+}
+
+static bool touches(const struct graph *graph, const void *subject)
+{
+    const uint64_t *range = subject;
+
+    return graph_touches(graph, range[0], range[1]);
+}
+
+void forget_memory(uint64_t base, uint64_t size)
+{
+    baton_take();
+    cache_retire_if(touches, (uint64_t[]){base, size}, "memory that it sets or copies was freed");
+    baton_put();
+}
+
+bool forget_graphs(void)
+{
+    baton_take();
+    cache_retire_if(any_graph, NULL, "the program ran out of memory");
+
+    bool any = cache_destroy_retired();
+
+    baton_put();
+    return any;
+}

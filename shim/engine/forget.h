@@ -1,0 +1,17 @@
+/* Drops what depends on something that is about to end or change. */
+#pragma once
+
+#include "shim/engine/op.h"
+
+/* These need the engine paused. */
+void forget_everything(const char *cause);
+void forget_module(CUmodule module);
+void forget_library(CUlibrary library);
+void forget_kernel(const struct kernel *kernel);
+void forget_stream(CUstream stream);
+
+/* These take the baton themselves, after a flush. */
+void forget_memory(uint64_t base, uint64_t size);
+
+/* Gives the memory of all graphs back to the driver. Returns whether there was any. */
+bool forget_graphs(void);

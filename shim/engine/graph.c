@@ -1,0 +1,293 @@
+/* Nodes are added one by one, not captured: a capture of ours would make another thread's
+ * cuCtxSynchronize fail. */
+#include "shim/engine/graph.h"
+
+#include <stdlib.h>
+
+#include "shim/engine/baton.h"
+#include "shim/engine/driver.h"
+#include "shim/engine/faults.h"
+#include "shim/engine/send.h"
+#include "shim/report/log.h"
+
+/* The driver does not say what a graph costs. It keeps several copies of the arguments. */
+enum {
+    GRAPH_BYTES = 16 << 10,
+    NODE_BYTES = 12 << 10,
+    ARGUMENT_COPIES = 5
+};
+
+#define ACCEPTS(function, ...) accepted(driver.function(__VA_ARGS__), #function)
+
+static bool accepted(CUresult result, const char *call)
+{
+    if (faults_check(result) == CUDA_SUCCESS)
+        return true;
+    log_info("%s gave %s, so a batch is sent one by one", call, driver_error_name(result));
+    return false;
+}
+
+uint64_t graph_reckon_bytes(const struct batch *batch)
+{
+    uint64_t bytes = GRAPH_BYTES;
+
+    for (uint32_t i = 0; i < batch->count; i++)
+        bytes += NODE_BYTES + (uint64_t)ARGUMENT_COPIES * batch->ops[i]->data_size;
+    return bytes;
+}
+
+struct graph *graph_draft(const struct batch *batch)
+{
+    static uint64_t next_id;
+    size_t size = sizeof(struct graph) + batch->count * sizeof(struct node);
+
+    for (uint32_t i = 0; i < batch->count; i++)
+        size += batch->ops[i]->size;
+
+    struct graph *graph = malloc(size);
+
+    if (!graph)
+        return NULL;
+    *graph = (struct graph){
+        .id = next_id++,
+        .context = batch->lane->key.context,
+        .stream = batch->lane->key.stream,
+        .device = batch->lane->device,
+        .bytes = graph_reckon_bytes(batch),
+        .has_transfers = batch->launches < batch->count,
+        .count = batch->count,
+    };
+
+    unsigned char *shadows = (unsigned char *)(graph->nodes + batch->count);
+
+    for (uint32_t i = 0; i < batch->count; i++) {
+        const struct op *op = batch->ops[i];
+
+        memcpy(shadows, op, sizeof *op + op->data_size);
+        graph->nodes[i] = (struct node){.shadow = (struct op *)shadows, .as_built = op->transfer};
+        shadows += op->size;
+    }
+    return graph;
+}
+
+static CUDA_KERNEL_NODE_PARAMS kernel_params(const struct op *op, struct driver_args *args)
+{
+    const struct config *config = op->kernel.config;
+
+    send_prepare_args(op, args);
+    return (CUDA_KERNEL_NODE_PARAMS){
+        .func = config->function,
+        .gridDimX = op->kernel.grid[0],
+        .gridDimY = op->kernel.grid[1],
+        .gridDimZ = op->kernel.grid[2],
+        .blockDimX = config->key.block[0],
+        .blockDimY = config->key.block[1],
+        .blockDimZ = config->key.block[2],
+        .sharedMemBytes = op->kernel.shared_bytes,
+        .kernelParams = args->params,
+        .extra = args->extra,
+    };
+}
+
+static CUDA_MEMSET_NODE_PARAMS memset_params(const struct transfer *transfer)
+{
+    return (CUDA_MEMSET_NODE_PARAMS){
+        .dst = transfer->to,
+        .value = (unsigned)transfer->from,
+        .elementSize = transfer->element_size,
+        .width = transfer->bytes / transfer->element_size,
+        .height = 1,
+    };
+}
+
+static CUDA_MEMCPY3D copy_params(const struct transfer *transfer)
+{
+    return (CUDA_MEMCPY3D){
+        .srcMemoryType = CU_MEMORYTYPE_DEVICE,
+        .srcDevice = transfer->from,
+        .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+        .dstDevice = transfer->to,
+        .WidthInBytes = transfer->bytes,
+        .Height = 1,
+        .Depth = 1,
+    };
+}
+
+static bool add_kernel_node(struct graph *graph, struct node *node)
+{
+    struct driver_args args;
+    CUDA_KERNEL_NODE_PARAMS params = kernel_params(node->shadow, &args);
+    CUlaunchAttribute list[MAX_ATTRIBUTES];
+    unsigned count = attributes_write(&node->shadow->kernel.config->key.attributes, list);
+
+    if (!ACCEPTS(cuGraphAddKernelNode, &node->handle, graph->source, NULL, 0, &params))
+        return false;
+    for (unsigned i = 0; i < count; i++)
+        if (list[i].id != CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+            !ACCEPTS(cuGraphKernelNodeSetAttribute, node->handle, list[i].id, &list[i].value))
+            return false;
+    return true;
+}
+
+static bool add_node(struct graph *graph, struct node *node)
+{
+    if (node->shadow->kind == OP_KERNEL)
+        return add_kernel_node(graph, node);
+    if (node->shadow->kind == OP_MEMSET) {
+        CUDA_MEMSET_NODE_PARAMS params = memset_params(&node->as_built);
+
+        return ACCEPTS(cuGraphAddMemsetNode, &node->handle, graph->source, NULL, 0, &params,
+                       graph->context);
+    }
+
+    CUDA_MEMCPY3D params = copy_params(&node->as_built);
+
+    return ACCEPTS(cuGraphAddMemcpyNode, &node->handle, graph->source, NULL, 0, &params,
+                   graph->context);
+}
+
+/* A programmatic launch may overlap the kernel before it. In a graph that is a kind of edge. */
+static bool add_edge(struct graph *graph, const struct node *from, const struct node *to)
+{
+    CUgraphEdgeData edge = {0};
+
+    if (from->shadow->kind == OP_KERNEL && to->shadow->kind == OP_KERNEL &&
+        attributes_have(&to->shadow->kernel.config->key.attributes,
+                        CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)) {
+        edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+        edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+    }
+    return ACCEPTS(cuGraphAddDependencies, graph->source, &from->handle, &to->handle, &edge, 1);
+}
+
+bool graph_build(struct graph *graph)
+{
+    CUgraph source;
+    CUgraphExec exec;
+
+    if (baton_bind(graph->context) != CUDA_SUCCESS || !ACCEPTS(cuGraphCreate, &source, 0))
+        return false;
+    graph->source = source;
+    for (uint32_t i = 0; i < graph->count; i++) {
+        struct node *node = &graph->nodes[i];
+
+        if (!add_node(graph, node) || (i > 0 && !add_edge(graph, node - 1, node)))
+            return false;
+    }
+    if (!ACCEPTS(cuGraphInstantiateWithFlags, &exec, source, 0))
+        return false;
+    graph->exec = exec;
+    /* Otherwise the first launch would do it, when the GPU may be busy. */
+    return ACCEPTS(cuGraphUpload, exec, graph->stream);
+}
+
+void graph_destroy(struct graph *graph)
+{
+    if (graph->source)
+        baton_bind(graph->context);
+    if (graph->exec)
+        driver.cuGraphExecDestroy(graph->exec);
+    if (graph->source)
+        driver.cuGraphDestroy(graph->source);
+    free(graph);
+}
+
+bool graph_fits(const struct graph *graph, const struct batch *batch)
+{
+    if (graph->count != batch->count || graph->stream != batch->lane->key.stream ||
+        graph->context != batch->lane->key.context)
+        return false;
+    for (uint32_t i = 0; i < batch->count; i++) {
+        const struct op *held = graph->nodes[i].shadow;
+        const struct op *op = batch->ops[i];
+
+        if (held->kind != op->kind ||
+            (op->kind == OP_KERNEL ? held->kernel.config != op->kernel.config
+                                   : held->transfer.element_size != op->transfer.element_size))
+            return false;
+    }
+    return true;
+}
+
+static bool patch_node(struct graph *graph, CUgraphNode node, const struct op *op)
+{
+    if (op->kind == OP_KERNEL) {
+        struct driver_args args;
+        CUDA_KERNEL_NODE_PARAMS params = kernel_params(op, &args);
+
+        return ACCEPTS(cuGraphExecKernelNodeSetParams, graph->exec, node, &params);
+    }
+    if (op->kind == OP_MEMSET) {
+        CUDA_MEMSET_NODE_PARAMS params = memset_params(&op->transfer);
+
+        return ACCEPTS(cuGraphExecMemsetNodeSetParams, graph->exec, node, &params, graph->context);
+    }
+
+    CUDA_MEMCPY3D params = copy_params(&op->transfer);
+
+    return ACCEPTS(cuGraphExecMemcpyNodeSetParams, graph->exec, node, &params, graph->context);
+}
+
+bool graph_replay(struct graph *graph, const struct batch *batch, uint32_t *patched)
+{
+    *patched = 0;
+    if (baton_bind(graph->context) != CUDA_SUCCESS)
+        return false;
+    for (uint32_t i = 0; i < batch->count; i++) {
+        const struct op *op = batch->ops[i];
+        struct node *node = &graph->nodes[i];
+
+        if (memcmp(op_payload(node->shadow), op_payload(op), op_payload_size(op)) == 0)
+            continue;
+        if (!patch_node(graph, node->handle, op))
+            return false;
+        memcpy(node->shadow, op, sizeof *op + op->data_size);
+        ++*patched;
+    }
+    return ACCEPTS(cuGraphLaunch, graph->exec, graph->stream);
+}
+
+static bool transfer_touches(enum op_kind kind, const struct transfer *transfer, uint64_t base,
+                             uint64_t size)
+{
+    return transfer->to - base < size || (kind == OP_COPY && transfer->from - base < size);
+}
+
+bool graph_touches(const struct graph *graph, uint64_t base, uint64_t size)
+{
+    for (uint32_t i = 0; graph->has_transfers && i < graph->count; i++) {
+        const struct node *node = &graph->nodes[i];
+        enum op_kind kind = node->shadow->kind;
+
+        if (kind != OP_KERNEL && (transfer_touches(kind, &node->as_built, base, size) ||
+                                  transfer_touches(kind, &node->shadow->transfer, base, size)))
+            return true;
+    }
+    return false;
+}
+
+bool graph_uses(const struct graph *graph, config_filter *matches, const void *subject)
+{
+    for (uint32_t i = 0; i < graph->count; i++) {
+        const struct op *op = graph->nodes[i].shadow;
+
+        if (op->kind == OP_KERNEL && matches(op->kernel.config, subject))
+            return true;
+    }
+    return false;
+}
+
+struct graph_report graph_describe(const struct graph *graph)
+{
+    struct graph_report report = {.id = graph->id, .nodes = graph->count, .bytes = graph->bytes};
+
+    for (uint32_t i = 0; i < graph->count; i++) {
+        const struct op *op = graph->nodes[i].shadow;
+
+        if (op->kind == OP_KERNEL)
+            report.last = op->kernel.config->kernel;
+        if (!report.first)
+            report.first = report.last;
+    }
+    return report;
+}

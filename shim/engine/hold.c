@@ -1,0 +1,200 @@
+#include "shim/engine/hold.h"
+
+#include "shim/engine/args.h"
+#include "shim/engine/baton.h"
+#include "shim/engine/engine.h"
+#include "shim/engine/gate.h"
+#include "shim/engine/pace.h"
+#include "shim/engine/queue.h"
+#include "shim/engine/submitter.h"
+
+/* One operation on its way in. */
+struct admission {
+    CUcontext context;
+    CUstream stream;
+    struct lane *lane;
+    enum way way;
+    uint64_t ready; /* before it came */
+};
+
+/* Its address tells the threads apart. */
+static THREAD_LOCAL bool is_launcher;
+
+static const bool *last_launcher;
+static uint64_t others_until; /* the end of the last operation of any other thread */
+
+bool hold_is_launcher(void)
+{
+    return is_launcher;
+}
+
+/* A thread's work must not queue behind another thread's on another stream: if the driver blocks on
+ * that, this work may be just what would unblock it. */
+static bool collides(const struct lane *lane)
+{
+    if (last_launcher != &is_launcher) {
+        last_launcher = &is_launcher;
+        others_until = queue_head();
+        pace_cut();
+    }
+    return lane != queue.lane && queue_tail() < others_until;
+}
+
+static enum reason admit(struct admission *admission, uint64_t identity)
+{
+    enum reason reason = gate_reason();
+
+    is_launcher = true;
+    admission->ready = queue.ready;
+    if (reason != REASON_NONE)
+        return reason;
+    if (admission->stream == CU_STREAM_PER_THREAD)
+        return REASON_PER_THREAD_STREAM;
+    admission->way = pace_next(identity, &reason);
+    if (admission->way == WAY_FORWARD)
+        return reason;
+    admission->lane = lanes_find(admission->context, admission->stream);
+    if (!admission->lane)
+        return REASON_FIRST_LAUNCH;
+    if (!admission->lane->can_hold)
+        return REASON_STREAM;
+    if (collides(admission->lane)) {
+        pace_note_collision();
+        return REASON_THREADS;
+    }
+    if (admission->lane != queue.lane)
+        pace_cut();
+    return REASON_NONE;
+}
+
+/* Takes the queue lock, at a moment when the ring has room for any operation. */
+static void lock_with_room(CUstream stream)
+{
+    queue_lock();
+    if (queue_has_room())
+        return;
+
+    uint64_t half_empty = queue_head() - RING_SIZE / 2;
+
+    queue_unlock();
+    engine_catch_up(half_empty, stream, true);
+    queue_lock();
+}
+
+/* Commits `op`, drops the queue lock, and sets going any batch that is complete. */
+static void commit_and_unlock(const struct admission *admission, struct op *op, uint32_t identity)
+{
+    op->lane = admission->lane;
+    queue_commit(op);
+    /* A node would read its source when it runs, long after the ring has moved on. */
+    if (op->kind == OP_UPLOAD)
+        queue_close_batch(REASON_UNSUPPORTED);
+    else if (admission->way == WAY_THREAD)
+        pace_cut();
+    else
+        pace_add(identity);
+
+    uint64_t ready = queue.ready;
+    bool is_ours_to_send = !submitter_submits || admission->way == WAY_ONE_GRAPH;
+    bool must_wake = submitter_note_hold();
+
+    if (ready != admission->ready && !is_ours_to_send)
+        queue_post();
+    queue_unlock();
+    if (must_wake)
+        submitter_wake();
+    if (ready != admission->ready && is_ours_to_send)
+        engine_catch_up(ready, NO_STREAM, true);
+}
+
+bool hold_make_key(struct config_key *key, const struct launch *launch, CUcontext context,
+                   const void **extra_buffer)
+{
+    *key = (struct config_key){
+        .context = context,
+        .handle = launch->handle,
+        .block = {launch->block[0], launch->block[1], launch->block[2]},
+        .extra_size = CONFIG_USES_PARAMS,
+        .attributes = launch->attributes,
+    };
+    *extra_buffer = NULL;
+    return !launch->extra ||
+           (!launch->params && args_read_extra(launch->extra, extra_buffer, &key->extra_size));
+}
+
+static enum reason write_launch(const struct launch *launch, CUcontext context, struct op **written)
+{
+    struct config_key key;
+    const void *buffer;
+
+    if (launch->is_unsupported)
+        return REASON_UNSUPPORTED;
+    if (!hold_make_key(&key, launch, context, &buffer))
+        return REASON_INVALID;
+
+    const struct config *config = configs_find(&key);
+
+    if (!config || launch->shared_bytes > config->shared_limit)
+        return REASON_FIRST_LAUNCH;
+    if (config->is_excluded)
+        return REASON_EXCLUDED;
+    if (!configs_accept_grid(config, launch->grid))
+        return REASON_INVALID;
+
+    struct op *op = queue_reserve(OP_KERNEL, buffer ? key.extra_size : config->kernel->args_size);
+
+    if (!op)
+        return REASON_THREADS;
+    if (buffer)
+        memcpy(op->data, buffer, key.extra_size);
+    else if (!args_pack(config->kernel, launch->params, op->data))
+        return REASON_INVALID;
+    op->kernel.config = config;
+    memcpy(op->kernel.grid, launch->grid, sizeof launch->grid);
+    op->kernel.shared_bytes = launch->shared_bytes;
+    *written = op;
+    return REASON_NONE;
+}
+
+enum reason hold_launch(const struct launch *launch, CUcontext context)
+{
+    struct admission admission = {.context = context, .stream = launch->stream};
+    struct op *op = NULL;
+
+    lock_with_room(launch->stream);
+
+    enum reason reason = admit(&admission, (uintptr_t)launch->handle);
+
+    if (reason == REASON_NONE)
+        reason = write_launch(launch, context, &op);
+    if (op)
+        commit_and_unlock(&admission, op, op->kernel.config->identity);
+    else
+        queue_unlock();
+    return reason;
+}
+
+enum reason hold_transfer(enum op_kind kind, const struct transfer *transfer, CUstream stream,
+                          CUcontext context)
+{
+    struct admission admission = {.context = context, .stream = stream};
+    uint32_t data_size = kind == OP_UPLOAD ? (uint32_t)transfer->bytes : 0;
+
+    lock_with_room(stream);
+
+    enum reason reason = admit(&admission, kind);
+    struct op *op = reason == REASON_NONE ? queue_reserve(kind, data_size) : NULL;
+
+    if (!op) {
+        queue_unlock();
+        return reason == REASON_NONE ? REASON_THREADS : reason;
+    }
+    op->transfer = *transfer;
+    if (kind == OP_UPLOAD) {
+        memcpy(op->data, (const void *)(uintptr_t)transfer->from, data_size);
+        op->transfer.from = (uintptr_t)op->data;
+        pace_cut();
+    }
+    commit_and_unlock(&admission, op, kind);
+    return REASON_NONE;
+}

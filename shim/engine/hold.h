@@ -1,0 +1,16 @@
+/* The caller's side of the queue: takes an operation in, or says why it must be forwarded. */
+#pragma once
+
+#include "shim/engine/op.h"
+
+/* Both return REASON_NONE if the operation is held. */
+enum reason hold_launch(const struct launch *launch, CUcontext context);
+enum reason hold_transfer(enum op_kind kind, const struct transfer *transfer, CUstream stream,
+                          CUcontext context);
+
+/* Returns false if the launch's arguments are malformed. */
+bool hold_make_key(struct config_key *key, const struct launch *launch, CUcontext context,
+                   const void **extra_buffer);
+
+/* Whether the calling thread has ever launched. */
+bool hold_is_launcher(void);

@@ -1,0 +1,124 @@
+#include "shim/engine/lanes.h"
+
+#include <stdlib.h>
+
+#include "shim/engine/driver.h"
+#include "shim/engine/gate.h"
+#include "shim/engine/queue.h"
+
+static struct lane *lanes;
+static struct lane *last_found;
+
+struct lane *lanes_find(CUcontext context, CUstream stream)
+{
+    struct lane_key key = {context, stream};
+
+    if (!last_found || last_found->key.context != context || last_found->key.stream != stream)
+        HASH_FIND(hh, lanes, &key, sizeof key, last_found);
+    return last_found;
+}
+
+bool lanes_are_ordered(const struct lane *lane, CUcontext context, CUstream stream)
+{
+    if (stream == CU_STREAM_LEGACY)
+        return lane->key.context == context && lane->is_blocking;
+    if (lane->key.stream != CU_STREAM_LEGACY)
+        return lane->key.stream == stream;
+
+    const struct lane *other = lanes_find(context, stream);
+
+    return !other || other->is_blocking;
+}
+
+static bool describe(struct lane *lane)
+{
+    CUcontext owner = lane->key.context;
+    unsigned flags = CU_STREAM_DEFAULT;
+
+    if (lane->key.stream != CU_STREAM_LEGACY &&
+        (driver.cuStreamGetCtx(lane->key.stream, &owner) != CUDA_SUCCESS ||
+         driver.cuStreamGetFlags(lane->key.stream, &flags) != CUDA_SUCCESS))
+        return false;
+    lane->is_blocking = !(flags & CU_STREAM_NON_BLOCKING);
+    lane->can_hold = owner == lane->key.context;
+    return driver.cuCtxGetDevice(&lane->device) == CUDA_SUCCESS;
+}
+
+/* Takes `lane`. */
+static bool add(struct lane *lane)
+{
+    queue_lock();
+
+    bool known = lanes_find(lane->key.context, lane->key.stream) != NULL;
+
+    if (!known)
+        HASH_ADD(hh, lanes, key, sizeof lane->key, lane);
+
+    bool added = !known && TABLE_ADDED(lane);
+
+    queue_unlock();
+    if (!added)
+        free(lane);
+    return known || added;
+}
+
+void lanes_learn(CUstream stream)
+{
+    struct lane_key key = {driver_current_context(), stream};
+
+    if (stream == CU_STREAM_PER_THREAD || !key.context)
+        return;
+    queue_lock();
+
+    bool known = lanes_find(key.context, stream) != NULL;
+
+    queue_unlock();
+    if (known)
+        return;
+
+    struct lane described = {.key = key};
+    struct lane *lane = describe(&described) ? malloc(sizeof *lane) : NULL;
+
+    if (lane)
+        *lane = described;
+    /* A stream that we do not know could be busy while a graph is built. */
+    if (!lane || !add(lane))
+        gate_stop("a stream could not be recorded");
+}
+
+void lanes_stop_holding(CUstream stream)
+{
+    CUcontext context = driver_current_context();
+
+    lanes_learn(stream);
+    queue_lock();
+    for (struct lane *lane = lanes; lane; lane = lane->hh.next)
+        if (lane->key.stream == stream &&
+            (stream != CU_STREAM_LEGACY || lane->key.context == context))
+            lane->can_hold = false;
+    queue_unlock();
+}
+
+const struct lane *lanes_next(const struct lane *lane)
+{
+    queue_lock();
+    lane = lane ? lane->hh.next : lanes;
+    queue_unlock();
+    return lane;
+}
+
+void lanes_forget(CUcontext context, CUstream stream)
+{
+    struct lane *lane;
+    struct lane *next;
+
+    queue_lock();
+    last_found = NULL;
+    HASH_ITER (hh, lanes, lane, next) {
+        if (lane->key.context == context || lane->key.stream == stream) {
+            HASH_DEL(lanes, lane);
+            free(lane);
+        }
+    }
+    queue_unlock();
+}

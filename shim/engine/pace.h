@@ -1,0 +1,29 @@
+/* Decides for each operation whether it is held, and where its batch ends. With the queue lock,
+ * unless said otherwise. */
+#pragma once
+
+#include "shim/engine/op.h"
+#include "tracker/strategy.h"
+
+void pace_start(bool has_thread);
+
+/* The way to send the program's next operation. `reason` tells why, if it is not in a graph. */
+enum way pace_next(uint64_t identity, enum reason *reason);
+
+/* Adds that operation, now in the ring, to its batch. That may close the batch. */
+void pace_add(uint32_t identity);
+
+/* Ends the open batch, if there is one. */
+void pace_cut(void);
+
+/* The deadline has passed: the open batch goes one by one, as will the rest of it. */
+void pace_expire(void);
+
+void pace_end_stretch(void);
+
+/* Forwards the next few operations, as far as the mode lets us choose. */
+void pace_note_timer(void);
+void pace_note_collision(void);
+
+/* With the baton instead: whether a batch that could have been a graph had been seen before. */
+void pace_note_batch(uint32_t ops, bool is_familiar);

@@ -1,0 +1,153 @@
+#include "shim/engine/realign.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "shim/engine/dispatch.h"
+#include "shim/engine/driver.h"
+#include "shim/engine/flush.h"
+#include "shim/engine/gate.h"
+#include "shim/engine/send.h"
+#include "shim/engine/staging.h"
+#include "shim/report/log.h"
+#include "shim/watch/heap.h"
+#include "tracker/names.h"
+
+/* What the driver aligns an allocation to, and the most that CGSHIM_ALIGN can be. */
+enum {
+    COPY_ALIGN = 256
+};
+
+struct history {
+    const struct kernel *kernel;
+    const char *logged; /* the last obstacle that was explained */
+    UT_hash_handle hh;
+    uint8_t args[];
+};
+
+static const char *const obstacles[] = {
+    [OBSTACLE_NOT_PLAIN] = "it is not in plain device memory of this context",
+    [OBSTACLE_TOO_LARGE] = "its allocation is larger than CGSHIM_REALIGN_MAX_MB",
+    [OBSTACLE_INNER_POINTER] = "a word inside another argument points into the same allocation",
+    [OBSTACLE_OTHER_ALIGNMENT] = "another argument in the same allocation needs a different shift",
+    [OBSTACLE_TOO_MANY] = "the launch has too many misaligned allocations",
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct history *histories;
+
+static struct history *find_history(const struct kernel *kernel)
+{
+    struct history *history;
+
+    HASH_FIND_PTR(histories, &kernel, history);
+    if (history || !(history = calloc(1, sizeof *history + kernel->param_count)))
+        return history;
+    history->kernel = kernel;
+    HASH_ADD_PTR(histories, kernel, history);
+    if (TABLE_ADDED(history))
+        return history;
+    free(history);
+    return NULL;
+}
+
+static void explain(struct history *history, const char *obstacle)
+{
+    char name[READABLE_NAME_SIZE];
+
+    if (history->logged != obstacle)
+        log_warn("an argument of %s lost its alignment, but is rebound and not copied: %s",
+                 names_readable(history->kernel->name, name), obstacle);
+    history->logged = obstacle;
+}
+
+void realign_plan(struct shift_plan *plan, const struct launch *launch,
+                  const struct launch_args *args)
+{
+    const struct shift_rules rules = {knobs.align, (uint64_t)knobs.realign_max_mb << 20,
+                                      driver_current_context(), heap_find_live};
+
+    pthread_mutex_lock(&lock);
+
+    struct history *history = find_history(args->kernel);
+
+    *plan = (struct shift_plan){0};
+    if (history)
+        shifts_plan(plan, args, history->args, &rules);
+    if (plan->obstacle != OBSTACLE_NONE)
+        explain(history, obstacles[plan->obstacle]);
+    if (plan->count > 0 && (gate_is_capturing() || launch->stream == CU_STREAM_PER_THREAD)) {
+        plan->count = 0;
+        explain(history, "it was launched during a capture, or on a per-thread stream");
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static CUresult copy(const struct launch *launch, CUdeviceptr to, CUdeviceptr from, uint64_t bytes)
+{
+    const struct transfer transfer = {.to = to, .from = from, .bytes = bytes};
+
+    if (dispatch_transfer(OP_COPY, &transfer, launch->stream))
+        return CUDA_SUCCESS;
+    flush_for_launch(launch->cause, launch->stream);
+    return send_transfer(OP_COPY, &transfer, launch->stream);
+}
+
+/* Lays the copies out from `base`, and returns where they end. */
+static CUdeviceptr place(const struct shift_plan *plan, CUdeviceptr base, CUdeviceptr *copies)
+{
+    for (uint32_t i = 0; i < plan->count; i++) {
+        copies[i] = base + plan->shifts[i].offset;
+        base = (copies[i] + plan->shifts[i].size + COPY_ALIGN) / COPY_ALIGN * COPY_ALIGN;
+    }
+    return base;
+}
+
+static CUresult launch_on_copies(const struct shift_plan *plan, const CUdeviceptr *copies,
+                                 const struct launch *launch, const struct launch_args *args,
+                                 void **pointers)
+{
+    struct launch shifted = *launch;
+    struct driver_args rewritten;
+
+    for (uint32_t i = 0; i < plan->count; i++) {
+        if (copy(launch, copies[i], plan->shifts[i].base, plan->shifts[i].size) != CUDA_SUCCESS)
+            return dispatch_launch(launch);
+        shifts_apply(&plan->shifts[i], copies[i], args);
+    }
+    if (launch->extra)
+        args_as_extra(&rewritten, args->bytes, args->size);
+    else
+        args_as_params(&rewritten, args->bytes, args->kernel, pointers);
+    shifted.params = rewritten.params;
+    shifted.extra = rewritten.extra;
+
+    CUresult result = dispatch_launch(&shifted);
+
+    stats_add(COUNTER_REALIGNED, result == CUDA_SUCCESS);
+    for (uint32_t i = 0; i < plan->count && result == CUDA_SUCCESS; i++)
+        result = copy(launch, plan->shifts[i].base, copies[i], plan->shifts[i].size);
+    return result;
+}
+
+CUresult realign_launch(const struct shift_plan *plan, const struct launch *launch,
+                        const struct launch_args *args)
+{
+    CUdeviceptr copies[MAX_SHIFTS];
+    CUdeviceptr base;
+    void **pointers = malloc(args->kernel->param_count * sizeof *pointers);
+    struct staging *staging =
+        pointers ? staging_acquire(launch->stream, place(plan, 0, copies), &base) : NULL;
+    CUresult result;
+
+    if (staging) {
+        place(plan, base, copies);
+        result = launch_on_copies(plan, copies, launch, args, pointers);
+        staging_release(staging);
+    } else {
+        log_warn("no memory for an aligned copy, so a launch is rebound");
+        result = dispatch_launch(launch);
+    }
+    free(pointers);
+    return result;
+}

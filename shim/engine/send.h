@@ -1,0 +1,16 @@
+/* Gives held operations to the driver one by one. The caller has the baton. */
+#pragma once
+
+#include "shim/engine/args.h"
+#include "shim/engine/op.h"
+
+void send_batch(const struct batch *batch, enum reason reason);
+
+/* A kernel's arguments in the form that the program used, valid until the next call. */
+void send_prepare_args(const struct op *op, struct driver_args *args);
+
+/* Needs no baton. An upload's bytes are at `transfer->from`. */
+CUresult send_transfer(enum op_kind kind, const struct transfer *transfer, CUstream stream);
+
+/* Needs no baton. Accounts for launches that were sent one by one, or forwarded. */
+void send_count_direct(uint32_t launches, enum reason reason);

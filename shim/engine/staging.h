@@ -1,0 +1,17 @@
+/* The device memory that realigned launches run in: one block for each stream. */
+#pragma once
+
+#include <cuda.h>
+#include <stdint.h>
+
+struct staging;
+
+/* Gives the calling thread a block of at least `bytes` to itself, or NULL if there is no memory. */
+struct staging *staging_acquire(CUstream stream, uint64_t bytes, CUdeviceptr *base);
+void staging_release(struct staging *staging);
+
+/* Before a stream is destroyed, with nothing held. */
+void staging_forget_stream(CUstream stream);
+
+/* After a context has ended, and its memory with it. */
+void staging_forget_context(CUcontext context);

@@ -1,0 +1,49 @@
+#include "shim/engine/submit.h"
+
+#include <stdlib.h>
+
+#include "shim/engine/dispatch.h"
+#include "shim/engine/kernels.h"
+#include "shim/engine/realign.h"
+#include "shim/report/knobs.h"
+#include "shim/watch/watch.h"
+
+static void show_to_tracker(const struct launch_args *args, const struct shift_plan *plan)
+{
+    uint64_t copied[MAX_SHIFTS];
+
+    for (uint32_t i = 0; i < plan->count; i++)
+        copied[i] = plan->shifts[i].base;
+    watch_launch(args->kernel, args->bytes, args->size, copied, plan->count);
+}
+
+static CUresult inspect_and_dispatch(const struct launch *launch)
+{
+    /* Too large for the stack of a thread that we know nothing about. */
+    struct launch_args args = {kernels_find(launch->handle), malloc(KERNEL_MAX_ARGS_SIZE), 0};
+    struct shift_plan plan = {0};
+    int size = args.kernel && args.bytes
+                   ? kernels_pack_args(args.kernel, launch->params, launch->extra, args.bytes)
+                   : -1;
+
+    if (size < 0)
+        args.kernel = NULL;
+    else
+        args.size = (uint32_t)size;
+    if (args.kernel && knobs.realign == REALIGN_COPY)
+        realign_plan(&plan, launch, &args);
+    if (watch_enabled)
+        show_to_tracker(&args, &plan);
+
+    CUresult result = plan.count ? realign_launch(&plan, launch, &args) : dispatch_launch(launch);
+
+    free(args.bytes);
+    return result;
+}
+
+CUresult submit_launch(const struct launch *launch)
+{
+    if (watch_enabled || knobs.realign == REALIGN_COPY)
+        return inspect_and_dispatch(launch);
+    return dispatch_launch(launch);
+}

@@ -1,0 +1,169 @@
+#include "shim/engine/submitter.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "shim/engine/baton.h"
+#include "shim/engine/cpus.h"
+#include "shim/engine/engine.h"
+#include "shim/engine/pace.h"
+#include "shim/engine/queue.h"
+#include "shim/report/log.h"
+
+enum {
+    /* Waking the thread costs the caller a system call, so it stays up through a short lull. */
+    LINGER_NS = 2 * NS_PER_MS,
+    /* Each look at the head takes a cache line away from the caller. */
+    LOOK_INTERVAL_NS = 25 * NS_PER_US,
+    TIMER_SLACK_NS = NS_PER_US,
+};
+
+#define FOREVER UINT64_MAX
+
+/* The last change of the head that the thread knows of. */
+struct activity {
+    uint64_t head;
+    uint64_t at_ns;
+};
+
+bool submitter_submits;
+
+/* Written with the queue lock, which orders going to sleep against the next hold. */
+static _Atomic uint32_t asleep;
+
+/* Only kept when the thread does not poll, and so cannot tell the time of a hold by looking. */
+static _Atomic uint64_t last_hold_ns;
+
+static uint64_t max_hold_ns(void)
+{
+    return (uint64_t)knobs.max_hold_us * NS_PER_US;
+}
+
+bool submitter_note_hold(void)
+{
+    if (!submitter_submits)
+        atomic_store_explicit(&last_hold_ns, clock_ns(), memory_order_relaxed);
+    if (!atomic_load_explicit(&asleep, memory_order_relaxed))
+        return false;
+    asleep = false;
+    return true;
+}
+
+void submitter_wake(void)
+{
+    syscall(SYS_futex, &asleep, FUTEX_WAKE_PRIVATE, 1);
+}
+
+static void sleep_until_hold(uint64_t head, uint64_t limit_ns)
+{
+    struct timespec limit = clock_timespec(limit_ns);
+
+    queue_lock();
+    asleep = queue_head() == head;
+    queue_unlock();
+    syscall(SYS_futex, &asleep, FUTEX_WAIT_PRIVATE, true, limit_ns == FOREVER ? NULL : &limit);
+    asleep = false;
+}
+
+static void drain(uint64_t position)
+{
+    if (queue_tail() < position && baton_try_take()) {
+        engine_drain(position, true);
+        baton_put_bound();
+    }
+}
+
+static void poll_for_batches(void)
+{
+    uint64_t end = clock_ns() + LOOK_INTERVAL_NS;
+
+    do {
+        for (int i = 0; i < 8; i++) {
+            drain(atomic_load_explicit(&queue.posted, memory_order_acquire));
+            spin_relax();
+        }
+    } while (clock_ns() < end);
+    /* In case the core is not as spare as it seemed. */
+    sched_yield();
+}
+
+static void expire(uint64_t head)
+{
+    queue_lock();
+    if (queue_head() == head)
+        pace_expire();
+
+    uint64_t ready = queue.ready;
+
+    queue_unlock();
+    drain(ready);
+    /* A caller has the baton, and may be blocked in the driver for long. */
+    if (queue_tail() < ready)
+        spin_sleep(max_hold_ns() < NS_PER_MS ? max_hold_ns() : NS_PER_MS);
+}
+
+/* Returns how long nothing has been held. */
+static uint64_t look(struct activity *activity)
+{
+    uint64_t head = queue_head();
+    uint64_t held_ns = atomic_load_explicit(&last_hold_ns, memory_order_relaxed);
+    uint64_t now = clock_ns();
+
+    if (!submitter_submits)
+        activity->at_ns = held_ns;
+    else if (head != activity->head)
+        activity->at_ns = now;
+    activity->head = head;
+    return now - activity->at_ns;
+}
+
+static void *run(void *unused)
+{
+    struct activity activity = {0};
+
+    prctl(PR_SET_NAME, "cgshim");
+    prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
+    for (;;) {
+        uint64_t quiet_ns = look(&activity);
+        bool is_holding = queue_tail() < activity.head;
+        /* A hold is noticed up to one look late, and its deadline up to one more. */
+        uint64_t due_ns = quiet_ns + (submitter_submits ? 2 * LOOK_INTERVAL_NS : 0);
+
+        if (is_holding && quiet_ns > 0 && due_ns >= max_hold_ns())
+            expire(activity.head);
+        else if (quiet_ns >= LINGER_NS)
+            sleep_until_hold(activity.head, is_holding ? max_hold_ns() - due_ns : FOREVER);
+        else if (submitter_submits)
+            poll_for_batches();
+        else
+            spin_sleep(max_hold_ns() - (is_holding ? due_ns : 0));
+    }
+    return unused;
+}
+
+bool submitter_start(void)
+{
+    pthread_t thread;
+    sigset_t all;
+    sigset_t previous;
+
+    submitter_submits =
+        knobs.thread == THREAD_ON || (knobs.thread == THREAD_AUTO && cpus_have_one_to_spare());
+    log_info("held work is sent by %s", submitter_submits ? "a thread of our own" : "its callers");
+    pace_start(submitter_submits);
+
+    /* The thread inherits this mask, so none of the program's signals is delivered to it. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+
+    bool started = pthread_create(&thread, NULL, run, NULL) == 0;
+
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    if (started)
+        pthread_detach(thread);
+    return started;
+}

@@ -1,0 +1,16 @@
+/* Our one thread. It enforces the deadline, and if there is a spare core it also runs the engine.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether it runs the engine. Constant once it has started. */
+extern bool submitter_submits;
+
+/* Nothing may be held until this has succeeded. */
+bool submitter_start(void);
+
+/* With the queue lock, after each operation that is held. Returns whether to wake the thread, which
+ * is done once the lock is dropped. */
+bool submitter_note_hold(void);
+void submitter_wake(void);

@@ -1,0 +1,73 @@
+#include "shim/entry/calls.h"
+
+#include "shim/engine/builder.h"
+#include "shim/engine/faults.h"
+#include "shim/engine/flush.h"
+#include "shim/engine/forget.h"
+#include "shim/engine/gate.h"
+
+void calls_begin_on_stream(struct api *api, CUstream stream)
+{
+    flush(&api->cause, stream);
+    builder_keep_off();
+}
+
+CUresult calls_end_on_stream(CUresult result)
+{
+    builder_allow();
+    return faults_check(result);
+}
+
+void calls_begin_wait(struct api *api, CUstream stream)
+{
+    flush_for_wait(&api->cause, stream);
+}
+
+CUresult calls_end_wait(CUresult result)
+{
+    if (result == CUDA_SUCCESS)
+        builder_run_after_wait();
+    return faults_check_wait(result);
+}
+
+void calls_begin_alloc(struct api *api, CUstream stream)
+{
+    flush(&api->cause, stream ? stream : NO_STREAM);
+}
+
+bool calls_should_retry(CUresult result)
+{
+    return faults_check(result) == CUDA_ERROR_OUT_OF_MEMORY && forget_graphs();
+}
+
+static CUresult missing(void)
+{
+    return API_MISSING;
+}
+
+static void prepare_jump(struct api *api)
+{
+    if (api->class == API_RESET) {
+        flush_and_pause(&api->cause);
+        forget_everything("a context's settings changed");
+        flush_resume();
+        return;
+    }
+    if (api->class == API_NOGRAPH)
+        builder_disable("the program uses green contexts, or texture or surface references");
+    if (api->class == API_UNSAFE)
+        gate_stop("the program calls a newer form of a function that cgshim must understand");
+    flush(&api->cause, NULL);
+}
+
+void *route_call(unsigned index)
+{
+    struct api *api = &api_table[index];
+    api_function real = api_real(api);
+
+    if (!real)
+        return (void *)missing;
+    if (api_intercepts(api))
+        prepare_jump(api);
+    return (void *)real;
+}

@@ -1,0 +1,24 @@
+/* What happens round a forwarded call, for the generated wrappers and the hooks alike. */
+#pragma once
+
+#include "shim/engine/engine.h"
+#include "shim/entry/api.h"
+
+void calls_begin_on_stream(struct api *api, CUstream stream);
+CUresult calls_end_on_stream(CUresult result);
+
+/* A NULL stream stands for all of them. */
+void calls_begin_wait(struct api *api, CUstream stream);
+CUresult calls_end_wait(CUresult result);
+
+void calls_begin_alloc(struct api *api, CUstream stream);
+
+/* Whether the call failed for want of memory, and our graphs have now made room. */
+bool calls_should_retry(CUresult result);
+
+/* `stream` is NULL unless the allocation is ordered on one. */
+#define CALLS_ALLOCATE(result, api, stream, call) \
+    do {                                          \
+        calls_begin_alloc(api, stream);           \
+        (result) = (call);                        \
+    } while (calls_should_retry(result))

@@ -1,0 +1,187 @@
+/* Nothing here runs from a constructor, and no dl* call is made under a lock or a once-guard. */
+#include "shim/entry/process.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "shim/engine/driver.h"
+#include "shim/engine/flush.h"
+#include "shim/engine/gate.h"
+#include "shim/engine/queue.h"
+#include "shim/engine/submitter.h"
+#include "shim/entry/api.h"
+#include "shim/entry/loader.h"
+#include "shim/entry/roads.h"
+#include "shim/report/dump.h"
+#include "shim/report/log.h"
+#include "shim/watch/audit.h"
+#include "shim/watch/watch.h"
+
+/* The first with cuFuncGetParamInfo. */
+enum {
+    OLDEST_DRIVER = 12040
+};
+
+_Atomic enum role process_current_role = ROLE_WAITING;
+atomic_bool process_has_news;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool has_decided;
+static bool has_files;
+
+static void open_files(void)
+{
+    stats_start();
+    dump_start();
+    has_files = true;
+}
+
+static void leave_child_alone(void)
+{
+    /* CUDA is unusable here, and what is held is the parent's to send. */
+    process_current_role = ROLE_ASIDE;
+    has_files = false;
+}
+
+static void decide(const char *other_hook)
+{
+    knobs_load();
+    if (knobs.mode == MODE_OFF && !knobs.stats && !knobs.dump) {
+        process_current_role = ROLE_ASIDE;
+    } else if (other_hook) {
+        process_current_role = ROLE_ASIDE;
+        log_warn("standing aside: %s also hooks the driver or dlsym, and must see every call",
+                 other_hook);
+        pthread_atfork(NULL, NULL, leave_child_alone);
+        open_files();
+        stats_note_pass_through("another library hooks the driver or dlsym");
+    }
+}
+
+bool process_takes_calls(void)
+{
+    if (!has_decided) {
+        const char *other_hook = roads_find_other_hook();
+
+        pthread_mutex_lock(&lock);
+        if (!has_decided)
+            decide(other_hook);
+        has_decided = true;
+        pthread_mutex_unlock(&lock);
+    }
+    return process_current_role != ROLE_ASIDE;
+}
+
+/* Registered after the driver's own exit handlers, so it runs before them. */
+static void stop_holding(void)
+{
+    static struct flush_cause cause = {.name = "exit"};
+
+    /* A signal handler may call exit() from inside our own code. */
+    if (process_current_role != ROLE_ACTIVE || baton_in_hand || !queue_is_usable())
+        return;
+    gate_close(REASON_DISABLED);
+    flush(&cause, NULL);
+    baton_take();
+    baton_put();
+}
+
+static bool launches_block(void)
+{
+    const char *value = getenv("CUDA_LAUNCH_BLOCKING");
+
+    return value && value[strspn(value, " 0")] != '\0';
+}
+
+static enum role start(bool has_all_functions)
+{
+    int version = 0;
+
+    pthread_atfork(NULL, NULL, leave_child_alone);
+    open_files();
+    if (knobs.mode == MODE_OFF || knobs.mode == MODE_OBSERVE) {
+        gate_close(REASON_MODE);
+        knobs.realign = REALIGN_REBIND;
+    }
+    if (knobs.mode == MODE_OFF)
+        return ROLE_COUNTING;
+    if (!has_all_functions || driver.cuDriverGetVersion(&version) != CUDA_SUCCESS ||
+        version < OLDEST_DRIVER) {
+        gate_stop("the driver is older than CUDA 12.4");
+        knobs.realign = REALIGN_REBIND;
+        return ROLE_COUNTING;
+    }
+    watch_start();
+    if (knobs.mode == MODE_OBSERVE)
+        return ROLE_ACTIVE;
+    if (launches_block())
+        gate_stop("CUDA_LAUNCH_BLOCKING is set");
+    else if (!queue_create() || atexit(stop_holding) != 0 || !submitter_start())
+        gate_stop("there is no memory for the queue or its thread");
+    return ROLE_ACTIVE;
+}
+
+static bool cuda_is_initialised(void)
+{
+    __typeof__(cuCtxGetCurrent) *get_context =
+        (__typeof__(get_context))loader_driver_symbol("cuCtxGetCurrent");
+    CUcontext context;
+
+    return get_context && get_context(&context) != CUDA_ERROR_NOT_INITIALIZED;
+}
+
+static void start_once(void)
+{
+    struct driver found;
+    bool has_all_functions = driver_resolve(&found, loader_driver_symbol);
+
+    pthread_mutex_lock(&lock);
+    if (process_current_role == ROLE_WAITING) {
+        driver = found;
+        process_has_news = true;
+        process_current_role = start(has_all_functions);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+enum role process_settle_role(void)
+{
+    /* Not only at cuInit, since the runtime has private ways into the driver. */
+    if (process_current_role == ROLE_WAITING && process_takes_calls() && cuda_is_initialised())
+        start_once();
+
+    enum role role = process_current_role;
+
+    if (role == ROLE_ACTIVE && process_has_news)
+        roads_check();
+    else if (role != ROLE_ACTIVE && role != ROLE_WAITING)
+        process_has_news = false;
+    return role;
+}
+
+CUresult on_cuInit(struct api *api, PFN_cuInit_v2000 real, unsigned int Flags)
+{
+    CUresult result = real(Flags);
+
+    (void)api;
+    if (result == CUDA_SUCCESS)
+        start_once();
+    return result;
+}
+
+/* Later than any atexit handler, so the launches that those make are counted. */
+__attribute__((destructor)) static void finish(void)
+{
+    /* A hook in front of us may have kept every call from us. Say so. */
+    if (!has_decided && loader_driver_symbol("cuInit") && cuda_is_initialised())
+        process_takes_calls();
+    if (!has_files)
+        return;
+    dump_use_reserve();
+    if (process_current_role == ROLE_ACTIVE) {
+        watch_finish();
+        audit_finish();
+    }
+    stats_finish();
+}

@@ -1,0 +1,75 @@
+/* Pure queries that come between launches. In the driver they take locks that the submitter holds
+ * for microseconds at a time. */
+#include "shim/engine/driver.h"
+#include "shim/entry/api.h"
+#include "shim/entry/memo.h"
+
+/* Answers through `out` from memory, or else by `call`. */
+#define RETURN_MEMOISED(out, call, ...)                 \
+    do {                                                \
+        struct question question = {__VA_ARGS__};       \
+        uint64_t answer;                                \
+        if ((out) && memo_recall(&question, &answer)) { \
+            *(out) = (__typeof__(*(out)))answer;        \
+            return CUDA_SUCCESS;                        \
+        }                                               \
+        CUresult result = (call);                       \
+        if (result == CUDA_SUCCESS && (out))            \
+            memo_keep(&question, (uint64_t) * (out));   \
+        return result;                                  \
+    } while (0)
+
+static uint64_t pair(int high, int low)
+{
+    return (uint64_t)(uint32_t)high << 32 | (uint32_t)low;
+}
+
+CUresult on_cuKernelGetAttribute(struct api *api, PFN_cuKernelGetAttribute_v12000 real, int *pi,
+                                 CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)
+{
+    RETURN_MEMOISED(pi, real(pi, attrib, kernel, dev), .asked = api, .subject = kernel,
+                    .detail = pair(dev, (int)attrib));
+}
+
+CUresult on_cuFuncGetAttribute(struct api *api, PFN_cuFuncGetAttribute_v2020 real, int *pi,
+                               CUfunction_attribute attrib, CUfunction hfunc)
+{
+    RETURN_MEMOISED(pi, real(pi, attrib, hfunc), .asked = api, .context = driver_current_context(),
+                    .subject = hfunc, .detail = attrib);
+}
+
+CUresult on_cuKernelGetFunction(struct api *api, PFN_cuKernelGetFunction_v12000 real,
+                                CUfunction *pFunc, CUkernel kernel)
+{
+    RETURN_MEMOISED(pFunc, real(pFunc, kernel), .asked = api, .context = driver_current_context(),
+                    .subject = kernel);
+}
+
+CUresult on_cuStreamIsCapturing(struct api *api, PFN_cuStreamIsCapturing_v10000 real,
+                                CUstream hStream, CUstreamCaptureStatus *captureStatus)
+{
+    RETURN_MEMOISED(captureStatus, real(hStream, captureStatus), .asked = api,
+                    .context = driver_current_context(), .subject = hStream);
+}
+
+/* A context becomes active without moving the gate, so only that answer is kept. */
+CUresult on_cuDevicePrimaryCtxGetState(struct api *api, PFN_cuDevicePrimaryCtxGetState_v7000 real,
+                                       CUdevice_v1 dev, unsigned int *flags, int *active)
+{
+    struct question question = {.asked = api, .detail = (uint32_t)dev};
+    uint64_t answer;
+
+    if (!flags || !active)
+        return real(dev, flags, active);
+    if (memo_recall(&question, &answer)) {
+        *flags = (unsigned)answer;
+        *active = 1;
+        return CUDA_SUCCESS;
+    }
+
+    CUresult result = real(dev, flags, active);
+
+    if (result == CUDA_SUCCESS && *active == 1)
+        memo_keep(&question, *flags);
+    return result;
+}

@@ -1,0 +1,67 @@
+/* Streams: their making, their attributes and their end. */
+#include "shim/engine/flush.h"
+#include "shim/engine/forget.h"
+#include "shim/engine/staging.h"
+#include "shim/entry/calls.h"
+#include "shim/entry/captures.h"
+
+/* The builder must know every stream, also those that only forwarded work ever goes to. */
+static CUresult note_created(CUresult result, const CUstream *stream)
+{
+    if (result == CUDA_SUCCESS)
+        lanes_learn(*stream);
+    return result;
+}
+
+CUresult on_cuStreamCreate(struct api *api, PFN_cuStreamCreate_v2000 real, CUstream *phStream,
+                           unsigned int Flags)
+{
+    (void)api;
+    return note_created(real(phStream, Flags), phStream);
+}
+
+CUresult on_cuStreamCreateWithPriority(struct api *api, PFN_cuStreamCreateWithPriority_v5050 real,
+                                       CUstream *phStream, unsigned int flags, int priority)
+{
+    (void)api;
+    return note_created(real(phStream, flags, priority), phStream);
+}
+
+CUresult on_cuStreamDestroy_v2(struct api *api, PFN_cuStreamDestroy_v4000 real, CUstream hStream)
+{
+    if (!hStream || hStream == CU_STREAM_LEGACY || hStream == CU_STREAM_PER_THREAD)
+        return real(hStream);
+    staging_forget_stream(hStream);
+    flush_and_pause(&api->cause);
+    forget_stream(hStream);
+    flush_resume();
+
+    CUresult result = real(hStream);
+
+    if (result == CUDA_SUCCESS)
+        captures_note_end(hStream);
+    return result;
+}
+
+static CUresult note_changed(CUresult result, CUstream stream)
+{
+    if (result == CUDA_SUCCESS)
+        lanes_stop_holding(stream);
+    flush_resume();
+    return result;
+}
+
+CUresult on_cuStreamSetAttribute(struct api *api, PFN_cuStreamSetAttribute_v11000 real,
+                                 CUstream hStream, CUstreamAttrID attr,
+                                 const CUstreamAttrValue_v1 *param)
+{
+    flush_and_pause(&api->cause);
+    return note_changed(real(hStream, attr, param), api_stream(api, hStream));
+}
+
+CUresult on_cuStreamCopyAttributes(struct api *api, PFN_cuStreamCopyAttributes_v11000 real,
+                                   CUstream dstStream, CUstream srcStream)
+{
+    flush_and_pause(&api->cause);
+    return note_changed(real(dstStream, srcStream), api_stream(api, dstStream));
+}

@@ -1,0 +1,53 @@
+/* Cuts the stream of operations into batches, with no step marks.
+ *
+ * Where a batch ends depends on the last few operations, so the same sequence is cut the same way
+ * and falls back into step after a divergence. Three things add cuts: the start of a stretch, its
+ * expected end, and places where the program keeps pausing. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    CUTTER_PAUSE_SLOTS = 512
+};
+
+/* How the current stretch between syncs should be cut. All zero: by content alone. */
+struct cut_plan {
+    uint32_t expected; /* its length in operations, or 0 */
+    bool taper_start;  /* short batches first, so that the GPU starts early */
+    bool taper_end;    /* short batches last, so that little is left when the sync comes */
+};
+
+struct pause {
+    uint32_t context;
+    uint16_t times;
+    uint16_t cuts_left; /* until we look whether the program still pauses here */
+};
+
+struct cutter {
+    uint32_t min_length;
+    uint32_t max_length;
+    uint32_t length;  /* of the open batch */
+    uint32_t limit;   /* of the open batch */
+    uint64_t recent;  /* 16 bits for each of the last four operations */
+    bool interrupted; /* the deadline has sent part of the open batch */
+    struct pause *awaited;
+    struct pause pauses[CUTTER_PAUSE_SLOTS];
+};
+
+/* Adds the operation at `position` in its stretch. Returns whether the batch ends with it; the
+ * caller then restarts the cutter, as it does wherever else it ends a batch. */
+bool cutter_add(struct cutter *cutter, uint64_t identity, uint64_t position,
+                const struct cut_plan *plan);
+
+/* The deadline passed after the last operation. The batch still ends where it would have. */
+void cutter_note_pause(struct cutter *cutter);
+
+static inline void cutter_restart(struct cutter *cutter)
+{
+    cutter->length = 0;
+    cutter->interrupted = false;
+    cutter->awaited = NULL;
+}

@@ -1,0 +1,61 @@
+/* Chooses how to send each stretch of operations between two syncs.
+ *
+ * A long stretch runs as graphs. For a short one no way always wins, so the ways take turns on
+ * trial, the fastest is kept, and the trial is repeated at growing intervals. */
+#pragma once
+
+#include "tracker/cutter.h"
+
+enum way {
+    WAY_FORWARD,   /* at once, on the caller's thread */
+    WAY_THREAD,    /* one by one, from the submitter */
+    WAY_GRAPHS,    /* in batches */
+    WAY_ONE_GRAPH, /* as one batch, on the caller's thread */
+    WAY_COUNT,
+};
+
+enum {
+    SHORT_STRETCH = 64,
+    STRETCH_SLOTS = 256,
+    TRIAL_SAMPLES = 20,
+};
+
+struct plan {
+    enum way way;
+    bool by_measurement;
+    struct cut_plan cuts;
+};
+
+struct stretch {
+    uint64_t key;
+    uint64_t last_visit;
+    uint32_t last_length;
+    uint32_t expected; /* the last length that occurred twice running */
+    bool is_short;
+    bool is_dense; /* its launches come faster than a GPU can run them */
+    enum way best;
+    uint32_t interval;    /* visits between trials */
+    uint32_t until_trial; /* 0 during one */
+    uint32_t trial_visit;
+    uint32_t samples_ns[WAY_COUNT][TRIAL_SAMPLES];
+};
+
+struct strategy {
+    uint64_t (*clock_ns)(void);
+    bool has_thread;
+    uint32_t min_graph_length;
+
+    uint64_t visits;
+    uint64_t previous; /* sums up the stretch before this one */
+    uint64_t first_op;
+    uint64_t began_ns;
+    uint32_t *sample; /* where this stretch's time goes, if it is on trial */
+    struct stretch *current;
+    struct stretch stretches[STRETCH_SLOTS];
+};
+
+/* At the first operation after a sync. */
+struct plan strategy_begin(struct strategy *strategy, uint64_t first_op);
+
+/* At the sync that ends it. */
+void strategy_end(struct strategy *strategy, uint64_t length);
