@@ -130,23 +130,10 @@ void allocations_free_context(struct allocations *table, const void *context,
     }
 }
 
-static void free_entries(struct allocation_entry *entries)
-{
-    struct allocation_entry *entry = entries;
-
-    HASH_CLEAR(hh, entries);
-    while (entry) {
-        struct allocation_entry *next = entry->hh.next;
-
-        free(entry);
-        entry = next;
-    }
-}
-
 void allocations_clear(struct allocations *table)
 {
-    free_entries(table->live_by_base);
-    free_entries(table->freed_by_generation);
+    TABLE_FREE_ALL(table->live_by_base);
+    TABLE_FREE_ALL(table->freed_by_generation);
     *table = (struct allocations){0};
 }
 

@@ -75,12 +75,6 @@ enum verdict ledger_note(struct ledger *ledger, const struct finding *finding)
 
 void ledger_clear(struct ledger *ledger)
 {
-    struct ledger_entry *entry;
-    struct ledger_entry *next;
-
-    HASH_ITER (hh, ledger->entries, entry, next) {
-        HASH_DEL(ledger->entries, entry);
-        free(entry);
-    }
+    TABLE_FREE_ALL(ledger->entries);
     *ledger = (struct ledger){0};
 }

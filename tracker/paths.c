@@ -16,14 +16,17 @@ static uint32_t shared_length(const struct path *path, const struct history *his
 
 static void forget(struct paths *paths, uint32_t index)
 {
-    paths->bytes -= paths->all[index]->bytes;
-    free(paths->all[index]);
+    struct path *path = paths->all[index];
+
+    paths->bytes -= path->bytes;
     paths->all[index] = paths->all[--paths->count];
+    free(path);
 }
 
 static void make_room(struct paths *paths, size_t bytes)
 {
-    while (paths->count == PATHS_MAX || paths->bytes + bytes > PATHS_MAX_BYTES) {
+    while (paths->count > 0 &&
+           (paths->count == PATHS_MAX || paths->bytes + bytes > PATHS_MAX_BYTES)) {
         uint32_t oldest = 0;
 
         for (uint32_t i = 1; i < paths->count; i++) {

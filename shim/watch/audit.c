@@ -5,7 +5,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "shim/report/dump.h"
 #include "shim/report/knobs.h"
 #include "shim/watch/audit_binding.h"
 #include "shim/watch/findings.h"
@@ -307,6 +306,5 @@ CUresult audit_check_launch(CUgraphExec handle)
 
 void audit_finish(void)
 {
-    dump_use_reserve();
     findings_write_counts();
 }

@@ -11,13 +11,13 @@ void audit_note_graph(CUgraph graph);
 void audit_note_node(CUgraphNode node);
 
 /* Call each of these when the driver has done as much, but audit_forget() before it does. */
-void audit_instantiate(CUgraphExec exec, CUgraph graph);
-void audit_update(CUgraphExec exec, CUgraph graph);
-void audit_update_node(CUgraphExec exec, CUgraphNode node, const CUgraphNodeParams *params);
-void audit_enable_node(CUgraphExec exec, CUgraphNode node, bool enabled);
-void audit_forget(CUgraphExec exec);
+void audit_instantiate(CUgraphExec handle, CUgraph graph);
+void audit_update(CUgraphExec handle, CUgraph graph);
+void audit_update_node(CUgraphExec handle, CUgraphNode node, const CUgraphNodeParams *params);
+void audit_enable_node(CUgraphExec handle, CUgraphNode node_handle, bool enabled);
+void audit_forget(CUgraphExec handle);
 
 /* Anything but success is to be returned to the program in place of the launch. */
-CUresult audit_check_launch(CUgraphExec exec);
+CUresult audit_check_launch(CUgraphExec handle);
 
 void audit_finish(void);

@@ -168,7 +168,6 @@ void watch_finish(void)
 {
     if (!enter())
         return;
-    dump_use_reserve();
     tracker_finish(watch.tracker, heap_lock());
     heap_unlock();
 
