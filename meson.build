@@ -53,15 +53,13 @@ subdir('shim')
 
 # A copy at the top of the build directory, where people look for it. `install` replaces the file
 # instead of writing into it, so a program that is running on the old one is safe.
-if is_variable('libcgshim')
-  custom_target(
-    'libcgshim-copy',
-    input: libcgshim,
-    output: 'libcgshim.so',
-    command: ['install', '@INPUT@', '@OUTPUT@'],
-    build_by_default: true,
-  )
-endif
+custom_target(
+  'libcgshim-copy',
+  input: libcgshim,
+  output: 'libcgshim.so',
+  command: ['install', '@INPUT@', '@OUTPUT@'],
+  build_by_default: true,
+)
 
 subdir('tests/sim')
 subdir('examples')

@@ -1,4 +1,8 @@
-criterion = dependency('criterion')
+criterion = declare_dependency(
+  dependencies: dependency('criterion'),
+  sources: get_option('b_sanitize') == 'thread' ? files('criterion_tsan.c') : [],
+)
 
 subdir('unit')
 subdir('behaviour')
+subdir('loader')

@@ -1,0 +1,49 @@
+# These do not link the driver unless they say so, and export what they define.
+loader_program = declare_dependency(
+  include_directories: root_include,
+  dependencies: [cuda_headers, libdl],
+)
+client = static_library(
+  'client',
+  'client.c',
+  dependencies: loader_program,
+  gnu_symbol_visibility: 'hidden',
+)
+early_library = shared_library(
+  'early_library',
+  'early_library.c',
+  dependencies: loader_program,
+  link_with: client,
+)
+
+loader_programs = [
+  executable('early', 'early.c', dependencies: loader_program, link_with: [client, early_library]),
+  executable('linked', 'linked.c', dependencies: loader_program, link_with: [client, sim_driver]),
+  shared_library(
+    'linked_plugin',
+    'linked_plugin.c',
+    dependencies: loader_program,
+    link_with: [client, sim_driver],
+  ),
+  shared_library('nvoptix', 'plain_plugin.c', dependencies: loader_program, soversion: '1'),
+  shared_library('export_limiter', 'limiter.c', dependencies: loader_program),
+  shared_library('dlsym_limiter', 'limiter.c', dependencies: loader_program, c_args: '-DBY_DLSYM'),
+]
+foreach name : ['bystander', 'lookups', 'roads']
+  loader_programs += executable(
+    name,
+    name + '.c',
+    dependencies: loader_program,
+    link_with: client,
+    build_rpath: '$ORIGIN',
+  )
+endforeach
+foreach name : ['cuda_plugin', 'later_preload', 'plain_plugin']
+  loader_programs += shared_library(
+    name,
+    name + '.c',
+    dependencies: loader_program,
+    link_with: client,
+  )
+endforeach
+loader_programs_directory = meson.current_build_dir()
