@@ -5,13 +5,18 @@
 enum {
     FIRST_BATCH = 8,
     LAST_BATCH = 6,
-    PAUSES_TO_CUT = 2,
-    CUTS_PER_PROBE = 256,
+    /* A pause scores, and a pass with none takes one point off. So a place becomes a cut if the
+     * program pauses there about one time in five, or more. */
+    PAUSE_SCORE = 4,
+    SCORE_TO_CUT = 2 * PAUSE_SCORE,
+    HIGHEST_SCORE = 3 * PAUSE_SCORE,
+    CUTS_PER_PROBE = 128,
 };
 
-static uint32_t context_of(const struct cutter *cutter)
+static struct pause *pause_slot(struct cutter *cutter, uint32_t *context)
 {
-    return (uint32_t)hash_mix(1, cutter->recent);
+    *context = (uint32_t)hash_mix(1, cutter->history);
+    return &cutter->pauses[*context % CUTTER_PAUSE_SLOTS];
 }
 
 static uint64_t smaller(uint64_t a, uint64_t b)
@@ -39,28 +44,29 @@ static uint32_t batch_limit(const struct cutter *cutter, uint64_t start,
 
 /* The chance of a cut rises from half the longest batch on. With a fixed chance, a short period
  * could hold no cut at all, and be cut by length at each of its rotations in turn. */
-static bool content_ends_batch(const struct cutter *cutter, uint32_t context)
+static bool content_ends_batch(const struct cutter *cutter)
 {
     uint64_t half = cutter->max_length / 2;
     uint64_t beyond = cutter->length - half;
 
     if (cutter->length <= half || cutter->length < cutter->min_length)
         return false;
-    return (uint64_t)(context >> 16) * half * half < beyond * beyond * 0x8000;
+    return (hash_mix(1, cutter->recent) >> 48) * half * half < beyond * beyond * 0x8000;
 }
 
 /* A pause that recurs at one place becomes a cut: the batch before it need not wait for the
  * deadline, and the batch after it stays whole. */
-static bool pause_ends_batch(struct cutter *cutter, uint32_t context)
+static bool pause_ends_batch(struct cutter *cutter)
 {
-    struct pause *pause = &cutter->pauses[context % CUTTER_PAUSE_SLOTS];
+    uint32_t context;
+    struct pause *pause = pause_slot(cutter, &context);
 
     if (cutter->awaited)
-        cutter->awaited->times = 0;
+        cutter->awaited->score--;
     cutter->awaited = NULL;
-    if (pause->context != context || pause->times == 0)
+    if (pause->context != context || pause->score == 0)
         return false;
-    if (pause->times >= PAUSES_TO_CUT && pause->cuts_left > 0) {
+    if (pause->score >= SCORE_TO_CUT && pause->cuts_left > 0) {
         pause->cuts_left--;
         return true;
     }
@@ -74,26 +80,28 @@ bool cutter_add(struct cutter *cutter, uint64_t identity, uint64_t position,
     if (cutter->length++ == 0)
         cutter->limit = batch_limit(cutter, position, plan);
     cutter->recent = cutter->recent << 16 | (identity & 0xffff);
-
-    uint32_t context = context_of(cutter);
-
-    if (pause_ends_batch(cutter, context) || cutter->length >= cutter->limit)
+    cutter->history = (cutter->history << 1) + hash_mix(1, identity);
+    if (pause_ends_batch(cutter) || cutter->length >= cutter->limit)
         return true;
     if (plan->expected > position && plan->expected - position <= cutter->min_length)
         return false;
-    return content_ends_batch(cutter, context);
+    return content_ends_batch(cutter);
 }
 
 void cutter_note_pause(struct cutter *cutter)
 {
-    uint32_t context = context_of(cutter);
-    struct pause *pause = &cutter->pauses[context % CUTTER_PAUSE_SLOTS];
+    uint32_t context;
+    struct pause *pause = pause_slot(cutter, &context);
 
-    if (pause->context != context)
-        *pause = (struct pause){.context = context};
-    if (pause->times < PAUSES_TO_CUT)
-        pause->times++;
-    pause->cuts_left = CUTS_PER_PROBE;
     cutter->awaited = NULL;
     cutter->interrupted = true;
+    /* A chance pause only wears down a cut that shares its slot. */
+    if (pause->context != context && pause->score >= SCORE_TO_CUT) {
+        pause->score--;
+        return;
+    }
+    if (pause->context != context)
+        *pause = (struct pause){.context = context};
+    pause->score = (uint16_t)smaller(pause->score + PAUSE_SCORE, HIGHEST_SCORE);
+    pause->cuts_left = CUTS_PER_PROBE;
 }

@@ -22,16 +22,18 @@ struct cut_plan {
 
 struct pause {
     uint32_t context;
-    uint16_t times;
+    uint16_t score;
     uint16_t cuts_left; /* until we look whether the program still pauses here */
 };
 
 struct cutter {
     uint32_t min_length;
     uint32_t max_length;
-    uint32_t length;  /* of the open batch */
-    uint32_t limit;   /* of the open batch */
-    uint64_t recent;  /* 16 bits for each of the last four operations */
+    uint32_t length; /* of the open batch */
+    uint32_t limit;  /* of the open batch */
+    uint64_t recent; /* 16 bits for each of the last four operations */
+    uint64_t
+        history; /* the last 64 operations, enough to tell a model's last layer from the rest */
     bool interrupted; /* the deadline has sent part of the open batch */
     struct pause *awaited;
     struct pause pauses[CUTTER_PAUSE_SLOTS];

@@ -118,8 +118,8 @@ static void retire(struct graph *graph, const char *cause)
         struct graph_report report = graph_describe(graph);
 
         DL_DELETE(built, graph);
-        stats_add(COUNTER_GRAPHS_EVICTED, 1);
-        if (watch_enabled)
+        stats_add(COUNTER_GRAPHS_EVICTED, cause != NULL);
+        if (watch_enabled && cause)
             watch_graph_evicted(&report, cause);
     } else {
         DL_DELETE(drafts, graph);

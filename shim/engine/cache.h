@@ -26,6 +26,7 @@ void cache_retire_refused(struct graph *graph);
 
 typedef bool graph_filter(const struct graph *graph, const void *subject);
 
+/* A NULL cause goes unreported. */
 void cache_retire_if(graph_filter *matches, const void *subject, const char *cause);
 
 /* Returns whether there were any. */

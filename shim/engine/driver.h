@@ -9,6 +9,7 @@
     X(cuCtxGetCurrent)                \
     X(cuCtxGetDevice)                 \
     X(cuCtxSetCurrent)                \
+    X(cuDeviceGetCount)               \
     X(cuDevicePrimaryCtxGetState)     \
     X(cuDevicePrimaryCtxRelease)      \
     X(cuDevicePrimaryCtxRetain)       \

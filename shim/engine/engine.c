@@ -65,7 +65,7 @@ static void run(const struct batch *batch, bool may_wait)
     if (reason != REASON_NONE)
         send_batch(batch, reason);
     if (batch->reason == REASON_NONE || batch->reason == REASON_DEADLINE)
-        pace_note_batch(batch->count, is_familiar);
+        pace_note_batch(batch, is_familiar);
 }
 
 void engine_drain(uint64_t position, bool may_wait)
@@ -73,10 +73,9 @@ void engine_drain(uint64_t position, bool may_wait)
     static struct batch batch;
 
     while (queue_tail() < position) {
-        uint64_t end = queue_read_batch(&batch);
-
+        queue_read_batch(&batch);
         run(&batch, may_wait);
-        queue_release(end);
+        queue_release(&batch);
     }
 }
 

@@ -27,6 +27,9 @@ static void cut_and_catch_up(struct flush_cause *cause, CUstream stream, bool ma
 
 void flush_for_launch(struct flush_cause *cause, CUstream stream)
 {
+    /* Declining to hold has made the cut, so with an empty ring there is no need for the lock. */
+    if (queue_tail() == queue_head())
+        return;
     queue_lock();
     cut_and_catch_up(cause, stream, true);
 }
@@ -35,7 +38,8 @@ void flush(struct flush_cause *cause, CUstream stream)
 {
     if (watch_enabled)
         watch_cut(cause->name, false);
-    flush_for_launch(cause, stream);
+    queue_lock();
+    cut_and_catch_up(cause, stream, true);
 }
 
 void flush_for_wait(struct flush_cause *cause, CUstream stream)

@@ -52,6 +52,12 @@ void forget_everything(const char *cause)
     forget_code(any_config, NULL, cause);
 }
 
+/* Otherwise the runtime's own clean-up would be reported as evictions. */
+void forget_at_exit(void)
+{
+    cache_retire_if(any_graph, NULL, NULL);
+}
+
 static bool is_of_module(const struct config *config, const void *module)
 {
     return config->module && config->module == module;

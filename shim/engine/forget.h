@@ -5,6 +5,7 @@
 
 /* These need the engine paused. */
 void forget_everything(const char *cause);
+void forget_at_exit(void);
 void forget_module(CUmodule module);
 void forget_library(CUlibrary library);
 void forget_kernel(const struct kernel *kernel);

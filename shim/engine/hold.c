@@ -81,6 +81,13 @@ static void lock_with_room(CUstream stream)
     queue_lock();
 }
 
+static enum reason decline_and_unlock(enum reason reason)
+{
+    pace_cut();
+    queue_unlock();
+    return reason;
+}
+
 /* Commits `op`, drops the queue lock, and sets going any batch that is complete. */
 static void commit_and_unlock(const struct admission *admission, struct op *op, uint32_t identity)
 {
@@ -167,11 +174,10 @@ enum reason hold_launch(const struct launch *launch, CUcontext context)
 
     if (reason == REASON_NONE)
         reason = write_launch(launch, context, &op);
-    if (op)
-        commit_and_unlock(&admission, op, op->kernel.config->identity);
-    else
-        queue_unlock();
-    return reason;
+    if (!op)
+        return decline_and_unlock(reason);
+    commit_and_unlock(&admission, op, op->kernel.config->identity);
+    return REASON_NONE;
 }
 
 enum reason hold_transfer(enum op_kind kind, const struct transfer *transfer, CUstream stream,
@@ -185,10 +191,8 @@ enum reason hold_transfer(enum op_kind kind, const struct transfer *transfer, CU
     enum reason reason = admit(&admission, kind);
     struct op *op = reason == REASON_NONE ? queue_reserve(kind, data_size) : NULL;
 
-    if (!op) {
-        queue_unlock();
-        return reason == REASON_NONE ? REASON_THREADS : reason;
-    }
+    if (!op)
+        return decline_and_unlock(reason == REASON_NONE ? REASON_THREADS : reason);
     op->transfer = *transfer;
     if (kind == OP_UPLOAD) {
         memcpy(op->data, (const void *)(uintptr_t)transfer->from, data_size);

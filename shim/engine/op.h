@@ -50,6 +50,7 @@ static inline size_t op_payload_size(const struct op *op)
 struct batch {
     struct lane *lane;
     enum reason reason;
+    uint64_t end; /* its position in the ring */
     uint32_t count;
     uint32_t launches;
     const struct op *ops[BATCH_MAX_OPS];

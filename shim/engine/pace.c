@@ -1,5 +1,6 @@
 #include "shim/engine/pace.h"
 
+#include "shim/engine/baton.h"
 #include "shim/engine/queue.h"
 #include "shim/report/knobs.h"
 
@@ -141,29 +142,36 @@ void pace_note_collision(void)
     }
 }
 
-void pace_note_batch(uint32_t ops, bool is_familiar)
+void pace_note_batch(const struct batch *batch, bool is_familiar)
 {
     static struct {
         _Alignas(CACHE_LINE) uint32_t ops;
         uint32_t familiar_ops;
         uint32_t batches;
+        uint32_t late_ops; /* the program was already further on when they had been sent */
         uint32_t last_rest;
     } window;
+    uint32_t ops = batch->count;
+    bool is_late =
+        atomic_load_explicit(&queue.posted, memory_order_relaxed) > batch->end || baton_waiters > 0;
 
     window.ops += ops;
     window.familiar_ops += is_familiar ? ops : 0;
+    window.late_ops += is_late ? ops : 0;
     window.batches++;
     if (window.ops < WINDOW)
         return;
     if (window.familiar_ops >= FAMILIAR_ENOUGH) {
         window.last_rest = 0;
     } else {
-        bool hands_over = window.ops >= WORTH_A_HAND_OVER * window.batches;
+        /* A program that outruns the driver only comes to wait for the submitter instead. */
+        bool hands_over =
+            window.ops >= WORTH_A_HAND_OVER * window.batches && window.late_ops < window.ops / 2;
 
         if (window.last_rest < LONGEST_REST)
             window.last_rest = window.last_rest ? 2 * window.last_rest : WINDOW;
         rest_way = pace.strategy.has_thread && hands_over ? WAY_THREAD : WAY_FORWARD;
         rest_left = window.last_rest;
     }
-    window.ops = window.familiar_ops = window.batches = 0;
+    window.ops = window.familiar_ops = window.late_ops = window.batches = 0;
 }

@@ -26,4 +26,4 @@ void pace_note_timer(void);
 void pace_note_collision(void);
 
 /* With the baton instead: whether a batch that could have been a graph had been seen before. */
-void pace_note_batch(uint32_t ops, bool is_familiar);
+void pace_note_batch(const struct batch *batch, bool is_familiar);

@@ -96,7 +96,7 @@ bool queue_precedes(CUcontext context, CUstream stream)
     return false;
 }
 
-uint64_t queue_read_batch(struct batch *batch)
+void queue_read_batch(struct batch *batch)
 {
     uint64_t position = queue_tail();
     const struct op *op;
@@ -112,10 +112,10 @@ uint64_t queue_read_batch(struct batch *batch)
     } while (!op->ends_batch);
     batch->lane = op->lane;
     batch->reason = op->reason;
-    return position;
+    batch->end = position;
 }
 
-void queue_release(uint64_t position)
+void queue_release(const struct batch *batch)
 {
-    atomic_store_explicit(&queue.tail, position, memory_order_release);
+    atomic_store_explicit(&queue.tail, batch->end, memory_order_release);
 }

@@ -74,6 +74,6 @@ void queue_post(void);
 /* With the lock: whether work on `stream`, in `context`, has to wait for anything in the ring. */
 bool queue_precedes(CUcontext context, CUstream stream);
 
-/* With the baton. Reading returns the position to release once the batch is sent. */
-uint64_t queue_read_batch(struct batch *batch);
-void queue_release(uint64_t position);
+/* With the baton. The batch at the tail is read, sent, and then released. */
+void queue_read_batch(struct batch *batch);
+void queue_release(const struct batch *batch);

@@ -89,7 +89,7 @@ static CUresult copy(const struct launch *launch, CUdeviceptr to, CUdeviceptr fr
 
     if (dispatch_transfer(OP_COPY, &transfer, launch->stream))
         return CUDA_SUCCESS;
-    flush_for_launch(launch->cause, launch->stream);
+    flush(launch->cause, launch->stream);
     return send_transfer(OP_COPY, &transfer, launch->stream);
 }
 

@@ -55,7 +55,6 @@ static bool visit_table(const struct dl_phdr_info *object, Elf64_Sxword table_ta
         struct import import = {
             .name = strings + symbol->st_name,
             .slot = (void **)(object->dlpi_addr + table[i].r_offset),
-            .is_call = ELF64_R_TYPE(table[i].r_info) == R_X86_64_JUMP_SLOT,
         };
 
         if (symbol->st_shndx == SHN_UNDEF && visit(&import, data))
@@ -64,9 +63,14 @@ static bool visit_table(const struct dl_phdr_info *object, Elf64_Sxword table_ta
     return false;
 }
 
+bool object_visit_calls(const struct dl_phdr_info *object, import_visitor *visit, void *data)
+{
+    return visit_table(object, DT_JMPREL, DT_PLTRELSZ, visit, data);
+}
+
 bool object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit, void *data)
 {
-    return visit_table(object, DT_JMPREL, DT_PLTRELSZ, visit, data) ||
+    return object_visit_calls(object, visit, data) ||
            visit_table(object, DT_RELA, DT_RELASZ, visit, data);
 }
 

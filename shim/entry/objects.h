@@ -7,7 +7,6 @@
 struct import {
     const char *name;
     void **slot;
-    bool is_call; /* the slot is only ever jumped through */
 };
 
 /* Returns true to stop. */
@@ -16,7 +15,8 @@ typedef bool import_visitor(const struct import *import, void *data);
 /* Whether it is linked against a library whose name starts with `prefix`. */
 bool object_needs(const struct dl_phdr_info *object, const char *prefix);
 
-/* Returns whether the visitor stopped. */
+/* Both return whether the visitor stopped. A call's slot is only ever jumped through. */
+bool object_visit_calls(const struct dl_phdr_info *object, import_visitor *visit, void *data);
 bool object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit, void *data);
 
 /* Whether `text` occurs in its read-only data. */

@@ -7,6 +7,7 @@
 
 #include "shim/engine/driver.h"
 #include "shim/engine/flush.h"
+#include "shim/engine/forget.h"
 #include "shim/engine/gate.h"
 #include "shim/engine/queue.h"
 #include "shim/engine/submitter.h"
@@ -82,9 +83,9 @@ static void stop_holding(void)
     if (process_current_role != ROLE_ACTIVE || baton_in_hand || !queue_is_usable())
         return;
     gate_close(REASON_DISABLED);
-    flush(&cause, NULL);
-    baton_take();
-    baton_put();
+    flush_and_pause(&cause);
+    forget_at_exit();
+    flush_resume();
 }
 
 static bool launches_block(void)

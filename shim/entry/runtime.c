@@ -92,13 +92,19 @@ static int launch_by_handle(const void *kernel, struct dim3 grid, struct dim3 bl
     return launch_through(LAUNCH_BY_HANDLE, kernel, grid, block, args, shared_bytes, stream);
 }
 
-/* With a context current, the runtime's device is that context's. */
+/* With a context current, the runtime's device is that context's. PyTorch asks a dozen times a
+ * launch. */
 static int get_device(int *device)
 {
+    static atomic_bool is_only_device;
     get_device_function *original = (get_device_function *)originals[GET_DEVICE];
 
     if (process_current_role != ROLE_ACTIVE || !device)
         return original(device);
+    if (is_only_device && gate_reason() == REASON_NONE) {
+        *device = 0;
+        return 0;
+    }
 
     struct question question = {&originals[GET_DEVICE], driver_current_context(), NULL, 0, 0};
     uint64_t answer;
@@ -110,8 +116,12 @@ static int get_device(int *device)
 
     int result = original(device);
 
-    if (result == 0 && question.context)
+    if (result == 0 && question.context) {
+        int count = 0;
+
         memo_keep(&question, (uint64_t)*device);
+        is_only_device = driver.cuDeviceGetCount(&count) == CUDA_SUCCESS && count == 1;
+    }
     return result;
 }
 
@@ -133,7 +143,7 @@ static int find_runtime(struct dl_phdr_info *object, size_t size, void *path)
 
 static bool redirect_slot(const struct import *import, void *object)
 {
-    for (int i = 0; import->is_call && i < REDIRECT_COUNT; i++) {
+    for (int i = 0; i < REDIRECT_COUNT; i++) {
         if (originals[i] && __atomic_load_n(import->slot, __ATOMIC_RELAXED) == originals[i] &&
             object_can_write(object, import->slot)) {
             __atomic_store_n(import->slot, (void *)redirects[i].ours, __ATOMIC_RELEASE);
@@ -148,7 +158,7 @@ static int redirect_object(struct dl_phdr_info *object, size_t size, void *unuse
 {
     (void)size, (void)unused;
     if (object_needs(object, "libcudart"))
-        object_visit_imports(object, redirect_slot, object);
+        object_visit_calls(object, redirect_slot, object);
     return 0;
 }
 
