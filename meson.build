@@ -53,7 +53,7 @@ subdir('shim')
 
 # A copy at the top of the build directory, where people look for it. `install` replaces the file
 # instead of writing into it, so a program that is running on the old one is safe.
-custom_target(
+libcgshim_copy = custom_target(
   'libcgshim-copy',
   input: libcgshim,
   output: 'libcgshim.so',

@@ -42,24 +42,27 @@ static void driver_loaded_only(void)
     print_entry_count("/proc/self/fd");
 }
 
-static void no_driver(void)
+static void check_no_driver_in(void *handle)
 {
-    void *handles[] = {RTLD_DEFAULT, RTLD_NEXT, dlopen(NULL, RTLD_NOW), open_plain_plugin()};
-
-    for (size_t i = 0; i < sizeof handles / sizeof handles[0]; i++) {
-        CHECK(!dlsym(handles[i], "cuInit"));
-        CHECK(strstr(dlerror(), "cuInit"));
-        CHECK(!dlsym(handles[i], "cuLaunchKernel") && dlerror());
-        CHECK(!dlerror());
-    }
+    CHECK(!dlsym(handle, "cuInit"));
+    CHECK(strstr(dlerror(), "cuInit"));
+    CHECK(!dlsym(handle, "cuLaunchKernel") && dlerror());
+    CHECK(!dlsym(handle, "cudaLaunchKernel") && dlerror());
+    CHECK(!dlerror());
     CHECK(!dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD));
     puts("no driver");
 }
 
-static void no_runtime(void)
+static void no_driver(void)
 {
-    CHECK(!dlsym(RTLD_DEFAULT, "cudaLaunchKernel") && dlerror());
-    puts("no runtime");
+    check_no_driver_in(RTLD_DEFAULT);
+    check_no_driver_in(dlopen(NULL, RTLD_NOW));
+    check_no_driver_in(open_plain_plugin());
+}
+
+static void no_driver_next(void)
+{
+    check_no_driver_in(RTLD_NEXT);
 }
 
 static void plugin_scope(void)
@@ -115,7 +118,7 @@ int main(int argc, char **argv)
         {"no_cuda", no_cuda},
         {"driver_loaded_only", driver_loaded_only},
         {"no_driver", no_driver},
-        {"no_runtime", no_runtime},
+        {"no_driver_next", no_driver_next},
         {"plugin_scope", plugin_scope},
         {"similar_names", similar_names},
         {"errors", errors},

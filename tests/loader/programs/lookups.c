@@ -171,7 +171,7 @@ static void both_default_streams(void)
     printf("checksum %08x\n", client_checksum(&client));
 }
 
-/* A graph would count as one operation, so the stream's count only suits a run with no graphs. */
+/* The stream has been given every launch only if the held ones were sent first. */
 static void unknown_function(void)
 {
     start_and_warm_up();

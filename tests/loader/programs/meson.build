@@ -46,4 +46,3 @@ foreach name : ['cuda_plugin', 'later_preload', 'plain_plugin']
     link_with: client,
   )
 endforeach
-loader_programs_directory = meson.current_build_dir()

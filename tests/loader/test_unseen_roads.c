@@ -1,0 +1,97 @@
+/* Where calls can go round the library, or another hook must see them, it says so and gives way. */
+#include <criterion/criterion.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/loader/comparison.h"
+
+#define EXPORT_LIMITER PROGRAMS "libexport_limiter.so"
+#define DLSYM_LIMITER PROGRAMS "libdlsym_limiter.so"
+
+/* These scenarios replay a loop and one more step, open the road, and launch as much again. */
+static void expect_replay_to_end(const char *scenario, const char *warning)
+{
+    const struct run *run = compare((struct comparison){"roads", scenario, .warning = warning});
+
+    cr_expect(loop_was_replayed(run));
+    cr_expect_leq(run_stat(run, "replayed"), LOOP_LAUNCHES + STEP_LAUNCHES);
+    cr_expect(run_passed_through(run));
+}
+
+static void expect_limiter_to_see_all(struct comparison comparison)
+{
+    comparison.warning = "_limiter.so";
+
+    const struct run *run = compare(comparison);
+    char *seen = format("the limiter saw %d launches", LOOP_LAUNCHES);
+
+    cr_expect(strstr(run->out, seen), "%s", run->out);
+    cr_expect_eq(run_calls(run, "cuGraphLaunch"), 0);
+    cr_expect(run_passed_through(run));
+    free(seen);
+}
+
+Test(roads, the_launches_of_an_ordinary_plugin_are_seen)
+{
+    const struct run *run = compare((struct comparison){"roads", .scenario = "ordinary_plugin"});
+
+    cr_expect_eq(run_stat(run, "launches"), 2 * LOOP_LAUNCHES + STEP_LAUNCHES + STEPS);
+    cr_expect_gt(run_stat(run, "replayed"), LOOP_LAUNCHES * 3 / 2);
+}
+
+Test(roads, deepbind_before_cuda_starts)
+{
+    const struct run *run =
+        compare((struct comparison){"roads", "deep_plugin_first", .warning = "RTLD_DEEPBIND"});
+
+    cr_expect_eq(run_stat(run, "replayed"), 0);
+    cr_expect(run_passed_through(run));
+}
+
+Test(roads, deepbind_of_a_plugin_that_looks_the_driver_up)
+{
+    expect_replay_to_end("deep_plugin_later", "RTLD_DEEPBIND");
+}
+
+Test(roads, deepbind_of_a_plugin_that_is_linked_against_the_driver)
+{
+    expect_replay_to_end("deep_linked_plugin", "RTLD_DEEPBIND");
+}
+
+Test(roads, deepbind_of_an_unrelated_plugin_does_not_stop_replay)
+{
+    cr_expect(loop_was_replayed(
+        compare((struct comparison){"roads", .scenario = "deep_unrelated_plugin"})));
+}
+
+Test(roads, dlmopen)
+{
+    expect_replay_to_end("new_namespace", "dlmopen");
+}
+
+Test(roads, optix)
+{
+    expect_replay_to_end("optix", "OptiX");
+}
+
+Test(other_hooks, by_exports_before_us)
+{
+    expect_limiter_to_see_all((struct comparison){"linked", .preload_before = EXPORT_LIMITER});
+}
+
+Test(other_hooks, by_exports_after_us)
+{
+    expect_limiter_to_see_all((struct comparison){"linked", .preload_after = EXPORT_LIMITER});
+}
+
+Test(other_hooks, by_dlsym_before_us)
+{
+    expect_limiter_to_see_all(
+        (struct comparison){"lookups", "by_handle", .preload_before = DLSYM_LIMITER});
+}
+
+Test(other_hooks, by_dlsym_after_us)
+{
+    expect_limiter_to_see_all(
+        (struct comparison){"lookups", "by_handle", .preload_after = DLSYM_LIMITER});
+}
