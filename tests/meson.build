@@ -4,5 +4,6 @@ criterion = declare_dependency(
 )
 
 subdir('unit')
+subdir('programs')
 subdir('behaviour')
 subdir('loader')

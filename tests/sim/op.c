@@ -16,7 +16,10 @@ static _Thread_local struct {
 
 struct op *op_create(enum op_type type, size_t data_bytes)
 {
-    struct op *op = must_allocate(sizeof *op + data_bytes);
+    void *memory;
+    if (posix_memalign(&memory, _Alignof(struct op), sizeof(struct op) + data_bytes) != 0)
+        abort();
+    struct op *op = memset(memory, 0, sizeof *op + data_bytes);
     op->type = type;
     op->references = 1;
     return op;

@@ -58,7 +58,7 @@ struct op {
             uint32_t value;
         } word;
     };
-    _Alignas(16) unsigned char data[]; /* a kernel's arguments, or a pageable source */
+    _Alignas(128) unsigned char data[]; /* a kernel's arguments, or a pageable source */
 };
 
 struct op *op_create(enum op_type type, size_t data_bytes);

@@ -8,13 +8,15 @@ GLOBAL(uint32_t, ticks);
 
 BARE_KERNEL(tick)
 {
-    FOR_THREADS(i, 1) VARIABLE(ticks) = blend(VARIABLE(ticks), 1);
+    FOR_THREADS (i, 1)
+        VARIABLE(ticks) = blend(VARIABLE(ticks), 1);
 }
 
 KERNEL(stir_by_variables, (uint32_t *, data), (uint32_t, count))
 {
     USES(data, count);
-    FOR_THREADS(i, count) data[i] = blend(blend(data[i], VARIABLE(constant_salt)), VARIABLE(ticks));
+    FOR_THREADS (i, count)
+        data[i] = blend(blend(data[i], VARIABLE(constant_salt)), VARIABLE(ticks));
 }
 
 /* The result depends on the launch's dimensions, shared memory and cluster size. */
@@ -22,7 +24,8 @@ KERNEL(stir_by_shape, (uint32_t *, data), (uint32_t, count))
 {
     USES(data, count);
     uint32_t shape = blend(blend(blend(GRID_BLOCKS, 0), BLOCK_THREADS), SHARED_BYTES);
-    FOR_THREADS(i, count) data[i] = blend(blend(data[i], shape), CLUSTER_BLOCKS);
+    FOR_THREADS (i, count)
+        data[i] = blend(blend(data[i], shape), CLUSTER_BLOCKS);
 }
 
 /* Safe to launch with programmatic stream serialisation. */
@@ -30,14 +33,16 @@ KERNEL(stir_dependent, (uint32_t *, data), (uint32_t, count), (uint32_t, salt))
 {
     USES(data, count);
     await_previous_kernel();
-    FOR_THREADS(i, count) data[i] = blend(data[i] + 7, salt);
+    FOR_THREADS (i, count)
+        data[i] = blend(data[i] + 7, salt);
 }
 
 KERNEL(absorb_padded, (struct padded, job))
 {
     USES(job.data, job.count);
     USES(job.input, job.count);
-    FOR_THREADS(i, job.count) job.data[i] = blend(job.data[i] + job.tag, job.input[i] + job.salt);
+    FOR_THREADS (i, job.count)
+        job.data[i] = blend(job.data[i] + job.tag, job.input[i] + job.salt);
 }
 
 KERNEL(stir_by_scalars, (uint8_t, tiny), (uint32_t *, data), (uint16_t, small), (double, real),
@@ -45,15 +50,22 @@ KERNEL(stir_by_scalars, (uint8_t, tiny), (uint32_t *, data), (uint16_t, small), 
 {
     USES(data, count);
     uint32_t salt = blend(blend(blend(tiny, small), (uint32_t)real), (uint32_t)(large >> 32));
-    FOR_THREADS(i, count) data[i] = blend(data[i] + (uint32_t)large, salt);
+    FOR_THREADS (i, count)
+        data[i] = blend(data[i] + (uint32_t)large, salt);
+}
+
+KERNEL(absorb_descriptor, (uint32_t *, data), (struct descriptor, input), (uint32_t, count))
+{
+    USES(data, count);
+    FOR_THREADS (i, count)
+        data[i] = blend(data[i], input.words[i % 32]);
 }
 
 /* Reads only the first `used` words, so its arguments may come in a short buffer. */
 KERNEL(absorb_huge, (uint32_t *, data), (uint32_t, used), (struct huge, input))
 {
     USES(data, 32);
-    FOR_THREADS(i, 32)
-    {
+    FOR_THREADS (i, 32) {
         for (uint32_t word = i; word < used; word += 32)
             data[i] = blend(data[i], input.words[word]);
     }
@@ -65,7 +77,8 @@ KERNEL(stir_indirect, (uint32_t *const *, slot), (uint32_t, count), (uint32_t, s
     USES(slot, 1);
     uint32_t *data = *slot;
     USES(data, count);
-    FOR_THREADS(i, count) data[i] = blend(data[i], salt);
+    FOR_THREADS (i, count)
+        data[i] = blend(data[i], salt);
 }
 
 /* Its real target is a pointer that does not look like one. */
@@ -73,5 +86,6 @@ KERNEL(stir_disguised, (uint64_t, complement), (uint32_t, count), (uint32_t, sal
 {
     uint32_t *data = (uint32_t *)~complement;
     USES(data, count);
-    FOR_THREADS(i, count) data[i] = blend(data[i], salt);
+    FOR_THREADS (i, count)
+        data[i] = blend(data[i], salt);
 }

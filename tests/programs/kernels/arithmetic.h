@@ -13,20 +13,23 @@ DEVICE_FUNCTION uint32_t blend(uint32_t state, uint32_t input)
 KERNEL(fill, (uint32_t *, data), (uint32_t, count), (uint32_t, salt))
 {
     USES(data, count);
-    FOR_THREADS(i, count) data[i] = blend(i, salt);
+    FOR_THREADS (i, count)
+        data[i] = blend(i, salt);
 }
 
 KERNEL(stir, (uint32_t *, data), (uint32_t, count), (uint32_t, salt))
 {
     USES(data, count);
-    FOR_THREADS(i, count) data[i] = blend(data[i], salt);
+    FOR_THREADS (i, count)
+        data[i] = blend(data[i], salt);
 }
 
 /* The parameters of stir, with another result. */
 KERNEL(twist, (uint32_t *, data), (uint32_t, count), (uint32_t, salt))
 {
     USES(data, count);
-    FOR_THREADS(i, count) data[i] = blend(data[i] + i, ~salt);
+    FOR_THREADS (i, count)
+        data[i] = blend(data[i] + i, ~salt);
 }
 
 /* The two pointers may be equal. */
@@ -34,7 +37,8 @@ KERNEL(absorb, (uint32_t *, data), (const uint32_t *, input), (uint32_t, count))
 {
     USES(data, count);
     USES(input, count);
-    FOR_THREADS(i, count) data[i] = blend(data[i] * 3, input[i]);
+    FOR_THREADS (i, count)
+        data[i] = blend(data[i] * 3, input[i]);
 }
 
 /* Faults unless `input` is aligned to 16 bytes. `data` has a word for each quad. */
@@ -42,8 +46,7 @@ KERNEL(absorb_quads, (uint32_t *, data), (const struct quad *, input), (uint32_t
 {
     USES(data, count);
     USES(input, count);
-    FOR_THREADS(i, count)
-    {
+    FOR_THREADS (i, count) {
         struct quad quad = input[i];
         for (int lane = 0; lane < 4; lane++)
             data[i] = blend(data[i], quad.lanes[lane]);
@@ -54,8 +57,7 @@ KERNEL(absorb_quads, (uint32_t *, data), (const struct quad *, input), (uint32_t
 KERNEL(stir_quads, (struct quad *, data), (uint32_t, count), (uint32_t, salt))
 {
     USES(data, count);
-    FOR_THREADS(i, count)
-    {
+    FOR_THREADS (i, count) {
         struct quad quad = data[i];
         for (int lane = 0; lane < 4; lane++)
             quad.lanes[lane] = blend(quad.lanes[lane], salt);
@@ -67,5 +69,6 @@ KERNEL(stir_quads, (struct quad *, data), (uint32_t, count), (uint32_t, salt))
 KERNEL(ncclDevKernel_Test, (uint32_t *, data), (uint32_t, count), (uint32_t, salt))
 {
     USES(data, count);
-    FOR_THREADS(i, count) data[i] = blend(salt, data[i] + 1);
+    FOR_THREADS (i, count)
+        data[i] = blend(salt, data[i] + 1);
 }

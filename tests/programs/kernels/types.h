@@ -17,6 +17,11 @@ struct padded {
     uint32_t count;
 };
 
+/* Sized and aligned as a tensor map is. */
+struct __attribute__((aligned(128))) descriptor {
+    uint32_t words[32];
+};
+
 /* With a pointer and a count, these make the 32,764 bytes that a launch can carry. */
 enum {
     HUGE_WORDS = 8188

@@ -1,0 +1,154 @@
+/* What a run with the library must have in common with one without, and what its stats must say. */
+#include "tests/behaviour/verdict.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const struct variant variants[] = {
+    {"CGSHIM_MODE=graph CGSHIM_THREAD=on", REPLAY_EXPECTED},
+    {"CGSHIM_MODE=auto CGSHIM_THREAD=auto", REPLAY_IF_IT_PAYS},
+    {"CGSHIM_MODE=graph CGSHIM_THREAD=off", REPLAY_EXPECTED},
+    {"CGSHIM_MODE=auto CGSHIM_THREAD=off", REPLAY_IF_IT_PAYS},
+    {"CGSHIM_MODE=direct CGSHIM_THREAD=on", REPLAY_NEVER},
+    {"CGSHIM_MODE=observe", REPLAY_NEVER},
+    {"CGSHIM_MODE=graph CGSHIM_WARMUP=1 CGSHIM_MIN_NODES=1 CGSHIM_MAX_NODES=5 "
+     "CGSHIM_MAX_HOLD_US=20",
+     REPLAY_ALLOWED},
+};
+const size_t variant_count = sizeof variants / sizeof *variants;
+
+static struct run run_scenario(const struct scenario *scenario, const struct variant *variant,
+                               struct trial trial)
+{
+    char *environment = format("%s %s", variant ? variant->environment : "",
+                               scenario->environment ? scenario->environment : "");
+    struct run run = run_command((struct command){
+        .program = scenario->program ? scenario->program : SCENARIO_PROGRAM,
+        .arguments = {scenario->name},
+        .environment = environment,
+        .with_library = variant,
+        .on_gpu = trial.on_gpu,
+        .timeout_s = trial.timeout_s,
+    });
+    free(environment);
+    return run;
+}
+
+static long percent_replayed(const struct run *run)
+{
+    long launches = run_stat(run, "launches");
+    return launches ? 100 * run_stat(run, "replayed") / launches : 0;
+}
+
+static char *check_program(const struct scenario *scenario, const struct run *run)
+{
+    if (run->status == RUN_TIMED_OUT)
+        return format("it timed out");
+    if (run->status != scenario->status)
+        return format("its exit status was %d", run->status);
+    if (!*run->out || (scenario->prints && !strstr(run->out, scenario->prints)))
+        return format("it printed:\n%.400s", run->out);
+    return NULL;
+}
+
+static char *check_output(const char *expected, const char *actual)
+{
+    while (*expected || *actual) {
+        int length = (int)strcspn(expected, "\n");
+        if (strncmp(expected, actual, length + 1) != 0)
+            return format("it printed \"%.*s\" in place of \"%.*s\"", (int)strcspn(actual, "\n"),
+                          actual, length, expected);
+        length += expected[length] == '\n';
+        expected += length;
+        actual += length;
+    }
+    return NULL;
+}
+
+static char *check_counts(const struct run *plain, const struct run *run)
+{
+    long launches = run_stat(run, "launches");
+    long made = run_calls(plain, "cuLaunchKernel") + run_calls(plain, "cuLaunchKernelEx") +
+                run_calls(plain, "cuLaunchCooperativeKernel");
+    if (!launches)
+        return format("the stats count no launch");
+    if (launches != run_stat(run, "replayed") + run_stat_sum(run, "direct"))
+        return format("replayed and direct launches do not add up");
+    if (*plain->calls && launches != made)
+        return format("the program made %ld launches", made);
+    return NULL;
+}
+
+static bool has_reason(const struct run *run, const char *reason)
+{
+    char *path = format("direct.%s", reason);
+    long count = run_stat(run, path);
+    free(path);
+    return count > 0;
+}
+
+static char *check_expectations(const struct scenario *scenario, const struct run *run)
+{
+    if (scenario->reason && !has_reason(run, scenario->reason))
+        return format("no launch went direct for the reason \"%s\"", scenario->reason);
+    if (scenario->counter && !run_stat(run, scenario->counter))
+        return format("\"%s\" is 0", scenario->counter);
+    if (scenario->logs && !strstr(run->err, scenario->logs))
+        return format("the log does not mention \"%s\"", scenario->logs);
+    if (scenario->passes_through && !run_passed_through(run))
+        return format("the stats give no reason for passing through");
+    return NULL;
+}
+
+static char *check_replay(const struct scenario *scenario, enum replay replay,
+                          const struct run *run)
+{
+    bool is_never = replay == REPLAY_NEVER || (scenario->passes_through && !scenario->replayed);
+    if (is_never && run_stat(run, "replayed"))
+        return format("launches were replayed");
+    if ((replay == REPLAY_EXPECTED || (replay == REPLAY_IF_IT_PAYS && scenario->replays_in_auto)) &&
+        percent_replayed(run) < scenario->replayed)
+        return format("%ld%% was replayed, not %d%%", percent_replayed(run), scenario->replayed);
+    return replay == REPLAY_EXPECTED ? check_expectations(scenario, run) : NULL;
+}
+
+static char *check_variant(const struct scenario *scenario, const struct variant *variant,
+                           const struct run *plain, const struct run *run)
+{
+    char *fault = run->status == scenario->status ? check_output(plain->out, run->out)
+                                                  : check_program(scenario, run);
+    if (!fault && !scenario->logs && !scenario->may_log && strcmp(plain->err, run->err) != 0)
+        fault = format("the library was not silent");
+    if (fault || scenario->has_no_stats)
+        return fault;
+    fault = check_counts(plain, run);
+    return fault ? fault : check_replay(scenario, variant->replay, run);
+}
+
+/* Takes over `fault`. */
+static char *complain(const char *setting, char *fault, const struct run *run)
+{
+    if (!fault)
+        return NULL;
+    char *complaint = format("%s: %s\n%.3000s%s", setting, fault, run->err, run->stats);
+    free(fault);
+    return complaint;
+}
+
+struct verdict judge(const struct scenario *scenario, struct trial trial)
+{
+    struct run plain = run_scenario(scenario, NULL, trial);
+    struct verdict verdict = {
+        .complaint = complain("without the library", check_program(scenario, &plain), &plain)};
+    for (size_t i = 0; !verdict.complaint && i < trial.variant_count; i++) {
+        const struct variant *variant = &variants[i];
+        struct run run = run_scenario(scenario, variant, trial);
+        verdict.complaint =
+            complain(variant->environment, check_variant(scenario, variant, &plain, &run), &run);
+        if (i == 0)
+            verdict.replayed = percent_replayed(&run);
+        run_free(&run);
+    }
+    run_free(&plain);
+    return verdict;
+}

@@ -1,0 +1,59 @@
+/* Judges a scenario by running it without the library, and then with it under several settings. */
+#pragma once
+
+#include <stddef.h>
+
+#include "tests/behaviour/run.h"
+
+#define SCENARIO_PROGRAM "tests/programs/scenario"
+
+struct scenario {
+    const char *name;
+    const char *program; /* it gets the name as its argument; NULL for SCENARIO_PROGRAM */
+    const char *environment;
+    bool needs_simulator;
+
+    /* Without the library, and so with it. */
+    int status;
+    const char *prints;
+
+    /* Under CGSHIM_MODE=graph. */
+    int replayed; /* the least share of launches, in percent */
+    bool replays_in_auto;
+    const char *reason;  /* a key of "direct" that must be there */
+    const char *counter; /* a number in the stats that must be above 0 */
+    const char *logs;
+    bool passes_through; /* from the start, unless `replayed` is given */
+
+    bool may_log; /* otherwise the library must be silent, unless `logs` is given */
+    bool has_no_stats;
+};
+
+enum replay {
+    REPLAY_EXPECTED,
+    REPLAY_IF_IT_PAYS,
+    REPLAY_ALLOWED,
+    REPLAY_NEVER,
+};
+
+struct variant {
+    const char *environment;
+    enum replay replay;
+};
+
+/* The most telling come first. */
+extern const struct variant variants[];
+extern const size_t variant_count;
+
+struct trial {
+    size_t variant_count;
+    bool on_gpu;
+    int timeout_s;
+};
+
+struct verdict {
+    char *complaint; /* NULL if all was well; the caller frees it */
+    long replayed;   /* percent, in the first variant */
+};
+
+struct verdict judge(const struct scenario *scenario, struct trial trial);

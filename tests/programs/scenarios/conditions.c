@@ -1,0 +1,67 @@
+/* Drivers that are missing something, or are newer than cgshim. The environment sets the scene. */
+#include "tests/programs/scenarios.h"
+#include "tests/sim/future.h"
+
+void conditions_no_device(void)
+{
+    int count = 0;
+    show("init", cuInit(0));
+    show("count", cuDeviceGetCount(&count));
+    show("launch", job_try((struct job){0}, NULL, NULL));
+}
+
+void conditions_old_driver(void)
+{
+    arguments_changing_scalar();
+}
+
+void conditions_launch_blocking(void)
+{
+    arguments_changing_scalar();
+}
+
+void conditions_no_room_for_graphs(void)
+{
+    arguments_changing_scalar();
+}
+
+void conditions_graphs_refused(void)
+{
+    transfers_device_copies();
+}
+
+static void *from_the_future(const char *name)
+{
+    void *function;
+    CHECK(cuGetProcAddress(name, &function, FUTURE_VERSION, CU_GET_PROC_ADDRESS_DEFAULT, NULL));
+    EXPECT(function);
+    return function;
+}
+
+/* It must see all earlier work, and get its arguments from registers and the stack unharmed. */
+void conditions_unknown_function(void)
+{
+    struct job job = job_create();
+    __typeof__(cuStreamProbe) *probe_stream = from_the_future("cuStreamProbe");
+    FOR_STEPS (job, step) {
+        struct stream_probe probe;
+        job_chain(job, step);
+        CHECK(probe_stream(job.stream, 1, 2, 3, 4, 5, 6, 7, step, 0.5, 1.5, 2.5, 3.5, 4.5, 5.5, 6.5,
+                           7.5, step / 8.0, 9.25F, &probe));
+        printf("digest %.3f after %llu\n", probe.digest, probe.submitted);
+    }
+    job_print(job);
+}
+
+void conditions_newer_abi(void)
+{
+    struct job job = job_create();
+    job_repeat(job);
+    job_chain(job, 1);
+    __typeof__(cuMemsetD32Async_v2) *set = from_the_future("cuMemsetD32Async");
+    FOR_STEPS (job, step) {
+        job_chain(job, step);
+        CHECK(set(job.stream, 3, step, job.data));
+    }
+    job_print(job);
+}

@@ -1,0 +1,242 @@
+/* Launches that differ in their handle, dimensions or attributes. */
+#include "tests/programs/scenarios.h"
+
+enum {
+    LARGE_SHARED = 64 * 1024
+};
+
+static CUkernel library_kernel(const char *name)
+{
+    CUlibrary library;
+    CUkernel kernel;
+    CHECK(cuLibraryLoadData(&library, kernel_image(), NULL, NULL, 0, NULL, NULL, 0));
+    CHECK(cuLibraryGetKernel(&kernel, library, name));
+    return kernel;
+}
+
+/* For stir_by_shape. */
+static CUresult launch_shaped(struct job job, CUfunction function, CUlaunchConfig config)
+{
+    return cuLaunchKernelEx(&config, function, ARGS(&job.data, U32(WORDS)), NULL);
+}
+
+void launches_kernel_handles(void)
+{
+    struct job job = job_create();
+    job.stir = (CUfunction)library_kernel("stir");
+    CHECK(cuKernelGetFunction(&job.twist, library_kernel("twist")));
+    job_repeat(job);
+    job_print(job);
+}
+
+static void vary_shape(void (*vary)(CUlaunchConfig *config, uint32_t step, uint32_t i))
+{
+    struct job job = job_create();
+    CUfunction function = job_kernel(job, "stir_by_shape");
+    FOR_STEPS (job, step) {
+        for (uint32_t i = 0; i < CHAIN; i++) {
+            CUlaunchConfig config = job_config(job, NULL, 0);
+            vary(&config, step, i);
+            CHECK(launch_shaped(job, function, config));
+        }
+    }
+    job_print(job);
+}
+
+static void vary_grid(CUlaunchConfig *config, uint32_t step, uint32_t i)
+{
+    config->gridDimX = 1 + (step + i) % 5;
+    config->gridDimY = 1 + step / 16 % 3;
+    config->gridDimZ = 1 + step / 64;
+}
+
+static void vary_block(CUlaunchConfig *config, uint32_t step, uint32_t i)
+{
+    config->blockDimX = i == 5 && step % 2 ? 32 : BLOCK;
+    config->blockDimY = 1 + step / 100;
+}
+
+static void vary_shared_memory(CUlaunchConfig *config, uint32_t step, uint32_t i)
+{
+    config->sharedMemBytes = (step * 3 + i) % 8 * 1024;
+}
+
+/* Only the cluster's size tells one step from the next. */
+static void vary_cluster(CUlaunchConfig *config, uint32_t step, uint32_t i)
+{
+    static CUlaunchAttribute cluster;
+    memset(&cluster, (int)(step + i), sizeof cluster);
+    cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    cluster.value.clusterDim.x = 2 << step % 2;
+    cluster.value.clusterDim.y = cluster.value.clusterDim.z = 1;
+    config->gridDimX = BLOCKS * (1 + step / 40);
+    config->attrs = &cluster;
+    config->numAttrs = 1;
+}
+
+void launches_changing_grid(void)
+{
+    vary_shape(vary_grid);
+}
+
+void launches_changing_block(void)
+{
+    vary_shape(vary_block);
+}
+
+void launches_changing_shared_memory(void)
+{
+    vary_shape(vary_shared_memory);
+}
+
+void launches_clusters(void)
+{
+    vary_shape(vary_cluster);
+}
+
+static void limit_function(CUfunction function, int bytes)
+{
+    CHECK(cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes));
+}
+
+static void limit_kernel(CUfunction kernel, int bytes)
+{
+    CHECK(cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes,
+                               (CUkernel)kernel, 0));
+}
+
+/* Launches that came before the limit fell succeed, and one that comes after fails. */
+static void lower_limit(struct job job, CUfunction function, void (*limit)(CUfunction, int))
+{
+    CUlaunchConfig config = job_config(job, NULL, 0);
+    config.sharedMemBytes = LARGE_SHARED;
+    FOR_STEPS (job, step) {
+        limit(function, LARGE_SHARED);
+        for (int i = 0; i < CHAIN; i++)
+            CHECK(launch_shaped(job, function, config));
+        if (step % 20 == 19) {
+            limit(function, 1024);
+            show("over the limit", launch_shaped(job, function, config));
+        }
+        job_chain(job, step);
+    }
+    job_print(job);
+}
+
+void launches_function_limit_lowered(void)
+{
+    struct job job = job_create();
+    lower_limit(job, job_kernel(job, "stir_by_shape"), limit_function);
+}
+
+void launches_kernel_limit_lowered(void)
+{
+    struct job job = job_create();
+    lower_limit(job, (CUfunction)library_kernel("stir_by_shape"), limit_kernel);
+}
+
+static void launch_with(struct job job, CUfunction function, uint32_t salt,
+                        CUlaunchAttribute *attributes, unsigned count)
+{
+    CUlaunchConfig config = job_config(job, attributes, count);
+    CHECK(cuLaunchKernelEx(&config, function, STIR_ARGS(job, salt), NULL));
+}
+
+void launches_cooperative(void)
+{
+    struct job job = job_create();
+    CUlaunchAttribute cooperative = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    FOR_STEPS (job, step) {
+        job_chain(job, step);
+        CHECK(cuLaunchCooperativeKernel(job.stir, BLOCKS, 1, 1, BLOCK, 1, 1, 0, job.stream,
+                                        STIR_ARGS(job, step)));
+        job_chain(job, 1);
+        launch_with(job, job.stir, step, &cooperative, 1);
+    }
+    show("too large", cuLaunchCooperativeKernel(job.stir, 1 << 20, 1, 1, BLOCK, 1, 1, 0, job.stream,
+                                                STIR_ARGS(job, 0)));
+    job_print(job);
+}
+
+/* Such a launch follows a kernel, a memset, and nothing. */
+void launches_programmatic(void)
+{
+    struct job job = job_create();
+    CUfunction function = job_kernel(job, "stir_dependent");
+    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                               .value.programmaticStreamSerializationAllowed = 1};
+    FOR_STEPS (job, step) {
+        for (uint32_t i = 0; i < CHAIN; i++) {
+            if (i == CHAIN / 2)
+                CHECK(cuMemsetD32Async(job.data, step, 1, job.stream));
+            launch_with(job, function, step + i, &early, 1);
+        }
+    }
+    job_print(job);
+}
+
+void launches_hints(void)
+{
+    struct job job = job_create();
+    CUlaunchAttribute hints[] = {
+        {.id = CU_LAUNCH_ATTRIBUTE_IGNORE},
+        {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 0},
+        {.id = CU_LAUNCH_ATTRIBUTE_PRIORITY, .value.priority = -1},
+        {.id = CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN,
+         .value.memSyncDomain = CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE},
+        {.id = CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, .value.sharedMemCarveout = 50},
+        {.id = CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW,
+         .value.accessPolicyWindow = {(void *)job.data, BYTES, 1, CU_ACCESS_PROPERTY_STREAMING,
+                                      CU_ACCESS_PROPERTY_NORMAL}},
+    };
+    FOR_STEPS (job, step) {
+        job_chain(job, step);
+        for (size_t i = 0; i < sizeof hints / sizeof *hints; i++)
+            launch_with(job, job.stir, step, &hints[i], 1);
+    }
+    job_print(job);
+}
+
+/* The launch records an event, which says that all before the launch has ended. */
+void launches_attached_event(void)
+{
+    struct job job = job_create();
+    CUfunction set_flag = job_kernel(job, "set_flag");
+    uint32_t *flag = new_pinned(1);
+    CUlaunchAttribute attached = {
+        .id = CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT,
+        .value.launchCompletionEvent.event = new_event(CU_EVENT_DISABLE_TIMING),
+    };
+    FOR_STEPS (job, step) {
+        job_chain(job, step);
+        LAUNCH(job, set_flag, &flag, &step);
+        launch_with(job, job.stir, step, &attached, 1);
+        CHECK(cuEventSynchronize(attached.value.launchCompletionEvent.event));
+        EXPECT(*flag == step);
+    }
+    job_print(job);
+}
+
+static void launch_between_chains(const char *name)
+{
+    struct job job = job_create();
+    struct job side = job_with(job, new_buffer(1));
+    CUfunction function = job_kernel(job, name);
+    FOR_STEPS (job, step) {
+        job_chain(side, step);
+        CHECK(job_try(side, function, STIR_ARGS(side, step)));
+        job_absorb(job, side.data);
+        job_chain(job, step);
+    }
+    job_print(job);
+}
+
+void launches_nccl_kernel(void)
+{
+    launch_between_chains("ncclDevKernel_Test");
+}
+
+void launches_excluded_kernel(void)
+{
+    launch_between_chains("fill");
+}

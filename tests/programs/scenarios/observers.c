@@ -1,0 +1,245 @@
+/* Hosts and kernels that watch for work to happen, often with no CUDA call. */
+#include <time.h>
+
+#include "tests/programs/scenarios.h"
+
+/* A flag that one side raises to rising values, and the other waits for. */
+struct signal {
+    CUfunction set, await;
+    uint32_t *flag, *timed_out;
+};
+
+static void signal_set(struct signal signal, struct job job, uint32_t value)
+{
+    LAUNCH(job, signal.set, &signal.flag, &value);
+}
+
+static void signal_await(struct signal signal, struct job job, uint32_t value)
+{
+    LAUNCH(job, signal.await, &signal.flag, &value, &signal.timed_out);
+}
+
+/* Runs each kernel once: loading one lazily would wait for a kernel that is spinning. */
+static struct signal signal_create(struct job job)
+{
+    struct signal signal = {job_kernel(job, "set_flag"), job_kernel(job, "await_flag"),
+                            new_pinned(1), new_pinned(1)};
+    signal_set(signal, job, 0);
+    signal_await(signal, job, 0);
+    job_chain(job, 0);
+    job_sync(job);
+    return signal;
+}
+
+static void finish(struct signal signal, struct job job)
+{
+    job_print(job);
+    EXPECT(!*signal.timed_out);
+}
+
+/* Another stream and buffer, with the same functions. */
+static struct job sibling_of(struct job job)
+{
+    return job_with(job_on(job, new_stream(CU_STREAM_NON_BLOCKING)), new_buffer(1));
+}
+
+void observers_queries(void)
+{
+    struct job job = job_create();
+    struct signal signal = signal_create(job);
+    CUevent event = new_event(CU_EVENT_DISABLE_TIMING);
+    FOR_STEPS (job, step) {
+        job_chain(job, step);
+        signal_set(signal, job, step);
+        if (step % 2)
+            CHECK(cuEventRecord(event, job.stream));
+        uint64_t limit = clock_now_ns() + SPIN_LIMIT_NS;
+        while ((step % 2 ? cuEventQuery(event) : cuStreamQuery(job.stream)) != CUDA_SUCCESS) {
+            EXPECT(clock_now_ns() < limit);
+            usleep(20);
+        }
+        EXPECT(*signal.flag == step);
+    }
+    finish(signal, job);
+}
+
+/* Most steps end in a sync, so that there is a graph. The rest stop short of it and spin. */
+static void spin_on_host(struct job job, struct signal signal)
+{
+    FOR_STEPS (job, step) {
+        job_chain(job, step);
+        signal_set(signal, job, step);
+        if (step % 8 == 7)
+            spin_until(signal.flag, step);
+        job_chain(job, 1);
+    }
+    finish(signal, job);
+}
+
+void observers_host_spins_on_pinned(void)
+{
+    struct job job = job_create();
+    spin_on_host(job, signal_create(job));
+}
+
+void observers_host_spins_on_managed(void)
+{
+    struct job job = job_create();
+    struct signal signal = signal_create(job);
+    CUdeviceptr flag;
+    CHECK(cuMemAllocManaged(&flag, sizeof *signal.flag, CU_MEM_ATTACH_GLOBAL));
+    signal.flag = (uint32_t *)flag;
+    *signal.flag = 0;
+    spin_on_host(job, signal);
+}
+
+/* The host releases the kernel only once it has seen the kernel before it run. */
+void observers_kernel_waits_for_host(void)
+{
+    struct job job = job_create();
+    struct signal started = signal_create(job);
+    struct signal go = signal_create(job);
+    FOR_STEPS (job, step) {
+        job_chain(job, step);
+        signal_set(started, job, step);
+        signal_await(go, job, step);
+        job_chain(job, 1);
+        if (step % 8 == 7)
+            spin_until(started.flag, step);
+        __atomic_store_n(go.flag, step, __ATOMIC_RELEASE);
+    }
+    finish(go, job);
+}
+
+/* Both streams run the same kernels, so a graph shared between them would deadlock too. */
+void observers_kernel_waits_for_later_launch(void)
+{
+    struct job waiter = job_create();
+    struct job setter = sibling_of(waiter);
+    struct signal signal = signal_create(waiter);
+    FOR_STEPS (waiter, step) {
+        signal_await(signal, waiter, step + 1);
+        signal_set(signal, waiter, step + 1);
+        job_absorb(waiter, setter.data);
+        job_chain(waiter, step);
+
+        job_chain(setter, step);
+        signal_set(signal, setter, step + 1);
+        job_sync(setter);
+    }
+    finish(signal, waiter);
+}
+
+struct release {
+    struct signal signal;
+    struct job job;
+    uint32_t asked; /* the value that the other thread's kernel is waiting for */
+    uint32_t last;
+    unsigned delay_us;
+};
+
+static void *release_when_asked(void *argument)
+{
+    struct release *release = argument;
+    CHECK(cuCtxSetCurrent(release->job.context));
+    for (uint32_t value = 1; value <= release->last; value++) {
+        spin_until(&release->asked, value);
+        usleep(release->delay_us);
+        job_chain(release->job, value);
+        signal_set(release->signal, release->job, value);
+    }
+    return NULL;
+}
+
+/* Each round queues a waiting kernel and `chains` behind it, for another thread to release. */
+static void wait_for_thread(uint32_t rounds, uint32_t chains, unsigned delay_us)
+{
+    struct job job = job_create();
+    struct release release = {signal_create(job), sibling_of(job), 0, rounds, delay_us};
+    job_repeat(job);
+    pthread_t thread = start_thread(release_when_asked, &release);
+    for (uint32_t value = 1; value <= rounds; value++) {
+        signal_await(release.signal, job, value);
+        __atomic_store_n(&release.asked, value, __ATOMIC_RELEASE);
+        for (uint32_t i = 0; i < chains; i++)
+            job_chain(job, i);
+        job_absorb(job, release.job.data);
+        job_sync(job);
+    }
+    pthread_join(thread, NULL);
+    finish(release.signal, job);
+}
+
+void observers_kernel_waits_for_other_thread(void)
+{
+    wait_for_thread(STEPS / 4, 1, 0);
+}
+
+/* The launches behind the waiting kernel are more than the driver's queue takes. */
+void observers_blocked_submission(void)
+{
+    wait_for_thread(3, 300, 30000);
+}
+
+/* A sequence turns hot while a kernel spins. Building its graph then would wait for that kernel. */
+void observers_kernel_waits_while_sequence_warms(void)
+{
+    struct job waiter = job_create();
+    struct job worker = sibling_of(waiter);
+    struct signal signal = signal_create(waiter);
+    signal_await(signal, waiter, 1);
+    job_repeat(worker);
+    signal_set(signal, worker, 1);
+    job_sync(waiter);
+    job_repeat(worker);
+    finish(signal, worker);
+}
+
+static double elapsed_us(CUevent start, CUevent end)
+{
+    float milliseconds;
+    CHECK(cuEventElapsedTime(&milliseconds, start, end));
+    return milliseconds * 1000.0;
+}
+
+/* A timed region lasts as long as the kernel in it, and no longer than the host saw it take. */
+void observers_event_timing(void)
+{
+    enum {
+        DELAY_US = 200,
+        RESOLUTION_US = 40
+    };
+    struct job job = job_create();
+    CUfunction delay = job_kernel(job, "delay");
+    CUevent start = new_event(CU_EVENT_DEFAULT);
+    CUevent end = new_event(CU_EVENT_DEFAULT);
+    FOR_STEPS (job, step) {
+        job_chain(job, step);
+        uint64_t began = clock_now_ns();
+        CHECK(cuEventRecord(start, job.stream));
+        job_chain(job, 1);
+        LAUNCH(job, delay, U32(DELAY_US));
+        CHECK(cuEventRecord(end, job.stream));
+        CHECK(cuEventSynchronize(end));
+        double on_host = (double)(clock_now_ns() - began) / 1000;
+        EXPECT(elapsed_us(start, end) > DELAY_US - RESOLUTION_US);
+        EXPECT(elapsed_us(start, end) < on_host + RESOLUTION_US);
+    }
+    job_print(job);
+}
+
+/* A thread that spun through the sleep would use far more than a tenth of it. */
+void observers_idle(void)
+{
+    enum {
+        SLEEP_US = 300000
+    };
+    struct job job = job_create();
+    job_repeat(job);
+    job_chain(job, 1);
+    usleep(SLEEP_US / 6);
+    clock_t before = clock();
+    usleep(SLEEP_US);
+    EXPECT((clock() - before) * 1000000 / CLOCKS_PER_SEC < SLEEP_US / 10);
+    job_print(job);
+}
