@@ -12,7 +12,7 @@ BANNER = "/* Generated from shim/entry/api.txt. */\n"
 
 # These need no prototype: one assembly stub serves them all.
 JUMP_CLASSES = {"flush", "reset", "nograph"}
-HOOK_CLASSES = {"hook", "launch", "entry"}
+HOOK_CLASSES = {"hook", "vital", "launch", "entry"}
 
 BODIES = {
     "stream": """\

@@ -5,6 +5,7 @@
 enum {
     FIRST_BATCH = 8,
     LAST_BATCH = 6,
+    ONE_ANCHOR_IN = 256,
     /* A pause scores, and a pass with none takes one point off. So a place becomes a cut if the
      * program pauses there about one time in five, or more. */
     PAUSE_SCORE = 4,
@@ -42,16 +43,29 @@ static uint32_t batch_limit(const struct cutter *cutter, uint64_t start,
     return (uint32_t)smaller(limit, cutter->max_length);
 }
 
+/* A rare anchor ends almost any batch, which brings two runs that were cut apart back together.
+ * In a short loop the same anchor comes round at once, and must not keep the batches short. */
+static bool anchor_ends_batch(struct cutter *cutter, uint64_t hash)
+{
+    if (hash % ONE_ANCHOR_IN != 0)
+        return false;
+
+    bool is_fresh = cutter->seen - cutter->last_anchor > cutter->max_length;
+
+    cutter->last_anchor = cutter->seen;
+    return is_fresh && cutter->length >= cutter->min_length;
+}
+
 /* The chance of a cut rises from half the longest batch on. With a fixed chance, a short period
  * could hold no cut at all, and be cut by length at each of its rotations in turn. */
-static bool content_ends_batch(const struct cutter *cutter)
+static bool content_ends_batch(const struct cutter *cutter, uint64_t hash)
 {
     uint64_t half = cutter->max_length / 2;
     uint64_t beyond = cutter->length - half;
 
     if (cutter->length <= half || cutter->length < cutter->min_length)
         return false;
-    return (hash_mix(1, cutter->recent) >> 48) * half * half < beyond * beyond * 0x8000;
+    return (hash >> 48) * half * half < beyond * beyond * 0x8000;
 }
 
 /* A pause that recurs at one place becomes a cut: the batch before it need not wait for the
@@ -81,11 +95,16 @@ bool cutter_add(struct cutter *cutter, uint64_t identity, uint64_t position,
         cutter->limit = batch_limit(cutter, position, plan);
     cutter->recent = cutter->recent << 16 | (identity & 0xffff);
     cutter->history = (cutter->history << 1) + hash_mix(1, identity);
+    cutter->seen++;
+
+    uint64_t hash = hash_mix(1, cutter->recent);
+    bool is_anchor = anchor_ends_batch(cutter, hash);
+
     if (pause_ends_batch(cutter) || cutter->length >= cutter->limit)
         return true;
     if (plan->expected > position && plan->expected - position <= cutter->min_length)
         return false;
-    return content_ends_batch(cutter);
+    return is_anchor || content_ends_batch(cutter, hash);
 }
 
 void cutter_note_pause(struct cutter *cutter)

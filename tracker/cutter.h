@@ -33,8 +33,10 @@ struct cutter {
     uint32_t limit;  /* of the open batch */
     uint64_t recent; /* 16 bits for each of the last four operations */
     uint64_t
-        history; /* the last 64 operations, enough to tell a model's last layer from the rest */
-    bool interrupted; /* the deadline has sent part of the open batch */
+        history;   /* the last 64 operations, enough to tell a model's last layer from the rest */
+    uint64_t seen; /* operations in all */
+    uint64_t last_anchor; /* as counted by `seen` */
+    bool interrupted;     /* the deadline has sent part of the open batch */
     struct pause *awaited;
     struct pause pauses[CUTTER_PAUSE_SLOTS];
 };

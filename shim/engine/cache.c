@@ -256,9 +256,10 @@ void cache_retire_refused(struct graph *graph)
     retire(graph, "the driver refused it");
 }
 
-void cache_retire_if(graph_filter *matches, const void *subject, const char *cause)
+bool cache_retire_if(graph_filter *matches, const void *subject, const char *cause)
 {
     struct graph *lists[] = {drafts, built};
+    uint64_t nodes_before = nodes;
     struct graph *graph;
     struct graph *next;
 
@@ -266,6 +267,7 @@ void cache_retire_if(graph_filter *matches, const void *subject, const char *cau
         DL_FOREACH_SAFE (lists[i], graph, next)
             if (matches(graph, subject))
                 retire(graph, cause);
+    return nodes < nodes_before;
 }
 
 bool cache_destroy_retired(void)

@@ -26,8 +26,8 @@ void cache_retire_refused(struct graph *graph);
 
 typedef bool graph_filter(const struct graph *graph, const void *subject);
 
-/* A NULL cause goes unreported. */
-void cache_retire_if(graph_filter *matches, const void *subject, const char *cause);
+/* Returns whether there were any. A NULL cause goes unreported. */
+bool cache_retire_if(graph_filter *matches, const void *subject, const char *cause);
 
 /* Returns whether there were any. */
 bool cache_destroy_retired(void);

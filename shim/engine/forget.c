@@ -5,6 +5,7 @@
 #include "shim/engine/faults.h"
 #include "shim/engine/kernels.h"
 #include "shim/engine/settings.h"
+#include "shim/engine/transfers.h"
 
 struct config_choice {
     config_filter *matches;
@@ -110,7 +111,9 @@ static bool touches(const struct graph *graph, const void *subject)
 void forget_memory(uint64_t base, uint64_t size)
 {
     baton_take();
-    cache_retire_if(touches, (uint64_t[]){base, size}, "memory that it sets or copies was freed");
+    if (cache_retire_if(touches, (uint64_t[]){base, size},
+                        "memory that it sets or copies was freed"))
+        transfers_note_loss();
     baton_put();
 }
 

@@ -14,6 +14,7 @@ struct admission {
     CUstream stream;
     struct lane *lane;
     enum way way;
+    bool stands_alone;
     uint64_t ready; /* before it came */
 };
 
@@ -91,10 +92,11 @@ static enum reason decline_and_unlock(enum reason reason)
 /* Commits `op`, drops the queue lock, and sets going any batch that is complete. */
 static void commit_and_unlock(const struct admission *admission, struct op *op, uint32_t identity)
 {
+    if (admission->stands_alone)
+        pace_cut();
     op->lane = admission->lane;
     queue_commit(op);
-    /* A node would read its source when it runs, long after the ring has moved on. */
-    if (op->kind == OP_UPLOAD)
+    if (admission->stands_alone)
         queue_close_batch(REASON_UNSUPPORTED);
     else if (admission->way == WAY_THREAD)
         pace_cut();
@@ -181,7 +183,7 @@ enum reason hold_launch(const struct launch *launch, CUcontext context)
 }
 
 enum reason hold_transfer(enum op_kind kind, const struct transfer *transfer, CUstream stream,
-                          CUcontext context)
+                          CUcontext context, bool is_node)
 {
     struct admission admission = {.context = context, .stream = stream};
     uint32_t data_size = kind == OP_UPLOAD ? (uint32_t)transfer->bytes : 0;
@@ -197,8 +199,8 @@ enum reason hold_transfer(enum op_kind kind, const struct transfer *transfer, CU
     if (kind == OP_UPLOAD) {
         memcpy(op->data, (const void *)(uintptr_t)transfer->from, data_size);
         op->transfer.from = (uintptr_t)op->data;
-        pace_cut();
     }
+    admission.stands_alone = !is_node;
     commit_and_unlock(&admission, op, kind);
     return REASON_NONE;
 }

@@ -3,10 +3,11 @@
 
 #include "shim/engine/op.h"
 
-/* Both return REASON_NONE if the operation is held. */
+/* Both return REASON_NONE if the operation is held. A transfer that is no node is a batch of its
+ * own. */
 enum reason hold_launch(const struct launch *launch, CUcontext context);
 enum reason hold_transfer(enum op_kind kind, const struct transfer *transfer, CUstream stream,
-                          CUcontext context);
+                          CUcontext context, bool is_node);
 
 /* Returns false if the launch's arguments are malformed. */
 bool hold_make_key(struct config_key *key, const struct launch *launch, CUcontext context,

@@ -26,4 +26,5 @@ engine_sources = files(
   'settings.c',
   'staging.c',
   'submitter.c',
+  'transfers.c',
 )

@@ -9,6 +9,7 @@
 #include "shim/engine/gate.h"
 #include "shim/engine/send.h"
 #include "shim/engine/staging.h"
+#include "shim/engine/transfers.h"
 #include "shim/report/log.h"
 #include "shim/watch/heap.h"
 #include "tracker/names.h"
@@ -87,7 +88,7 @@ static CUresult copy(const struct launch *launch, CUdeviceptr to, CUdeviceptr fr
 {
     const struct transfer transfer = {.to = to, .from = from, .bytes = bytes};
 
-    if (dispatch_transfer(OP_COPY, &transfer, launch->stream))
+    if (transfers_try_hold(OP_COPY, &transfer, launch->stream))
         return CUDA_SUCCESS;
     flush(launch->cause, launch->stream);
     return send_transfer(OP_COPY, &transfer, launch->stream);

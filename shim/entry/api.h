@@ -27,9 +27,10 @@ enum api_class {
     API_RESET,
     API_NOGRAPH,
     API_HOOK,
+    API_VITAL,
     API_LAUNCH,
     API_ENTRY,
-    API_UNSAFE, /* an unknown ABI of a hooked function: it may change state behind our back */
+    API_UNSAFE, /* an unknown ABI of a vital function: it may change state behind our back */
 };
 
 struct api {

@@ -1,5 +1,5 @@
 /* The memsets and copies that can be held. */
-#include "shim/engine/dispatch.h"
+#include "shim/engine/transfers.h"
 #include "shim/entry/calls.h"
 
 /* Returns whether it is held. If not, the call is to be forwarded, and then ended on its stream. */
@@ -10,7 +10,7 @@ static bool hold(struct api *api, enum op_kind kind, CUdeviceptr to, uint64_t fr
                                       element_size};
 
     stream = api_stream(api, stream);
-    if (count < TRANSFER_MAX_COUNT && dispatch_transfer(kind, &transfer, stream))
+    if (count < TRANSFER_MAX_COUNT && transfers_try_hold(kind, &transfer, stream))
         return true;
     calls_begin_on_stream(api, stream);
     return false;

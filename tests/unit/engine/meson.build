@@ -1,0 +1,14 @@
+test(
+  'engine',
+  executable(
+    'test_engine',
+    tracker_sources,
+    'test_cutter.c',
+    'test_shifts.c',
+    'test_strategy.c',
+    'test_twins.c',
+    include_directories: root_include,
+    dependencies: [criterion, uthash],
+  ),
+  suite: 'unit',
+)

@@ -1,0 +1,77 @@
+#include <criterion/criterion.h>
+
+#include "tracker/strategy.h"
+
+static uint64_t now;
+
+static uint64_t fake_clock(void)
+{
+    return now;
+}
+
+static struct strategy strategy = {
+    .clock_ns = fake_clock, .has_thread = true, .min_graph_length = 3};
+
+struct tally {
+    int visits[WAY_COUNT];
+    struct plan last;
+};
+
+static struct tally visit(int times, uint64_t length, const uint64_t cost_ns[WAY_COUNT])
+{
+    struct tally tally = {0};
+
+    for (int i = 0; i < times; i++) {
+        tally.last = strategy_begin(&strategy, 42);
+        tally.visits[tally.last.way]++;
+        now += cost_ns[tally.last.way];
+        strategy_end(&strategy, length);
+    }
+    return tally;
+}
+
+Test(strategy, settles_on_whichever_way_is_fastest)
+{
+    for (enum way fastest = 0; fastest < WAY_COUNT; fastest++) {
+        uint64_t costs[WAY_COUNT] = {1000, 1000, 1000, 1000};
+
+        costs[fastest] = 900;
+        visit(40000, 8, costs);
+        cr_assert_geq(visit(10000, 8, costs).visits[fastest], 9700, "way %d", fastest);
+    }
+}
+
+Test(strategy, keeps_graphs_unless_another_way_is_clearly_faster)
+{
+    cr_assert_eq(visit(500, 8, (uint64_t[]){995, 995, 1000, 995}).last.way, WAY_GRAPHS);
+}
+
+Test(strategy, is_not_swayed_by_a_few_slow_visits)
+{
+    for (int i = 0; i < 100; i++) {
+        visit(4, 8, (uint64_t[]){1000, 800, 1000, 1000});
+        visit(1, 8, (uint64_t[]){1000, 900000, 1000, 1000});
+    }
+    cr_assert_eq(visit(1, 8, (uint64_t[]){1, 1, 1, 1}).last.way, WAY_THREAD);
+}
+
+Test(strategy, runs_a_long_stretch_as_graphs_whatever_it_costs)
+{
+    struct tally tally = visit(3000, 200, (uint64_t[]){1, 1, 1000000, 1});
+
+    cr_assert_eq(tally.visits[WAY_GRAPHS], 3000);
+    cr_assert_eq(tally.last.cuts.expected, 200);
+    cr_assert(tally.last.cuts.taper_end);
+}
+
+Test(strategy, does_not_taper_the_end_when_the_gpu_is_behind_anyway)
+{
+    cr_assert_not(visit(10, 200, (uint64_t[]){0, 0, 40000, 0}).last.cuts.taper_end);
+}
+
+Test(strategy, tries_only_the_ways_that_are_open)
+{
+    strategy.has_thread = false;
+    visit(10, 1, (uint64_t[]){1000, 1, 1, 1});
+    cr_assert_eq(visit(3000, 1, (uint64_t[]){1000, 1, 1, 1}).visits[WAY_FORWARD], 3000);
+}
