@@ -69,12 +69,16 @@ class Gathering:
 
     def processes(self) -> list[Process]:
         found = []
-        for path in self.stats.written():
+        for path in filter(os.path.getsize, self.stats.written()):
             try:
                 found += load([path])
             except UserError as error:
                 say(str(error))
         return found
+
+    def unfinished(self) -> int:
+        """A stats file is created when a process starts to use CUDA, and filled when it exits."""
+        return sum(os.path.getsize(path) == 0 for path in self.stats.written())
 
 
 def _literal(path: str) -> str:

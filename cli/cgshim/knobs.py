@@ -46,6 +46,7 @@ class Knob:
             valid = value in self.choices
         elif self.numbers:
             valid = bool(re.fullmatch("[0-9]{1,20}", value)) and int(value) in self.numbers
+            value = value.lstrip("0") or "0"
         else:
             valid = self.kind != "file" or "%" not in FILE_FIELD.sub("", value)
         if not valid:

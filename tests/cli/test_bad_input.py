@@ -92,6 +92,12 @@ def test_anything_else_is_refused_with_its_file_and_line(report, case):
     assert not Path("page.html").exists()
 
 
+def test_the_empty_stats_of_a_killed_rank_do_not_hide_the_others(report):
+    done = report(write("killed"), write("finished", stats()))
+    assert "killed: the file is empty" in done.stderr
+    assert "of 10,000 launches" in done.stdout
+
+
 def test_unreadable_and_unwritable_files_are_named(report):
     assert "absent: No such file" in report("absent", status=2).stderr
     Path("bad.gz").write_bytes(b"\x1f\x8b" + bytes(range(200)))

@@ -20,7 +20,7 @@ from made_up import (
     training,
     write,
 )
-from support import execute
+from support import SAMPLES, execute
 
 # The page has no script, so one beside it opens every fold and takes the measurements.
 HARNESS = """
@@ -100,6 +100,14 @@ def test_findings_paths_and_obstacles_are_all_there(view):
         assert expected in page["text"]
     root, busy, rare = page["indents"]
     assert root < busy == rare
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("dump-*")), ids=lambda path: path.name)
+def test_a_dump_that_the_library_wrote(view, sample):
+    page = view(sample)
+    assert any(title.startswith("graph") for _, title in page["pieces"])
+    assert page["markers"]
+    assert page["indents"]
 
 
 def test_several_ranks(view):

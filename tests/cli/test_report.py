@@ -4,7 +4,22 @@ import json
 from pathlib import Path
 
 from made_up import header, long_step, mismatch, stats, summary, training, write
-from support import flat
+from support import SAMPLES, flat
+
+
+def test_version_1_stats_as_the_library_wrote_them(report):
+    text = flat(report(SAMPLES / "stats-1.json").stdout)
+    assert "67.1% of 425 launches replayed in 2 graphs (69.5% in the steady state)" in text
+    assert "error 1 pointer in the program's own graphs" in text
+
+
+def test_a_version_1_dump_as_the_library_wrote_it(report):
+    text = flat(report(SAMPLES / "dump-1.jsonl", SAMPLES / "stats-1.json").stdout)
+    assert "67.1% of 425 launches replayed in 2 graphs (69.5% in the steady state)" in text
+    assert "led into freed memory argument 1 of absorb_quads" in text
+    assert "1 pointer lost alignment argument 1 of absorb" in text
+    assert "1 pointer moved after warm-up argument 0 of twist" in text
+    assert "Steps take 2 different paths" in text
 
 
 def test_findings_come_worst_first_with_their_latest_counts(report):

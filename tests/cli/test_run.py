@@ -72,6 +72,14 @@ def test_the_summary_covers_every_rank_and_no_earlier_run(cgshim, options):
     assert f"of {written * launches:,} launches" in done.stderr
 
 
+def test_a_killed_rank_is_noticed(cgshim):
+    killed = "import ctypes, os; ctypes.CDLL('libcuda.so.1').cuInit(0); os.kill(os.getpid(), 9)"
+    ranks = ("sh", "-c", '"$@"; "$0" 20', cgshim.example, *python(killed))
+    text = cgshim("run", "--", *ranks, env=cgshim.simulated).stderr
+    assert "launches replayed" in text
+    assert "no stats from 1 process: killed" in text
+
+
 def test_it_points_to_the_dump(cgshim):
     done = cgshim("run", "--dump", "d.jsonl", "--", cgshim.example, 20, env=cgshim.simulated)
     assert f"cgshim report {Path('d.jsonl').resolve()}" in done.stderr

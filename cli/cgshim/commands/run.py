@@ -16,7 +16,7 @@ from cgshim.commands import options
 from cgshim.gather import Gathering, scratch_folder
 from cgshim.knobs import knobs
 from cgshim.report.text import summary
-from cgshim.terminal import say
+from cgshim.terminal import count, say
 
 EXAMPLES = (
     "cgshim run -- python train.py",
@@ -45,17 +45,23 @@ def main(arguments: argparse.Namespace) -> int:
 def _closing_lines(gathering: Gathering, status: int) -> Iterator[str]:
     processes = gathering.processes()
     dumps = gathering.dump.written()
+    unfinished = gathering.unfinished()
     if processes:
         yield from summary(processes, has_dump=bool(dumps))
-    elif knobs()["CGSHIM_MODE"].value(gathering.environment) == "off":
-        yield "no stats: CGSHIM_MODE is off"
-    elif gathering.stats.pattern.startswith(("/dev/std", "/dev/fd/", "/dev/null")):
-        yield f"no summary: the stats went to {gathering.stats.pattern}"
-    elif status < 0:
-        yield f"no stats: the program {child.describe(status)} before it could write them"
-    else:
-        yield "no stats: no process used CUDA and then exited normally"
-        yield "try: `cgshim doctor`, if the program should have used the GPU"
+    if status < 0:
+        yield f"the program {child.describe(status)}"
+    if unfinished:
+        yield f"no stats from {count(unfinished, 'process')}: killed, running, or left by _exit"
+    elif not processes:
+        yield _why_no_stats(gathering)
     if dumps:
         files = shlex.join(dumps[:4]) + (" ..." if dumps[4:] else "")
         yield f"read the dump with: cgshim report {files}"
+
+
+def _why_no_stats(gathering: Gathering) -> str:
+    if knobs()["CGSHIM_MODE"].value(gathering.environment) == "off":
+        return "no stats: CGSHIM_MODE is off"
+    if gathering.stats.pattern.startswith(("/dev/std", "/dev/fd/", "/dev/null")):
+        return f"no summary: the stats went to {gathering.stats.pattern}"
+    return "no process used CUDA. If one should have, try `cgshim doctor`."

@@ -142,5 +142,5 @@ def _incomplete(processes: Sequence[Process]) -> Iterator[Advice]:
         elif process.cut_off_at or not process.stats:
             line = process.cut_off_at
             how = f"is cut off at line {line:,}" if line else "has no summary"
-            title = f"{dump} {how}: the program was killed, or is still running"
+            title = f"{dump} {how}: the process was killed, is still running, or left by _exit"
             yield Advice(Severity.NOTE, title, details=["Everything before that is reported."])

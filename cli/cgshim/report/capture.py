@@ -21,8 +21,8 @@ class Obstacle(NamedTuple):
 
 
 def obstacles(process: Process) -> Iterator[Obstacle]:
-    if process.steps:
-        yield from _in_step(process.steps[-1])
+    if step := process.typical_step:
+        yield from _in_step(step)
     if process.paths:
         yield from _in_paths(process.paths)
     if changed := sum(process.finding_totals.values()) - process.finding_totals["stale"]:

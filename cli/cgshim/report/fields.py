@@ -112,7 +112,7 @@ class Fields:
         return map(items.text, items._values)
 
     def as_numbers(self) -> dict[str, int]:
-        return {_clean(key): self.number(key) for key in self._values}
+        return {_clean(key): self.number(key) for key in sorted(self._values)}
 
     def as_texts(self) -> dict[str, str]:
         return {_clean(key): self.text(key) for key in self._values}

@@ -10,6 +10,7 @@ from cgshim.errors import UserError
 from cgshim.report.fields import Fields
 from cgshim.report.reader import Reader
 from cgshim.report.records import Finding, Paths, Stats, Step, check_version
+from cgshim.terminal import say
 
 FINDINGS_PER_KIND = 200
 
@@ -43,6 +44,12 @@ class Process:
     def name(self) -> str:
         return f"rank {self.rank}" if self.rank else f"process {self.pid or '?'}"
 
+    @property
+    def typical_step(self) -> Step | None:
+        """The latest of the expected length: a program's last step often has a tail."""
+        usual = [step for step in self.steps if step.launches == self.step_launches]
+        return next(reversed(usual or self.steps), None)
+
 
 def kind_of(stale: bool, cause: str) -> str:
     if stale:
@@ -72,7 +79,7 @@ class _Dump:
         elif event == "graph_built":
             process.graphs_built += 1
         elif event == "step_found":
-            process.step_launches = record.number("launches")
+            process.step_launches = max(process.step_launches, record.number("launches"))
         elif event == "step_pieces":
             process.steps.append(Step.read(record))
         elif event == "paths":
@@ -133,7 +140,7 @@ def _read(path: str, observe: Observer | None) -> list[Process]:
             f"{reader.name}:{reader.cut_off_at}: the file ends in the middle of this object"
         )
     if not processes:
-        raise UserError(f"{reader.name}: the file is empty")
+        say(f"{reader.name}: the file is empty, as stats are if their process was killed")
     if dump:
         dump.process.cut_off_at = reader.cut_off_at
     return processes
@@ -150,6 +157,8 @@ def load(paths: Iterable[str], observe: Observer | None = None) -> list[Process]
     """A process's stats and dump become one entry. Entries are in order of rank."""
     groups: dict[tuple[str, int, str], list[Process]] = {}
     read = [process for path in dict.fromkeys(paths) for process in _read(path, observe)]
+    if not read:
+        raise UserError("there is nothing to report")
     for process in sorted(read, key=lambda process: not process.has_dump):
         group = groups.setdefault((process.host, process.pid, process.rank), [])
         if twin := next((other for other in group if _same_run(other, process)), None):

@@ -36,14 +36,14 @@ def process_table(processes: Sequence[Process]) -> list[list[str]]:
                 f"{stats.graphs_built:,}",
             ]
         else:
-            figures = ["?", "?", "?", f"{process.graphs_built:,}"]
+            figures = ["?", "?", "?", f"{process.graphs_built:,}+"]
         table.append([process.name, process.host, *figures, f"{findings:,}"])
     return table
 
 
 def describe_step(process: Process) -> str:
-    if process.steps:
-        return describe_pieces(process.steps[-1])
+    if step := process.typical_step:
+        return describe_pieces(step)
     return f"The step has {count(process.step_launches, 'launch')}."
 
 

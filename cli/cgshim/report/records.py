@@ -197,7 +197,8 @@ class Piece:
             name=record.text({"direct": "reason", "cut": "call"}.get(kind, "graph")),
             time_us=record.number("time_us"),
             launches=record.number("launches"),
-            patched=record.number("patched"),
+            # A graph that spans two steps reports all its patches, but only this step's launches.
+            patched=min(record.number("patched"), record.number("launches")),
             waits=record.flag("waits"),
         )
 

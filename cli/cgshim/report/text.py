@@ -20,7 +20,8 @@ _NAME_WIDTH = 72
 
 def summary(processes: Sequence[Process], has_dump: bool) -> Iterator[str]:
     stats = total(processes)
-    spread = f", over {count(len(processes), 'process')}" if len(processes) > 1 else ""
+    launching = sum(bool(process.stats and process.stats.launches) for process in processes)
+    spread = f", over {count(launching, 'process')}" if launching > 1 else ""
     yield advice.headline(stats) + spread
     for line in advice.top_reasons(stats):
         yield f"  {line}"

@@ -62,7 +62,8 @@ def _tiles(processes: Sequence[Process]) -> Iterator[Html]:
     if step := max(process.step_launches for process in processes):
         figures.append((f"{step:,}", "launches in a step"))
     graphs = sum(p.stats.graphs_built if p.stats else p.graphs_built for p in processes)
-    figures.append((f"{graphs:,}", "graphs built"))
+    complete = all(process.stats for process in processes)
+    figures.append((f"{graphs:,}", "graphs built" if complete else "graphs built, or more"))
     if stats.cache_peak_bytes:
         figures.append((size(stats.cache_peak_bytes), "of graphs at most"))
     return (tag("div.tile", tag("b", figure), label) for figure, label in figures)
@@ -118,13 +119,14 @@ def _advice(item: Advice) -> Html:
 
 
 def _steps(process: Process) -> Content:
-    if not process.steps:
+    typical = process.typical_step
+    if typical is None:
         return tag("p", describe_step(process) if process.step_launches else "No step repeated.")
-    *earlier, last = process.steps
+    others = (step for step in process.steps if step is not typical)
     return [
         legend(),
-        step_view(last),
-        (fold(f"Earlier: step {step.number:,}", step_view(step)) for step in reversed(earlier)),
+        step_view(typical),
+        (fold(f"Also recorded: step {step.number:,}", step_view(step)) for step in others),
     ]
 
 

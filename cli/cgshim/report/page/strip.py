@@ -32,7 +32,7 @@ def step_view(step: Step) -> Content:
         tag("p", describe_pieces(step)),
         _strip(step),
         _cuts(step),
-        fold(f"All {count(len(step.pieces), 'piece')} in order", _piece_table(step)),
+        fold("Every piece, in order", _piece_table(step)),
     ]
 
 
@@ -78,7 +78,7 @@ def _strip(step: Step) -> Html:
 
 
 def _block(piece: Piece, left: float, width: float) -> Html:
-    patched = min(piece.patched / piece.launches, 1)
+    patched = piece.patched / piece.launches
     label = f"#{piece.name} \u00b7 {piece.launches}" if piece.kind == "graph" else piece.name
     return tag(
         "div.piece.graph" if piece.kind == "graph" else "div.piece.direct",

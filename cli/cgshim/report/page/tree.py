@@ -55,5 +55,5 @@ def _row(node: PathNode, depth: int, most_visits: int) -> Html:
             bar(node.visits, most_visits),
         ),
         tag("div.ends", ends),
-        style=f"margin-left:{1.4 * min(depth, _DEEPEST_INDENT):.1f}em",
+        style=f"--depth:{min(depth, _DEEPEST_INDENT)}",
     )
