@@ -84,7 +84,7 @@ static bool seek(const struct piece_ring *ring, uint64_t launch, uint64_t *index
 struct writer {
     struct json *json;
     uint64_t pieces;
-    uint64_t time_ns; /* of the latest cut: what follows it cannot have been sent earlier */
+    uint64_t time_ns; /* never runs back, though a cut is noted before the sends that it causes */
 };
 
 static void write_piece(struct writer *writer, const struct piece *piece, uint64_t launches)
@@ -98,7 +98,6 @@ static void write_piece(struct writer *writer, const struct piece *piece, uint64
     if (piece->kind == PIECE_CUT) {
         json_string(json, "call", piece->call);
         json_bool(json, "waits", piece->waits);
-        writer->time_ns = piece->time_ns;
     } else if (piece->kind == PIECE_GRAPH) {
         json_number(json, "launches", launches);
         json_number(json, "graph", piece->graph);
@@ -107,7 +106,8 @@ static void write_piece(struct writer *writer, const struct piece *piece, uint64
         json_number(json, "launches", launches);
         json_string(json, "reason", reason_key(piece->reason));
     }
-    events_time(json, MAX(piece->time_ns, writer->time_ns));
+    writer->time_ns = MAX(piece->time_ns, writer->time_ns);
+    events_time(json, writer->time_ns);
     json_close_object(json);
 }
 

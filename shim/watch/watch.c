@@ -67,7 +67,7 @@ static void report_step(const struct step *step)
 
     if (watch.steps_found++ >= MAX_STEPS_FOUND)
         return;
-    log_info("the program repeats a step of %u launches, which begins with %s", loop->period,
+    log_info("the program repeats a step of length %u, which begins with %s", loop->period,
              events_kernel_name(loop->opening.kernel, name));
 
     struct json *event = dump_begin("step_found");

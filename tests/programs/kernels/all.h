@@ -3,4 +3,5 @@
 
 #include "tests/programs/kernels/arguments.h"
 #include "tests/programs/kernels/arithmetic.h"
+#include "tests/programs/kernels/pointers.h"
 #include "tests/programs/kernels/waiting.h"
