@@ -50,7 +50,12 @@ static struct backtrace *name_stack(void *const addresses[MAX_FRAMES])
     memcpy(stack->addresses, addresses, sizeof stack->addresses);
     dladdr(&stacks, &ours);
     for (int i = 0; i < MAX_FRAMES && addresses[i]; i++) {
-        if (dladdr(addresses[i], &info) && info.dli_fname && info.dli_fbase != ours.dli_fbase)
+        if (!dladdr(addresses[i], &info) || !info.dli_fname)
+            continue;
+        /* The program's part of the stack begins after our last frame. */
+        if (info.dli_fbase == ours.dli_fbase)
+            stack->frame_count = 0;
+        else
             name_frame(stack->frames[stack->frame_count++], addresses[i], &info);
     }
     return stack;
