@@ -18,8 +18,11 @@ def tap_outcomes(output: str) -> Iterator[str]:
     for line in re.findall(r"^(?:not )?ok .*", output, re.MULTILINE):
         if "# SKIP" in line:
             yield "skipped"
+        elif line.startswith("ok"):
+            yield "passed"
         else:
-            yield "passed" if line.startswith("ok") else "failed"
+            print(line)  # Meson shows only the end of a long log.
+            yield "failed"
 
 
 def meson_outcomes(log: Path) -> Iterator[str]:
