@@ -6,4 +6,5 @@ criterion = declare_dependency(
 subdir('unit')
 subdir('programs')
 subdir('behaviour')
+subdir('stress')
 subdir('loader')

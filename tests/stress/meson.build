@@ -1,0 +1,49 @@
+random_program = executable(
+  'random_program',
+  'random/actor.c',
+  'random/launches.c',
+  'random/main.c',
+  'random/script.c',
+  'random/transfers.c',
+  'random/upkeep.c',
+  dependencies: program_support,
+  link_depends: sim_driver,
+)
+corners_program = executable(
+  'corners',
+  'corners.c',
+  dependencies: program_support,
+  link_depends: sim_driver,
+)
+
+# From the sources, because --wrap does not see a call that link-time optimisation has resolved.
+wrapped = ['malloc', 'calloc', 'realloc', 'aligned_alloc', 'strdup']
+wrapped += ['pthread_create', 'atexit', 'driver_resolve']
+faulty_library = shared_library(
+  'cgshim_faulty',
+  'inject.c',
+  submit_source + tracker_sources + report_sources + watch_sources + engine_sources + entry_sources,
+  link_args: '-Wl,-Bsymbolic-functions,-z,now,-z,nodelete,--wrap=' + ',--wrap='.join(wrapped),
+  include_directories: [root_include, entry_include],
+  dependencies: [cuda_headers, uthash, libdl, threads],
+  gnu_symbol_visibility: 'hidden',
+)
+
+executable('soak', 'soak.c', 'property.c', dependencies: harness)
+
+foreach name : ['property', 'faults', 'corners']
+  test(
+    name,
+    executable(
+      'test_' + name,
+      'test_@0@.c'.format(name),
+      'property.c',
+      c_args: '-DFAULTY_LIBRARY="@0@"'.format(faulty_library.full_path().replace(build_prefix, '')),
+      dependencies: [criterion, harness, cuda_headers],
+    ),
+    depends: [libcgshim, faulty_library, sim_driver, random_program, corners_program],
+    suite: 'behaviour',
+    is_parallel: false,
+    timeout: 900,
+  )
+endforeach

@@ -1,0 +1,14 @@
+/* One test for each row of corners.def, judged as the scenarios are. */
+#include <criterion/criterion.h>
+
+#include "tests/behaviour/verdict.h"
+
+#define CORNER(test, ...)                                                                         \
+    Test(corners, test)                                                                           \
+    {                                                                                             \
+        struct scenario corner = {.name = #test, .program = "tests/stress/corners", __VA_ARGS__}; \
+        char *complaint = judge(&corner, (struct trial){.variant_count = 3}).complaint;           \
+        cr_expect_null(complaint, "%s", complaint);                                               \
+        free(complaint);                                                                          \
+    }
+#include "tests/stress/corners.def"

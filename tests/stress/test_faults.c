@@ -1,0 +1,211 @@
+/* Makes each call and each allocation of the library's fail in turn, under the tour program. */
+#include <criterion/criterion.h>
+#include <cuda.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "tests/stress/dice.h"
+#include "tests/stress/property.h"
+
+#define REFUSAL "the driver refused"
+
+/* The deadline is far off so that, whatever the load, each run makes much the same calls. */
+#define EAGER "CGSHIM_MODE=graph CGSHIM_WARMUP=1 CGSHIM_MIN_NODES=2 CGSHIM_MAX_HOLD_US=1000000 "
+
+struct setting {
+    const char *knobs;
+    bool with_dump;
+    CUresult code;
+};
+
+static const struct setting lean = {EAGER "CGSHIM_THREAD=on CGSHIM_AUDIT=off", false,
+                                    CUDA_ERROR_UNKNOWN};
+static const struct setting laden = {
+    EAGER "CGSHIM_THREAD=off CGSHIM_AUDIT=error CGSHIM_REALIGN=copy CGSHIM_BACKTRACE=on", true,
+    CUDA_ERROR_OUT_OF_MEMORY};
+
+struct site {
+    char name[64];
+    long calls, failures;
+};
+
+struct fault {
+    const char *site;
+    long first, period;
+};
+
+/* Reads the next line that inject.c printed, and returns the text after it, or NULL. */
+static const char *next_site(const char *text, struct site *site)
+{
+    char *rest;
+    text = strstr(text, "site ");
+    if (!text)
+        return NULL;
+    text += strlen("site ");
+    int length = (int)strcspn(text, " ");
+    snprintf(site->name, sizeof site->name, "%.*s", length, text);
+    site->calls = strtol(text + length, &rest, 10);
+    site->failures = strtol(rest, &rest, 10);
+    return rest;
+}
+
+static struct site site_named(const struct run *run, const char *name)
+{
+    struct site site;
+    for (const char *at = run->err; (at = next_site(at, &site));)
+        if (strcmp(site.name, name) == 0)
+            return site;
+    return (struct site){0};
+}
+
+static struct run run_plain(void)
+{
+    return run_command((struct command){.program = RANDOM_PROGRAM, .arguments = {"0"}});
+}
+
+static struct run run_tour(const struct setting *setting, struct fault fault, bool traces)
+{
+    char *library = build_path(FAULTY_LIBRARY);
+    char *environment = format("%s LD_PRELOAD=%s FAULT=%s:%ld:%ld:%d", setting->knobs, library,
+                               fault.site, fault.first, fault.period, setting->code);
+    struct run run = run_command((struct command){.program = RANDOM_PROGRAM,
+                                                  .arguments = {"0", traces ? "trace" : NULL},
+                                                  .environment = environment,
+                                                  .with_library = true,
+                                                  .with_dump = setting->with_dump});
+    free(environment);
+    free(library);
+    return run;
+}
+
+static bool is_among(const char *name, const char *const *names, size_t count)
+{
+    while (count > 0 && strcmp(name, names[count - 1]) != 0)
+        count--;
+    return count > 0;
+}
+
+/* Held work has no other way to the GPU. */
+static const char *const senders[] = {
+    "cuLaunchKernel",  "cuLaunchKernelEx", "cuMemcpyDtoDAsync", "cuMemcpyHtoDAsync",
+    "cuMemsetD8Async", "cuMemsetD16Async", "cuMemsetD32Async",  "cuCtxSetCurrent",
+};
+
+/* Returns how many calls failed. */
+static long expect_no_harm(const struct setting *setting, struct fault fault,
+                           const struct run *plain)
+{
+    struct run run = run_tour(setting, fault, false);
+    char *harm = property_compare(plain, &run);
+    struct site site = site_named(&run, fault.site);
+    const char *listing = strstr(run.err, "site ");
+    cr_expect_null(harm, "FAULT=%s:%ld:%ld:%d %s: %s\n%.*s", fault.site, fault.first, fault.period,
+                   setting->code, setting->knobs, harm, listing ? (int)(listing - run.err) : 4000,
+                   run.err);
+    free(harm);
+    run_free(&run);
+    return site.failures;
+}
+
+/* Returns whether any call failed. Timing decides whether a few sites are reached at all. */
+static bool fail_site(const struct setting *setting, const struct site *site,
+                      const struct run *plain)
+{
+    const struct fault faults[] = {{site->name, 1, 0},
+                                   {site->name, site->calls / 2 + 1, 0},
+                                   {site->name, 2, 3},
+                                   {site->name, 1, 1}};
+    size_t count = LENGTH(faults) - is_among(site->name, senders, LENGTH(senders));
+    long failures = 0;
+    for (size_t i = 0; i < (site->calls > 1 ? count : 1); i++)
+        failures += expect_no_harm(setting, faults[i], plain);
+    return failures > 0;
+}
+
+static struct run take_census(const struct setting *setting)
+{
+    struct run census = run_tour(setting, (struct fault){.site = "none"}, false);
+    cr_assert_eq(census.status, 0, "%s", census.err);
+    cr_assert_gt(run_stat(&census, "replayed"), 0);
+    return census;
+}
+
+static void fail_each_site(const struct setting *setting, bool in_driver)
+{
+    struct run plain = run_plain();
+    struct run census = take_census(setting);
+    struct site site;
+    int tried = 0;
+    int struck = 0;
+    for (const char *at = census.err; (at = next_site(at, &site));) {
+        if (site.calls > 0 && (strncmp(site.name, "cu", 2) == 0) == in_driver) {
+            struck += fail_site(setting, &site, &plain);
+            tried++;
+        }
+    }
+    cr_expect_gt(tried, 10);
+    cr_expect_geq(struck, tried * 3 / 4);
+    run_free(&census);
+    run_free(&plain);
+}
+
+Test(faults, in_driver_calls_do_no_harm)
+{
+    fail_each_site(&lean, true);
+}
+
+Test(faults, in_driver_calls_do_no_harm_with_a_dump_an_audit_and_copies)
+{
+    fail_each_site(&laden, true);
+}
+
+Test(faults, in_allocations_do_no_harm)
+{
+    fail_each_site(&lean, false);
+}
+
+Test(faults, in_allocations_do_no_harm_with_a_dump_an_audit_and_copies)
+{
+    fail_each_site(&laden, false);
+}
+
+/* The copy back comes after the launch, so it is too late to do without it. */
+Test(faults, in_aligned_copies_that_are_not_held_do_no_harm)
+{
+    const struct setting blocking = {"CUDA_LAUNCH_BLOCKING=1 CGSHIM_REALIGN=copy", false,
+                                     CUDA_ERROR_UNKNOWN};
+    struct run plain = run_plain();
+    for (long first = 1; first <= 4; first++)
+        cr_expect_gt(
+            expect_no_harm(&blocking, (struct fault){"cuMemcpyDtoDAsync", first, 0}, &plain), 0);
+    run_free(&plain);
+}
+
+Test(faults, can_reach_every_driver_function)
+{
+    /* One serves only the CUDA runtime, and the other only a fault. */
+    static const char *const out_of_reach[] = {"cuDeviceGetCount", "cuGetErrorName"};
+    struct run censuses[] = {take_census(&lean), take_census(&laden)};
+    struct site site;
+    for (const char *at = censuses[0].err; (at = next_site(at, &site));)
+        cr_expect(site.calls || site_named(&censuses[1], site.name).calls ||
+                      is_among(site.name, out_of_reach, LENGTH(out_of_reach)),
+                  "the tour never leads to %s", site.name);
+    run_free(&censuses[0]);
+    run_free(&censuses[1]);
+}
+
+Test(faults, that_persist_in_held_work_are_logged_and_returned_by_the_next_wait)
+{
+    for (size_t i = 0; i < LENGTH(senders); i++) {
+        struct run run = run_tour(&lean, (struct fault){senders[i], 1, 1}, true);
+        const char *logged = strstr(run.err, REFUSAL);
+        const char *wait = logged ? strstr(logged, "\nwait ") : NULL;
+        cr_assert_not_null(wait, "%s: no refusal was logged before a wait", senders[i]);
+        cr_expect_eq(strtol(strchr(wait, ':') + 1, NULL, 10), lean.code, "%s:%.40s", senders[i],
+                     wait);
+        cr_expect_eq(run.status, EXIT_FAILURE, "%s", senders[i]);
+        cr_expect(run_passed_through(&run), "%s", senders[i]);
+        run_free(&run);
+    }
+}
