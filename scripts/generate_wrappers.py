@@ -105,7 +105,7 @@ def header(functions: list[Function], prototypes: dict[str, str]) -> str:
             lines.append(
                 f"CUresult on_{function.hook}(struct api *api, {function.pointer} real, {params});"
             )
-    return "\n".join(lines) + "\n"
+    return "\n".join(["// NOLINTBEGIN", *lines, "// NOLINTEND\n"])
 
 
 def source(functions: list[Function], prototypes: dict[str, str]) -> str:

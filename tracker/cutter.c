@@ -4,6 +4,8 @@
 
 enum {
     FIRST_BATCH = 8,
+    /* Where the end needs no taper the GPU is behind, so the batches can grow faster. */
+    STEEP_RAMP = 3,
     LAST_BATCH = 6,
     ONE_ANCHOR_IN = 256,
     /* A pause scores, and a pass with none takes one point off. So a place becomes a cut if the
@@ -32,7 +34,7 @@ static uint32_t batch_limit(const struct cutter *cutter, uint64_t start,
     uint64_t limit = cutter->max_length;
 
     if (plan->taper_start)
-        limit = smaller(limit, FIRST_BATCH + start);
+        limit = smaller(limit, FIRST_BATCH + (plan->taper_end ? start : STEEP_RAMP * start));
     if (plan->taper_end && left > LAST_BATCH)
         limit = smaller(limit, (left + 1) / 2);
     if (limit < cutter->min_length)

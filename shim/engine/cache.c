@@ -44,7 +44,7 @@ static uint64_t hash_shape(const struct batch *batch)
     for (uint32_t i = 0; i < batch->count; i++) {
         const struct op *op = batch->ops[i];
 
-        hash = hash_mix(hash, op->kind == OP_KERNEL ? (uintptr_t)op->kernel.config
+        hash = hash_mix(hash, op->kind == OP_KERNEL ? op->kernel.config->identity
                                                     : op->transfer.element_size);
     }
     return hash;

@@ -1,4 +1,4 @@
-/* The graphs, by batch shape: lane, kernels and attributes, never argument values.
+/* The graphs, by batch shape: lane, kernel names and attributes, never argument values.
  *
  * A graph is drafted once its shape is warm, built when the builder finds the GPU idle, and retired
  * when it is least recently used or out of date. The builder also destroys the retired ones. The

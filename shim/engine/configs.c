@@ -109,16 +109,24 @@ static bool is_excluded(const char *name)
                              text_matches_globs(knobs.exclude, names_readable(name, readable)));
 }
 
+static uint32_t identify_family(const struct config *config)
+{
+    const struct kernel *kernel = config->kernel;
+    uint64_t hash = hash_bytes(config->key.extra_size, kernel->name, strlen(kernel->name));
+
+    hash = hash_bytes(hash, kernel->params, kernel->param_count * sizeof *kernel->params);
+    hash = hash_bytes(hash, &config->key.attributes, sizeof config->key.attributes);
+    return (uint32_t)hash_bytes(hash, config->grid_multiple, sizeof config->grid_multiple);
+}
+
 static bool describe(struct config *config)
 {
     config->kernel = kernels_find(config->key.handle);
     if (!config->kernel || !describe_origin(config) || !describe_cluster(config))
         return false;
 
-    const char *name = config->kernel->name;
-
-    config->identity = (uint32_t)hash_bytes(config->key.block[0], name, strlen(name));
-    config->is_excluded = is_excluded(name);
+    config->identity = identify_family(config);
+    config->is_excluded = is_excluded(config->kernel->name);
     config->shared_limit = shared_limit(config);
     return true;
 }

@@ -22,7 +22,7 @@ struct config_key {
 struct config {
     struct config_key key;
     const struct kernel *kernel;
-    uint32_t identity;     /* the same in every run, so that runs are cut alike */
+    uint32_t identity;     /* of its family; the same in every run, so that runs are cut alike */
     uint32_t shared_limit; /* the most dynamic shared memory that is sure to be accepted */
     uint8_t grid_multiple[3];
     bool is_clustered;
@@ -34,6 +34,16 @@ struct config {
     CUmodule module;     /* of a CUfunction */
     CUlibrary library;   /* of a CUkernel, if the driver can tell */
 };
+
+/* Whether a node made for one can be patched to the other. The block may differ, and so may the
+ * code behind the name: cuDNN compiles its attention kernel anew for every sequence length. */
+static inline bool configs_are_one_family(const struct config *a, const struct config *b)
+{
+    return a == b ||
+           (a->kernel == b->kernel && a->key.extra_size == b->key.extra_size &&
+            memcmp(&a->key.attributes, &b->key.attributes, sizeof a->key.attributes) == 0 &&
+            memcmp(a->grid_multiple, b->grid_multiple, sizeof a->grid_multiple) == 0);
+}
 
 typedef bool config_filter(const struct config *config, const void *subject);
 

@@ -64,7 +64,11 @@ struct graph *graph_draft(const struct batch *batch)
         const struct op *op = batch->ops[i];
 
         memcpy(shadows, op, sizeof *op + op->data_size);
-        graph->nodes[i] = (struct node){.shadow = (struct op *)shadows, .as_built = op->transfer};
+        graph->nodes[i].shadow = (struct op *)shadows;
+        if (op->kind == OP_KERNEL)
+            graph->nodes[i].as_built.config = op->kernel.config;
+        else
+            graph->nodes[i].as_built.transfer = op->transfer;
         shadows += op->size;
     }
     return graph;
@@ -134,13 +138,13 @@ static bool add_node(struct graph *graph, struct node *node)
     if (node->shadow->kind == OP_KERNEL)
         return add_kernel_node(graph, node);
     if (node->shadow->kind == OP_MEMSET) {
-        CUDA_MEMSET_NODE_PARAMS params = memset_params(&node->as_built);
+        CUDA_MEMSET_NODE_PARAMS params = memset_params(&node->as_built.transfer);
 
         return ACCEPTS(cuGraphAddMemsetNode, &node->handle, graph->source, NULL, 0, &params,
                        graph->context);
     }
 
-    CUDA_MEMCPY3D params = copy_params(&node->as_built);
+    CUDA_MEMCPY3D params = copy_params(&node->as_built.transfer);
 
     return ACCEPTS(cuGraphAddMemcpyNode, &node->handle, graph->source, NULL, 0, &params,
                    graph->context);
@@ -202,7 +206,7 @@ bool graph_fits(const struct graph *graph, const struct batch *batch)
         const struct op *op = batch->ops[i];
 
         if (held->kind != op->kind ||
-            (op->kind == OP_KERNEL ? held->kernel.config != op->kernel.config
+            (op->kind == OP_KERNEL ? !configs_are_one_family(held->kernel.config, op->kernel.config)
                                    : held->transfer.element_size != op->transfer.element_size))
             return false;
     }
@@ -259,7 +263,7 @@ bool graph_touches(const struct graph *graph, uint64_t base, uint64_t size)
         const struct node *node = &graph->nodes[i];
         enum op_kind kind = node->shadow->kind;
 
-        if (kind != OP_KERNEL && (transfer_touches(kind, &node->as_built, base, size) ||
+        if (kind != OP_KERNEL && (transfer_touches(kind, &node->as_built.transfer, base, size) ||
                                   transfer_touches(kind, &node->shadow->transfer, base, size)))
             return true;
     }
@@ -269,9 +273,10 @@ bool graph_touches(const struct graph *graph, uint64_t base, uint64_t size)
 bool graph_uses(const struct graph *graph, config_filter *matches, const void *subject)
 {
     for (uint32_t i = 0; i < graph->count; i++) {
-        const struct op *op = graph->nodes[i].shadow;
+        const struct node *node = &graph->nodes[i];
 
-        if (op->kind == OP_KERNEL && matches(op->kernel.config, subject))
+        if (node->shadow->kind == OP_KERNEL && (matches(node->as_built.config, subject) ||
+                                                matches(node->shadow->kernel.config, subject)))
             return true;
     }
     return false;

@@ -8,7 +8,10 @@
 struct node {
     CUgraphNode handle;
     struct op *shadow;
-    struct transfer as_built; /* the driver ties a transfer node to its first operands, too */
+    union { /* the source graph still holds these */
+        const struct config *config;
+        struct transfer transfer;
+    } as_built;
 };
 
 struct graph {
@@ -40,7 +43,7 @@ struct graph *graph_draft(const struct batch *batch);
 bool graph_build(struct graph *graph);
 void graph_destroy(struct graph *graph);
 
-/* Whether the batch has the graph's lane, kernels and attributes. */
+/* Whether the batch has the graph's lane, and kernels of the same families. */
 bool graph_fits(const struct graph *graph, const struct batch *batch);
 
 /* Patches what differs, and launches. On failure nothing has run, and the graph is unusable. */

@@ -30,7 +30,7 @@ static struct memo *set_of(const struct question *question)
     return memos[hash % SETS];
 }
 
-static bool is_usable(void)
+bool memo_is_usable(void)
 {
     return knobs.shortcuts && gate_reason() == REASON_NONE;
 }
@@ -52,7 +52,7 @@ bool memo_recall(struct question *question, uint64_t *answer)
     uint64_t seen = version;
 
     question->epoch = gate_epoch();
-    for (int way = 0; way < WAYS && seen % 2 == 0 && is_usable(); way++) {
+    for (int way = 0; way < WAYS && seen % 2 == 0 && memo_is_usable(); way++) {
         if (is_about(&set[way], question)) {
             *answer = set[way].answer;
             return version == seen;
@@ -67,7 +67,7 @@ void memo_keep(const struct question *question, uint64_t answer)
     uint64_t words[QUESTION_WORDS];
     uint64_t seen = version & ~UINT64_C(1);
 
-    if (!is_usable() || !atomic_compare_exchange_strong(&version, &seen, seen + 1))
+    if (!memo_is_usable() || !atomic_compare_exchange_strong(&version, &seen, seen + 1))
         return;
 
     /* The epoch is the last word, so this takes a way that is out of date if there is one. */

@@ -16,5 +16,6 @@ struct question {
     uint64_t epoch; /* filled in by memo_recall() */
 };
 
+bool memo_is_usable(void);
 bool memo_recall(struct question *question, uint64_t *answer);
 void memo_keep(const struct question *question, uint64_t answer);

@@ -3,6 +3,7 @@
 #include "shim/engine/driver.h"
 #include "shim/entry/api.h"
 #include "shim/entry/memo.h"
+#include "shim/watch/heap.h"
 
 /* Answers through `out` from memory, or else by `call`. */
 #define RETURN_MEMOISED(out, call, ...)                 \
@@ -72,4 +73,19 @@ CUresult on_cuDevicePrimaryCtxGetState(struct api *api, PFN_cuDevicePrimaryCtxGe
     if (result == CUDA_SUCCESS && *active == 1)
         memo_keep(&question, *flags);
     return result;
+}
+
+/* Triton asks this of every tensor that it passes to a kernel. */
+CUresult on_cuPointerGetAttribute(struct api *api, PFN_cuPointerGetAttribute_v4000 real, void *data,
+                                  CUpointer_attribute attribute, CUdeviceptr_v2 ptr)
+{
+    struct allocation found;
+
+    (void)api;
+    if (attribute != CU_POINTER_ATTRIBUTE_DEVICE_POINTER || !data || !memo_is_usable() ||
+        !heap_find_live(ptr, &found) || found.kind != ALLOCATION_DEVICE ||
+        found.context != driver_current_context())
+        return real(data, attribute, ptr);
+    *(CUdeviceptr *)data = ptr;
+    return CUDA_SUCCESS;
 }

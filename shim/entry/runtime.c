@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "shim/engine/driver.h"
-#include "shim/engine/gate.h"
 #include "shim/engine/spin.h"
 #include "shim/entry/api.h"
 #include "shim/entry/launch_hooks.h"
@@ -101,7 +100,7 @@ static int get_device(int *device)
 
     if (process_current_role != ROLE_ACTIVE || !device)
         return original(device);
-    if (is_only_device && gate_reason() == REASON_NONE) {
+    if (is_only_device && memo_is_usable()) {
         *device = 0;
         return 0;
     }
@@ -198,7 +197,7 @@ bool runtime_claims(const struct launch *launch)
     }
     the_long_way++;
     if (the_long_way >= FIRST_REDIRECT && (the_long_way & (the_long_way - 1)) == 0 &&
-        knobs.shortcuts && gate_reason() == REASON_NONE)
+        memo_is_usable())
         redirect_all();
     return false;
 }

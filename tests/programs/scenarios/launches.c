@@ -29,6 +29,24 @@ void launches_kernel_handles(void)
     job_print(job);
 }
 
+/* As cuDNN does, with a kernel compiled anew for each sequence length. */
+void launches_same_name_other_code(void)
+{
+    enum {
+        MODULES = 40
+    };
+    struct job jobs[MODULES] = {job_create()};
+    for (int i = 1; i < MODULES; i++) {
+        jobs[i] = jobs[0];
+        job_load(&jobs[i]);
+    }
+    FOR_STEPS (jobs[0], step)
+        job_chain(jobs[step % MODULES], step);
+    CHECK(cuModuleUnload(jobs[1].module));
+    job_repeat(jobs[0]);
+    job_print(jobs[0]);
+}
+
 static void vary_shape(void (*vary)(CUlaunchConfig *config, uint32_t step, uint32_t i))
 {
     struct job job = job_create();
