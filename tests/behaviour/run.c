@@ -72,6 +72,13 @@ static void put_build_path(struct environment *environment, const char *name, co
     free(path);
 }
 
+/* Adds to the caller's options for a sanitizer. */
+static void put_option(struct environment *environment, const char *name, const char *option)
+{
+    const char *others = getenv(name);
+    put(environment, format("%s=%s:%s", name, others ? others : "", option));
+}
+
 static void put_each(struct environment *environment, const char *list)
 {
     while (list && *(list += strspn(list, " "))) {
@@ -87,15 +94,15 @@ static void prepare(struct environment *environment, const struct command *comma
     for (char **setting = environ; *setting; setting++)
         if (strncmp(*setting, "CGSHIM_", 7) != 0 && strncmp(*setting, "SIM_", 4) != 0)
             put(environment, format("%s", *setting));
+    put_option(environment, "TSAN_OPTIONS", "atexit_sleep_ms=0");
     if (!command->on_gpu) {
         put_build_path(environment, "LD_LIBRARY_PATH", SIM_DIRECTORY);
         put(environment, format("SIM_CALLS=%s/calls", scratch));
     }
     if (command->with_library) {
-        const char *asan = getenv("ASAN_OPTIONS");
         put_build_path(environment, "LD_PRELOAD", LIBRARY);
         put(environment, format("CGSHIM_STATS=%s/stats%%p", scratch));
-        put(environment, format("ASAN_OPTIONS=%s:verify_asan_link_order=0", asan ? asan : ""));
+        put_option(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
     }
     if (command->with_dump)
         put(environment, format("CGSHIM_DUMP=%s/dump%%p", scratch));

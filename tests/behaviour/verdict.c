@@ -103,8 +103,7 @@ static char *check_expectations(const struct scenario *scenario, const struct ru
 static char *check_replay(const struct scenario *scenario, enum replay replay,
                           const struct run *run)
 {
-    bool is_never = replay == REPLAY_NEVER || (scenario->passes_through && !scenario->replayed);
-    if (is_never && run_stat(run, "replayed"))
+    if ((replay == REPLAY_NEVER || scenario->passes_through) && run_stat(run, "replayed"))
         return format("launches were replayed");
     if ((replay == REPLAY_EXPECTED || (replay == REPLAY_IF_IT_PAYS && scenario->replays_in_auto)) &&
         percent_replayed(run) < scenario->replayed)

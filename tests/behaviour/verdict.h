@@ -11,20 +11,20 @@ struct scenario {
     const char *name;
     const char *program; /* it gets the name as its argument; NULL for SCENARIO_PROGRAM */
     const char *environment;
-    bool needs_simulator;
 
     /* Without the library, and so with it. */
-    int status;
     const char *prints;
+    int status;
 
     /* Under CGSHIM_MODE=graph. */
-    int replayed; /* the least share of launches, in percent */
-    bool replays_in_auto;
+    int replayed;        /* the least share of launches, in percent */
     const char *reason;  /* a key of "direct" that must be there */
     const char *counter; /* a number in the stats that must be above 0 */
     const char *logs;
-    bool passes_through; /* from the start, unless `replayed` is given */
+    bool passes_through;
 
+    bool replays_in_auto;
+    bool needs_simulator;
     bool may_log; /* otherwise the library must be silent, unless `logs` is given */
     bool has_no_stats;
 };

@@ -6,8 +6,12 @@
 #include "tests/sim/heap.h"
 #include "tests/sim/module.h"
 
+enum {
+    MAX_DEPTH = 32
+};
+
 static CUcontext primaries[MAX_DEVICES];
-static _Thread_local CUcontext stack[32];
+static _Thread_local CUcontext stack[MAX_DEPTH];
 static _Thread_local size_t depth;
 
 static CUcontext top(void)
@@ -142,7 +146,7 @@ CUresult sim_cuCtxSetCurrent(CUcontext context)
 CUresult sim_cuCtxPushCurrent_v2(CUcontext context)
 {
     REQUIRE(object_is(context, CONTEXT), CUDA_ERROR_INVALID_CONTEXT);
-    REQUIRE(depth < LENGTH(stack), CUDA_ERROR_OUT_OF_MEMORY);
+    REQUIRE(depth < MAX_DEPTH, CUDA_ERROR_OUT_OF_MEMORY);
     stack[depth++] = context;
     return CUDA_SUCCESS;
 }

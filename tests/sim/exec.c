@@ -36,6 +36,7 @@ enum visit {
     PLACED
 };
 
+// NOLINTBEGIN(misc-no-recursion): graphs nest
 static size_t count_steps(CUgraph graph)
 {
     size_t count = graph->nodes.count;
@@ -76,6 +77,7 @@ static bool place_graph(struct plan *plan, CUgraph graph)
     free(visits);
     return placed;
 }
+// NOLINTEND(misc-no-recursion)
 
 static void plan_release(struct plan *plan)
 {
@@ -174,7 +176,8 @@ static CUresult find_step(struct step **step, CUgraphExec exec, CUgraphNode node
 
 static bool same_kind_of_operand(CUdeviceptr before, CUdeviceptr after)
 {
-    const struct block *old = heap_find(before), *new = heap_find(after);
+    const struct block *old = heap_find(before);
+    const struct block *new = heap_find(after);
     if (block_is_pooled(new))
         return before == after;
     return !old || (new &&block_is_on_host(old) == block_is_on_host(new));
@@ -253,7 +256,8 @@ static CUgraphExecUpdateResult compare(const struct plan *old, const struct plan
 {
     REQUIRE(old->count == new->count, CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED);
     for (size_t i = 0; i < old->count; i++) {
-        const struct step *before = &old->steps[i], *after = &new->steps[i];
+        const struct step *before = &old->steps[i];
+        const struct step *after = &new->steps[i];
         REQUIRE(before->dependency_count == after->dependency_count &&
                     before->inner_count == after->inner_count,
                 CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED);

@@ -11,9 +11,11 @@ struct stream_probe {
 };
 
 /* A new name, with more integers and more floats than fit in registers. */
-CUresult cuStreamProbe(CUstream stream, long, long, long, long, long, long, long, long, double,
-                       double, double, double, double, double, double, double, double, float,
-                       struct stream_probe *probe);
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): entry.c numbers them
+CUresult cuStreamProbe(CUstream stream, long a, long b, long c, long d, long e, long f, long g,
+                       long h, double p, double q, double r, double s, double t, double u, double v,
+                       double w, double x, float y, struct stream_probe *probe);
 
 /* A new ABI for a known name. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 CUresult cuMemsetD32Async_v2(CUstream stream, size_t count, unsigned value, CUdeviceptr to);

@@ -36,6 +36,7 @@ CUgraph graph_create(void)
     return object_create(GRAPH, sizeof(struct CUgraph_st), NULL);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): graphs nest
 void graph_destroy(CUgraph graph)
 {
     for (size_t i = 0; i < graph->nodes.count; i++) {
@@ -100,6 +101,7 @@ bool graph_ends_in(CUgraph graph, const struct node_set *set)
     return true;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): graphs nest
 static CUgraph duplicate(CUgraph original, bool is_child)
 {
     CUgraph graph = graph_create();

@@ -18,7 +18,8 @@ static struct block *spares[ORDER_COUNT]; /* released blocks, by the log of thei
 
 static int compare(const void *left, const void *right)
 {
-    const struct block *a = left, *b = right;
+    const struct block *a = left;
+    const struct block *b = right;
     if (a->base < b->base)
         return b->base - a->base < a->size ? 0 : -1;
     return a->base - b->base < b->size ? 0 : 1;
@@ -44,8 +45,10 @@ static CUdeviceptr map(size_t bytes)
 /* Small blocks lie side by side, as they do on a GPU. */
 static CUdeviceptr fresh_address(unsigned order)
 {
-    static CUdeviceptr next, end;
-    size_t capacity = (size_t)1 << order, chunk = (size_t)1 << CHUNK_ORDER;
+    static CUdeviceptr next;
+    static CUdeviceptr end;
+    size_t capacity = (size_t)1 << order;
+    size_t chunk = (size_t)1 << CHUNK_ORDER;
     if (order >= CHUNK_ORDER)
         return map(capacity);
     if (end - next < capacity) {
@@ -73,7 +76,8 @@ static size_t charge_for(enum block_kind kind, size_t size)
 
 static void release_passed(void)
 {
-    struct block *block, *following;
+    struct block *block;
+    struct block *following;
     DL_FOREACH_SAFE (freed, block, following)
         if (mark_passed(block->freed_at))
             heap_release(block);
@@ -112,7 +116,7 @@ struct block *heap_adopt(CUdeviceptr base, size_t size, enum block_kind kind, CU
 void heap_release(struct block *block)
 {
     struct block **list = block->freed ? &freed : &blocks;
-    DL_DELETE(*list, block);
+    DL_DELETE(*list, block); // NOLINT(clang-analyzer-unix.Malloc): it confuses the two lists
     tdelete(block, &tree, compare);
     if (block->kind == BLOCK_REGISTERED || block->kind == BLOCK_MAPPED) {
         free(block);
@@ -127,7 +131,8 @@ void heap_release(struct block *block)
 
 void heap_release_all(CUcontext context)
 {
-    struct block *block, *following;
+    struct block *block;
+    struct block *following;
     DL_FOREACH_SAFE (blocks, block, following)
         if (block->context == context)
             heap_release(block);

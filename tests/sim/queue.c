@@ -87,7 +87,8 @@ static void *serve(void *argument)
 
 static void start_thread(CUstream stream)
 {
-    sigset_t all, before;
+    sigset_t all;
+    sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;

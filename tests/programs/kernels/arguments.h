@@ -54,6 +54,7 @@ KERNEL(stir_by_scalars, (uint8_t, tiny), (uint32_t *, data), (uint16_t, small), 
         data[i] = blend(data[i] + (uint32_t)large, salt);
 }
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the padding is what is tested
 KERNEL(absorb_descriptor, (uint32_t *, data), (struct descriptor, input), (uint32_t, count))
 {
     USES(data, count);

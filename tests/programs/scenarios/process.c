@@ -14,7 +14,7 @@ static struct job hold_work(struct job job)
 
 static void reap(pid_t child)
 {
-    int status;
+    int status = -1;
     EXPECT(child > 0 && waitpid(child, &status, 0) == child);
     printf("child: %d\n", status);
 }
