@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "shim/engine/driver.h"
 #include "shim/engine/spin.h"
