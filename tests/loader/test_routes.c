@@ -91,18 +91,18 @@ Test(abis, an_unknown_function_comes_after_held_work_with_all_its_arguments)
     cr_expect_eq(run_stat(run, "flushes.cuStreamProbe"), 2);
 }
 
-Test(abis, a_newer_one_by_version_comes_after_held_work_and_ends_holding)
+Test(abis, a_newer_one_by_version_comes_after_held_work)
 {
-    const struct run *run =
-        compare((struct comparison){"lookups", "newer_abi_by_address", .warning = "newer"});
+    const struct run *run = look_up("newer_abi_by_address");
 
     cr_expect(loop_was_replayed(run));
-    cr_expect(run_passed_through(run));
+    cr_expect_eq(run_stat(run, "flushes.cuMemsetD32Async"), 1);
 }
 
-/* Whether holding goes on is left open, so only errors are logged. */
 Test(abis, a_newer_one_by_symbol_comes_after_held_work)
 {
-    cr_expect(loop_was_replayed(compare(
-        (struct comparison){"lookups", "newer_abi_by_handle", .environment = "CGSHIM_LOG=error"})));
+    const struct run *run = look_up("newer_abi_by_handle");
+
+    cr_expect(loop_was_replayed(run));
+    cr_expect_eq(run_stat(run, "flushes.cuMemsetD32Async_v2"), 1);
 }
