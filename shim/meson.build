@@ -6,11 +6,12 @@ subdir('entry')
 # The launch path is many small functions in many files, and only whole-program inlining joins them.
 shim_flags = get_option('b_sanitize') == 'none' and cc.get_id() == 'gcc' ? ['-flto=auto'] : []
 
-# All but submit.c, which the benchmark's no-launch build replaces.
+# All but submit.c, which the benchmark's no-launch build replaces. With initial-exec TLS the
+# library needs nothing from the loader, and with NDEBUG utlist cannot abort the program.
 shim_core = static_library(
   'shim_core',
   tracker_sources + report_sources + watch_sources + engine_sources + entry_sources,
-  c_args: shim_flags + ['-fno-plt'],
+  c_args: shim_flags + ['-fno-plt', '-ftls-model=initial-exec', '-DNDEBUG'],
   include_directories: [root_include, entry_include],
   dependencies: [cuda_headers, uthash],
   gnu_symbol_visibility: 'hidden',
@@ -19,7 +20,7 @@ shim_core = static_library(
 # What any build of the library adds to its own sources. It is never unloaded, since it has a thread
 # and others hold pointers into it.
 shim = declare_dependency(
-  compile_args: shim_flags + ['-fvisibility=hidden'],
+  compile_args: shim_flags + ['-fvisibility=hidden', '-ftls-model=initial-exec'],
   link_args: shim_flags + ['-Wl,-Bsymbolic-functions,-z,now,-z,nodelete'],
   link_whole: shim_core,
   include_directories: root_include,

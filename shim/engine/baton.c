@@ -3,7 +3,7 @@
 #include "shim/engine/driver.h"
 #include "shim/engine/spin.h"
 
-THREAD_LOCAL bool baton_in_hand;
+_Thread_local bool baton_in_hand;
 _Alignas(CACHE_LINE) atomic_uint baton_waiters;
 
 static struct {

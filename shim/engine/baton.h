@@ -6,11 +6,9 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
-
 /* If so, a call that reaches a wrapper comes from inside the driver, or from a tool hooked in it.
  */
-extern THREAD_LOCAL bool baton_in_hand;
+extern _Thread_local bool baton_in_hand;
 
 /* How many callers are waiting for the holder. */
 extern atomic_uint baton_waiters;

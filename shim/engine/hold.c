@@ -19,7 +19,7 @@ struct admission {
 };
 
 /* Its address tells the threads apart. */
-static THREAD_LOCAL bool is_launcher;
+static _Thread_local bool is_launcher;
 
 static const bool *last_launcher;
 static uint64_t others_until; /* the end of the last operation of any other thread */

@@ -18,7 +18,7 @@ static const void *origins[MAX_CAPTURES];
 
 static const void *identify(CUstream stream)
 {
-    static THREAD_LOCAL char own_stream;
+    static _Thread_local char own_stream;
 
     return stream == CU_STREAM_PER_THREAD ? (const void *)&own_stream : stream;
 }

@@ -15,7 +15,7 @@ static void *wrap_symbol(const char *name, void *real)
 }
 
 /* route_dlsym() hands its answer to this function, which runs next on the same thread. */
-static THREAD_LOCAL void *answer;
+static _Thread_local void *answer;
 
 static void *give_answer(void *handle, const char *name)
 {
@@ -40,27 +40,30 @@ static void *find_behind_us(const char *name, const char *caller_path)
 }
 
 /* Returns false to leave the look-up to the loader. */
-static bool find_answer(void *handle, const char *name, const char *caller_path)
+static bool find_answer(void *handle, const char *name, const void *caller)
 {
     void *found = loader_find(handle, name);
-    bool is_our_export = found && loader_is_ours(found);
+    bool is_search = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
+    /* From the program, RTLD_NEXT leads through our exports too. */
+    bool meets_our_export = (found && loader_is_ours(found)) ||
+                            (handle == RTLD_NEXT && loader_is_program(caller) && !found);
 
-    if (is_our_export || (!found && (handle == RTLD_DEFAULT || handle == RTLD_NEXT)))
-        found = find_behind_us(name, caller_path);
+    if (meets_our_export || (!found && is_search))
+        found = find_behind_us(name, loader_path_of(caller));
     if (found && loader_is_driver(loader_path_of(found))) {
         answer = process_takes_calls() ? wrap_symbol(name, found) : NULL;
         return answer != NULL;
     }
     /* Our exports must not make it look as if a driver were loaded. */
     answer = found;
-    return is_our_export && !found;
+    return meets_our_export && !found;
 }
 
 static bool answer_dlsym(void *handle, const char *name, const void *caller)
 {
     int saved_errno = errno;
-    const char *caller_path = loader_path_of(caller);
-    bool has_answer = !loader_is_below_us(caller_path) && find_answer(handle, name, caller_path);
+    bool has_answer =
+        !loader_is_below_us(loader_path_of(caller)) && find_answer(handle, name, caller);
 
     errno = saved_errno;
     return has_answer;

@@ -44,7 +44,7 @@ struct passed_on {
     CUfunction handle; /* if the runtime asked the driver for just what was expected */
 };
 
-static THREAD_LOCAL struct passed_on *passed_on;
+static _Thread_local struct passed_on *passed_on;
 
 static int launch_through(int redirect, const void *kernel, struct dim3 grid, struct dim3 block,
                           void **args, size_t shared_bytes, CUstream stream)
@@ -189,7 +189,7 @@ static bool is_as_expected(const struct launch *launch, const struct launch *exp
 
 bool runtime_claims(const struct launch *launch)
 {
-    static THREAD_LOCAL uint64_t the_long_way;
+    static _Thread_local uint64_t the_long_way;
 
     if (passed_on) {
         passed_on->launches++;
