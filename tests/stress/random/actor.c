@@ -19,9 +19,13 @@ void actor_create_stream(struct actor *actor, enum stream_slot stream)
         new_stream(stream < BLOCKING ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT);
 }
 
-void actor_load_code(struct actor *actor)
+void actor_load_module(struct actor *actor)
 {
     CHECK(cuModuleLoadData(&actor->module, kernel_image()));
+}
+
+void actor_load_library(struct actor *actor)
+{
     CHECK(cuLibraryLoadData(&actor->library, kernel_image(), NULL, NULL, 0, NULL, NULL, 0));
 }
 
@@ -71,7 +75,8 @@ void actor_create(struct actor *actor, CUcontext context, struct dice *dice)
         .events = {new_event(CU_EVENT_DISABLE_TIMING), new_event(CU_EVENT_DEFAULT)},
         .mirror = new_pinned(WORDS),
     };
-    actor_load_code(actor);
+    actor_load_module(actor);
+    actor_load_library(actor);
     for (enum stream_slot stream = 0; stream < CREATED_STREAMS; stream++)
         actor_create_stream(actor, stream);
     for (int i = 0; i < BUFFERS; i++)

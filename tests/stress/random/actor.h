@@ -79,7 +79,8 @@ CUdeviceptr actor_claim(struct actor *actor, struct buffer *buffer, enum stream_
 void actor_vacate(struct actor *actor, enum stream_slot stream);
 
 void actor_create_stream(struct actor *actor, enum stream_slot stream);
-void actor_load_code(struct actor *actor);
+void actor_load_module(struct actor *actor);
+void actor_load_library(struct actor *actor);
 void actor_allocate(struct actor *actor, struct buffer *buffer, struct dice *dice);
 void actor_free(struct actor *actor, struct buffer *buffer);
 void actor_drop_graph(struct actor *actor);

@@ -76,10 +76,18 @@ void launch_chain(struct cue *cue)
     }
 }
 
+/* A claim may rest on the legacy stream's implicit order, which a refused launch does not make. */
+static CUdeviceptr claim_before_failure(struct cue *cue)
+{
+    CUdeviceptr target = cue_claim(cue, cue->target);
+    launch_stir(cue, usual_config(cue), "stir", target);
+    return target;
+}
+
 /* Some ask for more shared memory than limit_shared_memory() has left them. */
 void launch_shapes(struct cue *cue)
 {
-    CUdeviceptr target = cue_claim(cue, cue->target);
+    CUdeviceptr target = claim_before_failure(cue);
     CUfunction function = either_kernel(cue, "stir_by_shape");
     CUlaunchConfig config = usual_config(cue);
     for (uint32_t left = 1 + below(&cue->fixed, 4); left > 0; left--) {
@@ -138,7 +146,7 @@ void launch_misaligned(struct cue *cue)
 
 void launch_invalid(struct cue *cue)
 {
-    CUdeviceptr target = cue_claim(cue, cue->target);
+    CUdeviceptr target = claim_before_failure(cue);
     CUlaunchConfig config = usual_config(cue);
     void **arguments = ARGS(&target, U32(WORDS), U32(1));
     const struct {

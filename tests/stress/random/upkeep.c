@@ -4,7 +4,7 @@
 void synchronise(struct cue *cue)
 {
     struct actor *actor = cue->actor;
-    CUevent event = PICK_FROM(&cue->fixed, actor->events);
+    CUevent event = actor->events[below(&cue->fixed, 2)];
     uint32_t way = below(&cue->fixed, 4);
     if (way == 0) {
         WAIT(actor, cuStreamSynchronize(cue_stream(cue)));
@@ -66,14 +66,21 @@ void replace_stream(struct cue *cue)
     actor_create_stream(cue->actor, stream);
 }
 
-void reload_code(struct cue *cue)
+void reload_module(struct cue *cue)
 {
-    struct actor *actor = cue->actor;
-    actor_drop_graph(actor);
+    actor_drop_graph(cue->actor);
     pthread_mutex_lock(&whole_context);
-    DO(actor, cuModuleUnload(actor->module));
-    DO(actor, cuLibraryUnload(actor->library));
-    actor_load_code(actor);
+    DO(cue->actor, cuModuleUnload(cue->actor->module));
+    actor_load_module(cue->actor);
+    pthread_mutex_unlock(&whole_context);
+}
+
+void reload_library(struct cue *cue)
+{
+    actor_drop_graph(cue->actor);
+    pthread_mutex_lock(&whole_context);
+    DO(cue->actor, cuLibraryUnload(cue->actor->library));
+    actor_load_library(cue->actor);
     pthread_mutex_unlock(&whole_context);
 }
 
