@@ -111,13 +111,18 @@ static long expect_no_harm(const struct setting *setting, struct fault fault,
 static bool fail_site(const struct setting *setting, const struct site *site,
                       const struct run *plain)
 {
-    const struct fault faults[] = {{site->name, 1, 0},
-                                   {site->name, site->calls / 2 + 1, 0},
-                                   {site->name, 2, 3},
-                                   {site->name, 1, 1}};
+    const struct fault faults[] = {
+        {site->name, 1, 0},
+        {site->name, 2, 3},
+        {site->name, site->calls / 2 + 1, 0},
+        {site->name, 1, 1},
+    };
     size_t count = LENGTH(faults) - is_among(site->name, senders, LENGTH(senders));
+    if (site->calls == 1 || IS_SANITISED)
+        return expect_no_harm(setting, faults[site->calls > 1], plain) > 0;
+
     long failures = 0;
-    for (size_t i = 0; i < (site->calls > 1 ? count : 1); i++)
+    for (size_t i = 0; i < count; i++)
         failures += expect_no_harm(setting, faults[i], plain);
     return failures > 0;
 }

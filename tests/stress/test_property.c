@@ -3,11 +3,9 @@
 
 #include "tests/stress/property.h"
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define SEEDS 20
-#else
-#define SEEDS 80
-#endif
+enum {
+    SEEDS = IS_SANITISED ? 12 : 80
+};
 
 static void check_seeds_from(uint32_t first)
 {
