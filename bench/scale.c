@@ -28,7 +28,7 @@ static const char stir_ptx[] =
     ".version 6.0\n"
     ".target sm_50\n"
     ".address_size 64\n"
-    ".visible .entry stir(.param .u64 data, .param .u32 count, .param .u32 salt)\n"
+    ".visible .entry NAME__(.param .u64 data, .param .u32 count, .param .u32 salt)\n"
     "{\n"
     "    .reg .u32 %index, %word, %other;\n"
     "    .reg .u64 %at;\n"
@@ -82,19 +82,23 @@ static void open_gpu(void)
     CALL(cuCtxSetCurrent, context);
 }
 
-/* Each load gives a kernel of its own. */
-static void load_kernel(CUfunction *kernel)
+/* Under a name of its own: kernels of one name would count as the same kernel. */
+static void load_kernel(int number)
 {
+    char name[] = {'s', 't', 'i', 'r', '$', (char)('a' + number), '\0'};
+    char text[sizeof stir_ptx];
     CUmodule module;
-    CALL(cuModuleLoadData, &module, stir_ptx);
-    CALL(cuModuleGetFunction, kernel, module, "stir");
+    memcpy(text, stir_ptx, sizeof text);
+    memcpy(strstr(text, "NAME__"), name, sizeof name - 1);
+    CALL(cuModuleLoadData, &module, text);
+    CALL(cuModuleGetFunction, &kernels[number], module, name);
 }
 
 static void prepare(void)
 {
     open_gpu();
     for (int i = 0; i < KERNELS; i++)
-        load_kernel(&kernels[i]);
+        load_kernel(i);
     CALL(cuMemAlloc, &words, WORDS * sizeof(uint32_t));
     CALL(cuMemsetD32, words, 0, WORDS);
 }

@@ -96,7 +96,7 @@ bool cutter_add(struct cutter *cutter, uint64_t identity, uint64_t position,
     if (cutter->length++ == 0)
         cutter->limit = batch_limit(cutter, position, plan);
     cutter->recent = cutter->recent << 16 | (identity & 0xffff);
-    cutter->history = (cutter->history << 1) + hash_mix(1, identity);
+    cutter->history = (cutter->history << 1) + identity;
     cutter->seen++;
 
     uint64_t hash = hash_mix(1, cutter->recent);

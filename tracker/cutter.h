@@ -41,8 +41,8 @@ struct cutter {
     struct pause pauses[CUTTER_PAUSE_SLOTS];
 };
 
-/* Adds the operation at `position` in its stretch. Returns whether the batch ends with it; the
- * caller then restarts the cutter, as it does wherever else it ends a batch. */
+/* Adds the operation at `position` in its stretch; `identity` is a hash. Returns whether the batch
+ * ends with it; the caller then restarts the cutter, as it does wherever else it ends a batch. */
 bool cutter_add(struct cutter *cutter, uint64_t identity, uint64_t position,
                 const struct cut_plan *plan);
 

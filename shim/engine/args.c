@@ -35,18 +35,20 @@ static void copy_argument(unsigned char *to, const void *from, uint32_t size)
 bool args_pack(const struct kernel *kernel, void **params, unsigned char *packed)
 {
     uint32_t end = 0;
+    const struct kernel_param *last = kernel->params + kernel->param_count;
 
     if (kernel->param_count > 0 && !params)
         return false;
-    for (uint32_t i = 0; i < kernel->param_count; i++) {
-        const struct kernel_param *param = &kernel->params[i];
+    for (const struct kernel_param *next = kernel->params; next < last; next++) {
+        struct kernel_param param = *next;
+        const void *value = *params++;
 
-        if (!params[i])
+        if (!value)
             return false;
-        if (param->offset > end)
-            memset(packed + end, 0, param->offset - end);
-        copy_argument(packed + param->offset, params[i], param->size);
-        end = param->offset + param->size;
+        if (param.offset > end)
+            memset(packed + end, 0, param.offset - end);
+        copy_argument(packed + param.offset, value, param.size);
+        end = param.offset + param.size;
     }
     return true;
 }

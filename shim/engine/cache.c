@@ -39,13 +39,16 @@ static uint64_t budget(void)
 
 static uint64_t hash_shape(const struct batch *batch)
 {
-    uint64_t hash = (uintptr_t)batch->lane;
+    uint64_t hash = (uintptr_t)batch->lane + batch->is_loose;
 
     for (uint32_t i = 0; i < batch->count; i++) {
         const struct op *op = batch->ops[i];
 
-        hash = hash_mix(hash, op->kind == OP_KERNEL ? op->kernel.config->identity
-                                                    : op->transfer.element_size);
+        if (op->kind != OP_KERNEL)
+            hash = hash_mix(hash, op->transfer.element_size);
+        else
+            hash = hash_mix(hash,
+                            batch->is_loose ? op->kernel.config->form : op->kernel.config->family);
     }
     return hash;
 }
@@ -214,7 +217,7 @@ static void consider_twin(struct shape *shape, const struct batch *batch, uint32
 void cache_note_replay(struct graph *graph, const struct batch *batch, uint32_t patched)
 {
     struct shape *shape = graph->shape;
-    bool is_costly = twins_could_pay(batch->count, patched);
+    bool is_costly = !batch->is_loose && twins_could_pay(batch->count, patched);
 
     ops_seen += batch->count;
     graph->last_used = ops_seen;

@@ -12,7 +12,8 @@
 #include "tracker/names.h"
 
 enum {
-    MAX_CONFIGS = 32768
+    MAX_CONFIGS = 32768,
+    RECENT_CONFIGS = 4096
 };
 
 /* A peer may be waiting for these. */
@@ -20,24 +21,38 @@ enum {
 
 static struct config *configs;
 
-static unsigned hash_key(const struct config_key *key)
-{
-    uint64_t size = key->block[0] | (uint64_t)key->block[1] << 16 | (uint64_t)key->extra_size << 32;
-
-    return (unsigned)hash_mix((uintptr_t)key->handle, size << 16 ^ size ^ (uintptr_t)key->context);
-}
+/* Nearly every look-up ends here, at the cost of one cache line. */
+static const struct config *recent[RECENT_CONFIGS];
 
 static struct config *find(const struct config_key *key)
 {
     struct config *config;
 
-    HASH_FIND_BYHASHVALUE(hh, configs, key, sizeof *key, hash_key(key), config);
+    HASH_FIND(hh, configs, key, sizeof *key, config);
     return config;
+}
+
+/* Field by field: the key has just been written that way, and wider loads would stall on it. */
+static bool is_key(const struct config_key *a, const struct config_key *b)
+{
+    return a->handle == b->handle && a->context == b->context && a->block[0] == b->block[0] &&
+           a->block[1] == b->block[1] && a->block[2] == b->block[2] &&
+           a->extra_size == b->extra_size &&
+           memcmp(&a->attributes, &b->attributes, sizeof a->attributes) == 0;
+}
+
+SLOW_PATH static const struct config *find_and_keep(struct config_key key,
+                                                    const struct config **slot)
+{
+    return *slot = find(&key);
 }
 
 const struct config *configs_find(const struct config_key *key)
 {
-    return find(key);
+    uint64_t hash = hash_mix((uintptr_t)key->handle, key->block[0] + (key->block[1] << 11));
+    const struct config **slot = &recent[hash % RECENT_CONFIGS];
+
+    return *slot && is_key(&(*slot)->key, key) ? *slot : find_and_keep(*key, slot);
 }
 
 bool configs_accept_grid(const struct config *config, const uint32_t grid[3])
@@ -109,14 +124,17 @@ static bool is_excluded(const char *name)
                              text_matches_globs(knobs.exclude, names_readable(name, readable)));
 }
 
-static uint32_t identify_family(const struct config *config)
+static void identify(struct config *config)
 {
     const struct kernel *kernel = config->kernel;
-    uint64_t hash = hash_bytes(config->key.extra_size, kernel->name, strlen(kernel->name));
+    const struct config_key *key = &config->key;
+    uint64_t hash =
+        hash_bytes(key->extra_size == CONFIG_USES_PARAMS, &key->attributes, sizeof key->attributes);
 
-    hash = hash_bytes(hash, kernel->params, kernel->param_count * sizeof *kernel->params);
-    hash = hash_bytes(hash, &config->key.attributes, sizeof config->key.attributes);
-    return (uint32_t)hash_bytes(hash, config->grid_multiple, sizeof config->grid_multiple);
+    config->form = (uint32_t)hash_bytes(hash, config->grid_multiple, sizeof config->grid_multiple);
+    hash = hash_bytes(hash_mix(config->form, key->extra_size), kernel->name, strlen(kernel->name));
+    config->family =
+        (uint32_t)hash_bytes(hash, kernel->params, kernel->param_count * sizeof *kernel->params);
 }
 
 static bool describe(struct config *config)
@@ -125,7 +143,7 @@ static bool describe(struct config *config)
     if (!config->kernel || !describe_origin(config) || !describe_cluster(config))
         return false;
 
-    config->identity = identify_family(config);
+    identify(config);
     config->is_excluded = is_excluded(config->kernel->name);
     config->shared_limit = shared_limit(config);
     return true;
@@ -142,7 +160,7 @@ static bool add(struct config *learnt)
     }
     if (known)
         return false;
-    HASH_ADD_BYHASHVALUE(hh, configs, key, sizeof learnt->key, hash_key(&learnt->key), learnt);
+    HASH_ADD(hh, configs, key, sizeof learnt->key, learnt);
     return TABLE_ADDED(learnt);
 }
 
@@ -191,6 +209,7 @@ void configs_forget(config_filter *matches, const void *subject)
     struct config *next;
 
     queue_lock();
+    memset(recent, 0, sizeof recent);
     HASH_ITER (hh, configs, config, next) {
         if (matches(config, subject)) {
             HASH_DEL(configs, config);

@@ -22,7 +22,8 @@ struct config_key {
 struct config {
     struct config_key key;
     const struct kernel *kernel;
-    uint32_t identity;     /* of its family; the same in every run, so that runs are cut alike */
+    uint32_t family; /* hashes; the same in every run, so that runs are cut alike */
+    uint32_t form;
     uint32_t shared_limit; /* the most dynamic shared memory that is sure to be accepted */
     uint8_t grid_multiple[3];
     bool is_clustered;
@@ -35,14 +36,20 @@ struct config {
     CUlibrary library;   /* of a CUkernel, if the driver can tell */
 };
 
-/* Whether a node made for one can be patched to the other. The block may differ, and so may the
- * code behind the name: cuDNN compiles its attention kernel anew for every sequence length. */
-static inline bool configs_are_one_family(const struct config *a, const struct config *b)
+/* Whether a node made for one can be patched to the other. */
+static inline bool configs_share_form(const struct config *a, const struct config *b)
 {
-    return a == b ||
-           (a->kernel == b->kernel && a->key.extra_size == b->key.extra_size &&
-            memcmp(&a->key.attributes, &b->key.attributes, sizeof a->key.attributes) == 0 &&
-            memcmp(a->grid_multiple, b->grid_multiple, sizeof a->grid_multiple) == 0);
+    return (a->key.extra_size == CONFIG_USES_PARAMS) == (b->key.extra_size == CONFIG_USES_PARAMS) &&
+           memcmp(&a->key.attributes, &b->key.attributes, sizeof a->key.attributes) == 0 &&
+           memcmp(a->grid_multiple, b->grid_multiple, sizeof a->grid_multiple) == 0;
+}
+
+/* Whether they count as the same kernel. The block may differ, and so may the code behind the name:
+ * cuDNN compiles its attention kernel anew for every sequence length. */
+static inline bool configs_share_family(const struct config *a, const struct config *b)
+{
+    return a == b || (a->kernel == b->kernel && a->key.extra_size == b->key.extra_size &&
+                      configs_share_form(a, b));
 }
 
 typedef bool config_filter(const struct config *config, const void *subject);

@@ -9,7 +9,7 @@
 #include "shim/engine/hold.h"
 #include "shim/engine/send.h"
 
-static void learn(const struct launch *launch, CUcontext context, uint64_t epoch)
+SLOW_PATH static void learn(const struct launch *launch, CUcontext context, uint64_t epoch)
 {
     struct config_key key;
     const void *buffer;
@@ -35,7 +35,8 @@ static CUresult forward_once(const struct launch *launch)
     return result;
 }
 
-static CUresult forward(const struct launch *launch, CUcontext context, enum reason reason)
+SLOW_PATH static CUresult forward(const struct launch *launch, CUcontext context,
+                                  enum reason reason)
 {
     uint64_t epoch = gate_epoch();
 
@@ -55,7 +56,7 @@ static CUresult forward(const struct launch *launch, CUcontext context, enum rea
     return result;
 }
 
-CUresult dispatch_launch(const struct launch *launch)
+FAST_PATH CUresult dispatch_launch(const struct launch *launch)
 {
     CUcontext context = driver_current_context();
     enum reason reason = hold_launch(launch, context);

@@ -4,8 +4,8 @@
 #include "shim/engine/builder.h"
 #include "shim/engine/cache.h"
 #include "shim/engine/driver.h"
-#include "shim/engine/pace.h"
 #include "shim/engine/queue.h"
+#include "shim/engine/rests.h"
 #include "shim/engine/send.h"
 #include "shim/report/knobs.h"
 #include "shim/report/nvtx.h"
@@ -65,7 +65,7 @@ static void run(const struct batch *batch, bool may_wait)
     if (reason != REASON_NONE)
         send_batch(batch, reason);
     if (batch->reason == REASON_NONE || batch->reason == REASON_DEADLINE)
-        pace_note_batch(batch, is_familiar);
+        rests_note_batch(batch, is_familiar);
 }
 
 void engine_drain(uint64_t position, bool may_wait)
@@ -124,7 +124,7 @@ static void wait_for_holder(uint64_t position, CUstream stream)
     baton_waiters--;
 }
 
-void engine_catch_up(uint64_t position, CUstream stream, bool may_wait)
+SLOW_PATH void engine_catch_up(uint64_t position, CUstream stream, bool may_wait)
 {
     if (queue_tail() >= position)
         return;

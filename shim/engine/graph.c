@@ -55,6 +55,7 @@ struct graph *graph_draft(const struct batch *batch)
         .device = batch->lane->device,
         .bytes = graph_reckon_bytes(batch),
         .has_transfers = batch->launches < batch->count,
+        .is_loose = batch->is_loose,
         .count = batch->count,
     };
 
@@ -196,20 +197,24 @@ void graph_destroy(struct graph *graph)
     free(graph);
 }
 
+static bool node_fits(const struct op *held, const struct op *op, bool is_loose)
+{
+    if (held->kind != op->kind)
+        return false;
+    if (op->kind != OP_KERNEL)
+        return held->transfer.element_size == op->transfer.element_size;
+    return is_loose ? configs_share_form(held->kernel.config, op->kernel.config)
+                    : configs_share_family(held->kernel.config, op->kernel.config);
+}
+
 bool graph_fits(const struct graph *graph, const struct batch *batch)
 {
-    if (graph->count != batch->count || graph->stream != batch->lane->key.stream ||
-        graph->context != batch->lane->key.context)
+    if (graph->count != batch->count || graph->is_loose != batch->is_loose ||
+        graph->stream != batch->lane->key.stream || graph->context != batch->lane->key.context)
         return false;
-    for (uint32_t i = 0; i < batch->count; i++) {
-        const struct op *held = graph->nodes[i].shadow;
-        const struct op *op = batch->ops[i];
-
-        if (held->kind != op->kind ||
-            (op->kind == OP_KERNEL ? !configs_are_one_family(held->kernel.config, op->kernel.config)
-                                   : held->transfer.element_size != op->transfer.element_size))
+    for (uint32_t i = 0; i < batch->count; i++)
+        if (!node_fits(graph->nodes[i].shadow, batch->ops[i], graph->is_loose))
             return false;
-    }
     return true;
 }
 
@@ -241,11 +246,12 @@ bool graph_replay(struct graph *graph, const struct batch *batch, uint32_t *patc
         const struct op *op = batch->ops[i];
         struct node *node = &graph->nodes[i];
 
-        if (memcmp(op_payload(node->shadow), op_payload(op), op_payload_size(op)) == 0)
+        if (!graph->is_loose &&
+            memcmp(op_payload(node->shadow), op_payload(op), op_payload_size(op)) == 0)
             continue;
         if (!patch_node(graph, node->handle, op))
             return false;
-        memcpy(node->shadow, op, sizeof *op + op->data_size);
+        memcpy(node->shadow, op, sizeof *op + (graph->is_loose ? 0 : op->data_size));
         ++*patched;
     }
     return ACCEPTS(cuGraphLaunch, graph->exec, graph->stream);

@@ -21,6 +21,7 @@ struct graph {
     CUdevice device;
     uint64_t bytes; /* reckoned, on the host and the device together */
     bool has_transfers;
+    bool is_loose;  /* its shadows keep no arguments, so every node is patched every time */
     CUgraph source; /* patches name its nodes, so it must stay */
     CUgraphExec exec;
 
@@ -43,7 +44,7 @@ struct graph *graph_draft(const struct batch *batch);
 bool graph_build(struct graph *graph);
 void graph_destroy(struct graph *graph);
 
-/* Whether the batch has the graph's lane, and kernels of the same families. */
+/* Whether the batch has the graph's lane, and operations that its nodes can take. */
 bool graph_fits(const struct graph *graph, const struct batch *batch);
 
 /* Patches what differs, and launches. On failure nothing has run, and the graph is unusable. */

@@ -97,7 +97,7 @@ static void commit_and_unlock(const struct admission *admission, struct op *op, 
     op->lane = admission->lane;
     queue_commit(op);
     if (admission->stands_alone)
-        queue_close_batch(REASON_UNSUPPORTED);
+        queue_close_batch(REASON_UNSUPPORTED, false);
     else if (admission->way == WAY_THREAD)
         pace_cut();
     else
@@ -178,7 +178,7 @@ enum reason hold_launch(const struct launch *launch, CUcontext context)
         reason = write_launch(launch, context, &op);
     if (!op)
         return decline_and_unlock(reason);
-    commit_and_unlock(&admission, op, op->kernel.config->identity);
+    commit_and_unlock(&admission, op, op->kernel.config->family);
     return REASON_NONE;
 }
 

@@ -9,12 +9,19 @@
 static struct lane *lanes;
 static struct lane *last_found;
 
-struct lane *lanes_find(CUcontext context, CUstream stream)
+SLOW_PATH static struct lane *find(CUcontext context, CUstream stream)
 {
     struct lane_key key = {context, stream};
+    struct lane *lane;
 
+    HASH_FIND(hh, lanes, &key, sizeof key, lane);
+    return lane;
+}
+
+struct lane *lanes_find(CUcontext context, CUstream stream)
+{
     if (!last_found || last_found->key.context != context || last_found->key.stream != stream)
-        HASH_FIND(hh, lanes, &key, sizeof key, last_found);
+        last_found = find(context, stream);
     return last_found;
 }
 

@@ -4,6 +4,10 @@
 #include "shim/engine/attributes.h"
 #include "shim/report/stats.h"
 
+/* The way of a launch is inlined into one function, up to the calls marked as slow. */
+#define FAST_PATH __attribute__((flatten))
+#define SLOW_PATH __attribute__((noinline))
+
 struct launch {
     CUfunction handle; /* or a CUkernel */
     CUstream stream;   /* never NULL */

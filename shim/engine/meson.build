@@ -22,6 +22,7 @@ engine_sources = files(
   'pace.c',
   'queue.c',
   'realign.c',
+  'rests.c',
   'send.c',
   'settings.c',
   'staging.c',

@@ -19,7 +19,8 @@ struct op {
     uint16_t data_size;
     uint8_t kind; /* enum op_kind */
     bool ends_batch;
-    uint8_t reason; /* in a batch's last operation, for the whole batch */
+    bool is_loose; /* this and the next count in a batch's last operation, for the whole batch */
+    uint8_t reason;
 
     /* From here to the end of the data every byte is written, so memcmp compares it. */
     union {
@@ -50,7 +51,8 @@ static inline size_t op_payload_size(const struct op *op)
 struct batch {
     struct lane *lane;
     enum reason reason;
-    uint64_t end; /* its position in the ring */
+    bool is_loose; /* any graph with nodes of the same forms will do, whatever its kernels */
+    uint64_t end;  /* its position in the ring */
     uint32_t count;
     uint32_t launches;
     const struct op *ops[BATCH_MAX_OPS];

@@ -1,7 +1,7 @@
 #include "shim/engine/pace.h"
 
-#include "shim/engine/baton.h"
 #include "shim/engine/queue.h"
+#include "shim/engine/rests.h"
 #include "shim/report/knobs.h"
 
 enum {
@@ -14,12 +14,8 @@ enum {
     COLLISION_LIMIT = 8 * COLLISION_COST,
     FORWARDED_AFTER_COLLISIONS = 4096,
 
-    /* Batching rests when little in a window has been seen before, each time for longer. */
-    WINDOW = 4096,
-    FAMILIAR_ENOUGH = WINDOW / 8,
-    LONGEST_REST = 64 * WINDOW,
-    /* Between flushes any closer, a hand-over to the submitter costs more than it saves. */
-    WORTH_A_HAND_OVER = 8,
+    /* Loose batches differ only in length, so this also bounds the number of their graphs. */
+    LONGEST_LOOSE_BATCH = 32,
 };
 
 static struct {
@@ -29,13 +25,10 @@ static struct {
     enum reason forced_reason;
     uint32_t collisions;
     enum reason batch_reason; /* of the open batch */
+    bool batch_is_loose;
     struct cutter cutter;
     struct strategy strategy;
 } pace;
-
-/* Set by the engine and counted down by the callers. A lost update only changes a rest's length. */
-static _Atomic uint32_t rest_left;
-static _Atomic enum way rest_way;
 
 void pace_start(bool has_thread)
 {
@@ -47,19 +40,24 @@ void pace_start(bool has_thread)
     pace.strategy.min_graph_length = knobs.min_nodes;
 }
 
-static enum way planned_way(uint64_t identity, enum reason *reason)
+SLOW_PATH static void begin_stretch(uint64_t identity)
+{
+    pace.plan = strategy_begin(&pace.strategy, identity);
+}
+
+static enum way planned_way(uint64_t identity, enum reason *reason, bool *is_loose)
 {
     if (pace.position == 0)
-        pace.plan = strategy_begin(&pace.strategy, identity);
+        begin_stretch(identity);
     else if (pace.position == 2 * (uint64_t)SHORT_STRETCH && pace.plan.by_measurement)
         pace.plan = (struct plan){.way = WAY_GRAPHS};
 
-    uint32_t resting = atomic_load_explicit(&rest_left, memory_order_relaxed);
+    enum way resting_way;
 
-    if (resting > 0 && !pace.plan.by_measurement) {
-        atomic_store_explicit(&rest_left, resting - 1, memory_order_relaxed);
-        *reason = REASON_NO_REPEAT;
-        return atomic_load_explicit(&rest_way, memory_order_relaxed);
+    if (!pace.plan.by_measurement && rests_take(&resting_way)) {
+        *is_loose = resting_way == WAY_GRAPHS;
+        *reason = *is_loose ? REASON_NONE : REASON_NO_REPEAT;
+        return resting_way;
     }
     if (pace.plan.way == WAY_FORWARD || pace.plan.way == WAY_THREAD)
         *reason = pace.plan.cuts.expected < knobs.min_nodes && pace.plan.cuts.expected > 0
@@ -72,7 +70,9 @@ enum way pace_next(uint64_t identity, enum reason *reason)
 {
     *reason = knobs.mode == MODE_DIRECT ? REASON_MODE : REASON_NONE;
 
-    enum way way = knobs.mode == MODE_AUTO ? planned_way(identity, reason) : pace.plan.way;
+    bool is_loose = false;
+    enum way way =
+        knobs.mode == MODE_AUTO ? planned_way(identity, reason, &is_loose) : pace.plan.way;
 
     pace.position++;
     if (pace.forced_left > 0) {
@@ -80,9 +80,11 @@ enum way pace_next(uint64_t identity, enum reason *reason)
         *reason = pace.forced_reason;
         return WAY_FORWARD;
     }
-    if (*reason != pace.batch_reason)
+    if (*reason != pace.batch_reason || is_loose != pace.batch_is_loose) {
         pace_cut();
-    pace.batch_reason = *reason;
+        pace.batch_reason = *reason;
+        pace.batch_is_loose = is_loose;
+    }
     pace.collisions -= pace.collisions > 0;
     return way;
 }
@@ -90,15 +92,18 @@ enum way pace_next(uint64_t identity, enum reason *reason)
 void pace_add(uint32_t identity)
 {
     if (cutter_add(&pace.cutter, identity, pace.position - 1, &pace.plan.cuts) ||
-        queue_head() - queue.ready > BATCH_MAX_BYTES)
+        queue_head() - queue.ready > BATCH_MAX_BYTES ||
+        (pace.batch_is_loose && pace.cutter.length >= LONGEST_LOOSE_BATCH &&
+         pace.cutter.length >= knobs.min_nodes))
         pace_cut();
     else if (pace.cutter.interrupted)
-        queue_close_batch(REASON_DEADLINE);
+        queue_close_batch(REASON_DEADLINE, pace.batch_is_loose);
 }
 
 void pace_cut(void)
 {
-    queue_close_batch(pace.cutter.interrupted ? REASON_DEADLINE : pace.batch_reason);
+    queue_close_batch(pace.cutter.interrupted ? REASON_DEADLINE : pace.batch_reason,
+                      pace.batch_is_loose);
     cutter_restart(&pace.cutter);
 }
 
@@ -108,7 +113,7 @@ void pace_expire(void)
         pace_cut();
     } else if (queue.open) {
         cutter_note_pause(&pace.cutter);
-        queue_close_batch(REASON_DEADLINE);
+        queue_close_batch(REASON_DEADLINE, pace.batch_is_loose);
     }
 }
 
@@ -140,38 +145,4 @@ void pace_note_collision(void)
         pace.collisions = 0;
         force_forwarding(FORWARDED_AFTER_COLLISIONS, REASON_THREADS);
     }
-}
-
-void pace_note_batch(const struct batch *batch, bool is_familiar)
-{
-    static struct {
-        _Alignas(CACHE_LINE) uint32_t ops;
-        uint32_t familiar_ops;
-        uint32_t batches;
-        uint32_t late_ops; /* the program was already further on when they had been sent */
-        uint32_t last_rest;
-    } window;
-    uint32_t ops = batch->count;
-    bool is_late =
-        atomic_load_explicit(&queue.posted, memory_order_relaxed) > batch->end || baton_waiters > 0;
-
-    window.ops += ops;
-    window.familiar_ops += is_familiar ? ops : 0;
-    window.late_ops += is_late ? ops : 0;
-    window.batches++;
-    if (window.ops < WINDOW)
-        return;
-    if (window.familiar_ops >= FAMILIAR_ENOUGH) {
-        window.last_rest = 0;
-    } else {
-        /* A program that outruns the driver only comes to wait for the submitter instead. */
-        bool hands_over =
-            window.ops >= WORTH_A_HAND_OVER * window.batches && window.late_ops < window.ops / 2;
-
-        if (window.last_rest < LONGEST_REST)
-            window.last_rest = window.last_rest ? 2 * window.last_rest : WINDOW;
-        rest_way = pace.strategy.has_thread && hands_over ? WAY_THREAD : WAY_FORWARD;
-        rest_left = window.last_rest;
-    }
-    window.ops = window.familiar_ops = window.late_ops = window.batches = 0;
 }

@@ -1,5 +1,4 @@
-/* Decides for each operation whether it is held, and where its batch ends. With the queue lock,
- * unless said otherwise. */
+/* Decides for each operation whether it is held, and where its batch ends. With the queue lock. */
 #pragma once
 
 #include "shim/engine/op.h"
@@ -24,6 +23,3 @@ void pace_end_stretch(void);
 /* Forwards the next few operations, as far as the mode lets us choose. */
 void pace_note_timer(void);
 void pace_note_collision(void);
-
-/* With the baton instead: whether a batch that could have been a graph had been seen before. */
-void pace_note_batch(const struct batch *batch, bool is_familiar);

@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+enum {
+    CLAIM_AHEAD = 16 * CACHE_LINE
+};
+
 struct queue queue;
 
 static struct op *op_at(uint64_t position)
@@ -68,16 +72,19 @@ void queue_commit(struct op *op)
     head += op->size;
     atomic_store_explicit(&queue.head, head, memory_order_relaxed);
     queue.open = op;
-    /* Fetch the next line while the program works, instead of at its next launch. */
-    __builtin_prefetch(op_at(head + CACHE_LINE), 1);
+    /* The submitter read these lines last. Claim them now, or taking the lock will wait for them.
+     */
+    for (uint32_t ahead = 0; ahead < op->size && ahead < CLAIM_AHEAD; ahead += CACHE_LINE)
+        __asm__("prefetchw %0" : : "m"(*(char *)op_at(head + CLAIM_AHEAD - CACHE_LINE - ahead)));
 }
 
-void queue_close_batch(enum reason reason)
+void queue_close_batch(enum reason reason, bool is_loose)
 {
     if (!queue.open)
         return;
     queue.open->ends_batch = true;
     queue.open->reason = (uint8_t)reason;
+    queue.open->is_loose = is_loose;
     queue.open = NULL;
     queue.ready = queue_head();
 }
@@ -112,6 +119,7 @@ void queue_read_batch(struct batch *batch)
     } while (!op->ends_batch);
     batch->lane = op->lane;
     batch->reason = op->reason;
+    batch->is_loose = op->is_loose;
     batch->end = position;
 }
 

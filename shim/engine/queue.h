@@ -68,7 +68,7 @@ static inline bool queue_has_one_lane(void)
 bool queue_has_room(void);
 struct op *queue_reserve(enum op_kind kind, uint32_t data_size);
 void queue_commit(struct op *op);
-void queue_close_batch(enum reason reason);
+void queue_close_batch(enum reason reason, bool is_loose);
 void queue_post(void);
 
 /* With the lock: whether work on `stream`, in `context`, has to wait for anything in the ring. */

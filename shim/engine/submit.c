@@ -17,7 +17,7 @@ static void show_to_tracker(const struct launch_args *args, const struct shift_p
     watch_launch(args->kernel, args->bytes, args->size, copied, plan->count);
 }
 
-static CUresult inspect_and_dispatch(const struct launch *launch)
+SLOW_PATH static CUresult inspect_and_dispatch(const struct launch *launch)
 {
     /* Too large for the stack of a thread that we know nothing about. */
     struct launch_args args = {kernels_find(launch->handle), malloc(KERNEL_MAX_ARGS_SIZE), 0};

@@ -21,6 +21,7 @@ static const char *const opaque_libraries[] = {"libnvoptix.", "libnvcuvid.", "li
 
 static _Atomic(const char *) found_road;
 static _Atomic uint64_t last_load_ns;
+static _Thread_local uint64_t own_load_ns;
 
 /* The loader numbers the objects that it adds. All of these are such numbers. */
 static _Atomic uint64_t checked_until;
@@ -147,7 +148,7 @@ void roads_check(void)
 {
     uint64_t load_ns = last_load_ns;
 
-    if (clock_ns() - load_ns > LOAD_PATIENCE_NS) {
+    if (load_ns == own_load_ns || clock_ns() - load_ns > LOAD_PATIENCE_NS) {
         process_has_news = false;
         /* A load that came just now must not be lost. */
         if (last_load_ns != load_ns)
@@ -178,7 +179,8 @@ static void note_load(int flags, const void *caller)
         if (process_current_role == ROLE_ACTIVE && !baton_in_hand)
             flush(&cause, NULL);
     }
-    last_load_ns = clock_ns();
+    own_load_ns = clock_ns();
+    last_load_ns = own_load_ns;
     process_has_news = true;
     errno = saved_errno;
 }

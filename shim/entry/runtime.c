@@ -162,7 +162,7 @@ static int redirect_object(struct dl_phdr_info *object, size_t size, void *unuse
     return 0;
 }
 
-static void redirect_all(void)
+SLOW_PATH static void redirect_all(void)
 {
     static atomic_bool is_busy;
     static void *runtime; /* never closed, since we keep pointers into it */

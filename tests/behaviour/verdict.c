@@ -93,6 +93,9 @@ static char *check_expectations(const struct scenario *scenario, const struct ru
         return format("no launch went direct for the reason \"%s\"", scenario->reason);
     if (scenario->counter && !run_stat(run, scenario->counter))
         return format("\"%s\" is 0", scenario->counter);
+    if (scenario->most_patched &&
+        100 * run_stat(run, "patched") > scenario->most_patched * run_stat(run, "replayed"))
+        return format("over %d%% of the nodes were patched", scenario->most_patched);
     if (scenario->logs && !strstr(run->err, scenario->logs))
         return format("the log does not mention \"%s\"", scenario->logs);
     if (scenario->passes_through && !run_passed_through(run))
@@ -105,6 +108,8 @@ static char *check_replay(const struct scenario *scenario, enum replay replay,
 {
     if ((replay == REPLAY_NEVER || scenario->passes_through) && run_stat(run, "replayed"))
         return format("launches were replayed");
+    if (scenario->only_in_auto)
+        replay = replay == REPLAY_IF_IT_PAYS ? REPLAY_EXPECTED : REPLAY_ALLOWED;
     if ((replay == REPLAY_EXPECTED || (replay == REPLAY_IF_IT_PAYS && scenario->replays_in_auto)) &&
         percent_replayed(run) < scenario->replayed)
         return format("%ld%% was replayed, not %d%%", percent_replayed(run), scenario->replayed);

@@ -18,12 +18,14 @@ struct scenario {
 
     /* Under CGSHIM_MODE=graph. */
     int replayed;        /* the least share of launches, in percent */
+    int most_patched;    /* as a share of those, if not 0 */
     const char *reason;  /* a key of "direct" that must be there */
     const char *counter; /* a number in the stats that must be above 0 */
     const char *logs;
     bool passes_through;
 
     bool replays_in_auto;
+    bool only_in_auto; /* all that holds under `auto` instead */
     bool needs_simulator;
     bool may_log; /* otherwise the library must be silent, unless `logs` is given */
     bool has_no_stats;

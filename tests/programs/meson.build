@@ -34,6 +34,7 @@ scenario_program = executable(
   'scenarios.c',
   'scenarios/arguments.c',
   'scenarios/capture.c',
+  'scenarios/choices.c',
   'scenarios/conditions.c',
   'scenarios/contexts.c',
   'scenarios/errors.c',

@@ -55,7 +55,7 @@ CUresult sim_cuFuncGetModule(CUmodule *module, CUfunction function)
 CUresult sim_cuFuncGetName(const char **name, CUfunction function)
 {
     REQUIRE_HANDLE(function, FUNCTION);
-    *name = function->code->name;
+    *name = *function->alias ? function->alias : function->code->name;
     return CUDA_SUCCESS;
 }
 

@@ -1,5 +1,6 @@
 /* Loads and unloads code. Any image holds every kernel and variable in code.h's lists. */
 #include "tests/sim/module.h"
+#include <stdio.h>
 
 #include "tests/sim/heap.h"
 
@@ -94,9 +95,14 @@ CUresult sim_cuModuleUnload(CUmodule module)
 CUresult sim_cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
 {
     REQUIRE_HANDLE(module, MODULE);
-    const struct kernel_code *code = code_find_kernel(name);
+    const char *suffix = strchr(name, '$');
+    char stem[64];
+    snprintf(stem, sizeof stem, "%.*s", (int)strcspn(name, "$"), name);
+    const struct kernel_code *code = code_find_kernel(stem);
     REQUIRE(code, CUDA_ERROR_NOT_FOUND);
     *function = function_in(module, code);
+    if (suffix)
+        snprintf((*function)->alias, sizeof(*function)->alias, "%s", name);
     return CUDA_SUCCESS;
 }
 

@@ -34,6 +34,7 @@ struct CUmod_st {
 struct CUfunc_st {
     struct object object;
     const struct kernel_code *code;
+    char alias[32]; /* the name that it was asked for, if that has a suffix */
     CUmodule module;
     CUkernel kernel;              /* or NULL */
     struct attributes attributes; /* these override the kernel's */

@@ -1,0 +1,76 @@
+#include "shim/engine/rests.h"
+
+#include "shim/engine/baton.h"
+#include "shim/engine/queue.h"
+#include "shim/engine/submitter.h"
+
+enum {
+    WINDOW = 4096,
+    LONGEST_REST = 64 * WINDOW,
+    /* Between flushes any closer, holding costs more than it saves. */
+    WORTH_BATCHING = 8,
+};
+
+struct window {
+    uint32_t ops;
+    uint32_t familiar_ops;
+    uint32_t late_ops; /* the program was already further on when they had been sent */
+    uint32_t batches;
+};
+
+/* Set by the engine and counted down by the callers. A lost update only changes a rest's length. */
+static struct {
+    _Alignas(CACHE_LINE) _Atomic uint32_t left;
+    _Atomic enum way way;
+} rest;
+
+bool rests_take(enum way *way)
+{
+    uint32_t left = atomic_load_explicit(&rest.left, memory_order_relaxed);
+
+    if (left == 0)
+        return false;
+    atomic_store_explicit(&rest.left, left - 1, memory_order_relaxed);
+    *way = atomic_load_explicit(&rest.way, memory_order_relaxed);
+    return true;
+}
+
+/* A program that outruns the driver would only come to wait for the submitter instead. */
+static enum way one_by_one(const struct window *window)
+{
+    return submitter_submits && window->late_ops < window->ops / 2 ? WAY_THREAD : WAY_FORWARD;
+}
+
+static void judge(const struct window *window, bool is_loose)
+{
+    static uint32_t length;
+
+    if (is_loose) {
+        if (window->familiar_ops < window->ops / 2)
+            rest.way = one_by_one(window);
+    } else if (window->familiar_ops >= window->ops / 8) {
+        length = 0;
+    } else {
+        if (length < LONGEST_REST)
+            length = length ? 2 * length : 2 * WINDOW;
+        rest.way = window->ops >= WORTH_BATCHING * window->batches ? WAY_GRAPHS : WAY_FORWARD;
+        rest.left = length;
+    }
+}
+
+void rests_note_batch(const struct batch *batch, bool is_familiar)
+{
+    static struct window windows[2];
+    struct window *window = &windows[batch->is_loose];
+    bool is_late =
+        atomic_load_explicit(&queue.posted, memory_order_relaxed) > batch->end || baton_waiters > 0;
+
+    window->ops += batch->count;
+    window->familiar_ops += is_familiar ? batch->count : 0;
+    window->late_ops += is_late ? batch->count : 0;
+    window->batches++;
+    if (window->ops < WINDOW)
+        return;
+    judge(window, batch->is_loose);
+    *window = (struct window){0};
+}

@@ -1,0 +1,81 @@
+/* Programs for which `auto` and the cache have a choice to make. */
+#include "tests/programs/scenarios.h"
+
+enum {
+    LONG_STEP = 200,
+    LAYERS = 6
+};
+
+/* One of several kernels whose arguments differ widely in size, at random. */
+static void launch_any(struct job job, CUdeviceptr input)
+{
+    static uint64_t state = 1;
+    static struct huge huge;
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    uint32_t draw = state >> 32;
+    huge.words[draw % 4] = draw;
+    switch (draw % 61 ? draw % 6 : 6) {
+    case 0:
+    case 1:
+        CHECK(job_try(job, draw % 2 ? job.stir : job.twist, STIR_ARGS(job, draw)));
+        break;
+    case 2:
+        job_absorb(job, input);
+        break;
+    case 3:
+        LAUNCH(job, job_kernel(job, "stir_by_variables"), &job.data, U32(WORDS));
+        break;
+    case 4:
+        CHECK(cuLaunchKernel(job_kernel(job, "tick"), 1, 1, 1, 1, 1, 1, 0, job.stream, NULL, NULL));
+        break;
+    case 5:
+        LAUNCH(job, job_kernel(job, "stir_disguised"), ADDRESS(~job.data), U32(WORDS), &draw);
+        break;
+    default:
+        LAUNCH(job, job_kernel(job, "absorb_huge"), &job.data, U32(4), &huge);
+    }
+}
+
+void choices_never_repeats(void)
+{
+    struct job job = job_create();
+    CUdeviceptr input = new_buffer(1);
+    FOR_STEPS (job, step)
+        for (int i = 0; i < LONG_STEP; i++)
+            launch_any(job, input);
+    job_print(job);
+}
+
+/* A record after every launch leaves nothing to batch. Then the program changes its ways. */
+void choices_nothing_to_batch_at_first(void)
+{
+    struct job job = job_create();
+    CUevent event = new_event(CU_EVENT_DISABLE_TIMING);
+    for (uint32_t i = 0; i < 6000; i++) {
+        CHECK(job_try(job, job.stir, STIR_ARGS(job, i)));
+        CHECK(cuEventRecord(event, job.stream));
+    }
+    FOR_STEPS (job, step)
+        for (int i = 0; i < LONG_STEP / CHAIN; i++)
+            job_chain(job, step);
+    job_print(job);
+}
+
+/* The same kernels on each layer's own buffer. */
+void choices_identical_layers(void)
+{
+    struct job job = job_create();
+    CUevent event = new_event(CU_EVENT_DISABLE_TIMING);
+    CUdeviceptr layers[LAYERS];
+    for (uint32_t i = 0; i < LAYERS; i++)
+        layers[i] = new_buffer(i);
+    FOR_STEPS (job, step) {
+        for (uint32_t i = 0; i < LAYERS; i++) {
+            job_chain(job_with(job, layers[i]), i);
+            CHECK(cuEventRecord(event, job.stream));
+        }
+    }
+    for (uint32_t i = 0; i < LAYERS; i++)
+        job_absorb(job, layers[i]);
+    job_print(job);
+}
