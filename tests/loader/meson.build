@@ -12,6 +12,7 @@ test(
     'comparison.c',
     'test_bystanders.c',
     'test_routes.c',
+    'test_runtime.c',
     'test_unseen_roads.c',
     dependencies: [criterion, cuda_headers, harness],
   ),

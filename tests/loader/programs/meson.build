@@ -16,7 +16,21 @@ early_library = shared_library(
   link_with: client,
 )
 
+mock_runtime = shared_library(
+  'cudart',
+  'mock_runtime.c',
+  dependencies: loader_program,
+  link_with: sim_driver,
+)
+
 loader_programs = [
+  executable(
+    'on_runtime',
+    'on_runtime.c',
+    dependencies: loader_program,
+    link_with: [client, mock_runtime, sim_driver],
+    link_args: '-Wl,-z,lazy',
+  ),
   executable('early', 'early.c', dependencies: loader_program, link_with: [client, early_library]),
   executable('linked', 'linked.c', dependencies: loader_program, link_with: [client, sim_driver]),
   shared_library(
