@@ -54,13 +54,20 @@ static uint64_t add_pointers(struct history *history, const struct allocations *
     return signature;
 }
 
+/* A set keeps its sightings in order, the latest first. */
 static uint32_t launches_since_sighting(struct history *history, uint64_t signature)
 {
-    struct sighting *last = &history->sightings[signature % HISTORY_LAUNCHES];
+    struct sighting *set = history->sightings[signature % (HISTORY_LAUNCHES / HISTORY_WAYS)];
     struct sighting now = {(uint32_t)(signature >> 32), (uint32_t)history->count};
-    uint32_t distance = last->tag == now.tag ? now.launch - last->launch : 0;
+    uint32_t way = 0;
 
-    *last = now;
+    while (way < HISTORY_WAYS - 1 && set[way].tag != now.tag)
+        way++;
+    uint32_t distance = set[way].tag == now.tag ? now.launch - set[way].launch : 0;
+
+    for (; way > 0; way--)
+        set[way] = set[way - 1];
+    set[0] = now;
     return distance;
 }
 
@@ -99,4 +106,26 @@ uint64_t history_hash(const struct history *history, uint64_t start, uint32_t le
     for (uint64_t power = HASH_BASE; length > 0; length /= 2, power *= power)
         earlier *= length % 2 ? power : 1;
     return all - earlier;
+}
+
+uint32_t history_waits(const struct history *history, uint64_t end, uint32_t length)
+{
+    uint32_t waits = 0;
+
+    for (uint64_t i = end - length; i < end; i++)
+        waits += history_at(history, i)->follows_wait;
+    return waits;
+}
+
+uint32_t history_reuses(const struct history *history, uint64_t end, uint32_t length,
+                        uint32_t nearest, uint32_t farthest)
+{
+    uint32_t reuses = 0;
+
+    for (uint64_t i = end - length; i < end; i++) {
+        uint32_t reuse = history_at(history, i)->reuse;
+
+        reuses += reuse >= nearest && reuse <= farthest;
+    }
+    return reuses;
 }

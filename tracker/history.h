@@ -10,6 +10,7 @@ enum {
     HISTORY_POINTERS = 1 << 18,
     HISTORY_POINTERS_PER_LAUNCH = 1024,
     HISTORY_CACHE_BITS = 14,
+    HISTORY_WAYS = 8,
 };
 
 struct launch {
@@ -50,7 +51,7 @@ struct history {
     struct sighting {
         uint32_t tag;
         uint32_t launch;
-    } sightings[HISTORY_LAUNCHES];
+    } sightings[HISTORY_LAUNCHES / HISTORY_WAYS][HISTORY_WAYS];
 
     struct resolved_address {
         uint64_t address;
@@ -64,6 +65,11 @@ void history_add(struct history *history, const struct allocations *allocations,
 
 /* A hash of the kernels of `length` launches, the same wherever that sequence occurs. */
 uint64_t history_hash(const struct history *history, uint64_t start, uint32_t length);
+
+/* How many of the `length` launches before `end` follow a wait, or have a `reuse` in this range. */
+uint32_t history_waits(const struct history *history, uint64_t end, uint32_t length);
+uint32_t history_reuses(const struct history *history, uint64_t end, uint32_t length,
+                        uint32_t nearest, uint32_t farthest);
 
 static inline const struct past_launch *history_at(const struct history *history, uint64_t launch)
 {

@@ -55,30 +55,8 @@ static struct repetition longest_repetition(struct loops *loops, const struct hi
     return best;
 }
 
-static uint32_t count_waits(const struct history *history, uint64_t end, uint64_t length)
-{
-    uint32_t waits = 0;
-
-    for (uint64_t i = end - length; i < end; i++)
-        waits += history_at(history, i)->follows_wait;
-    return waits;
-}
-
-static uint32_t count_reuses(const struct history *history, uint64_t end, uint32_t length,
-                             uint32_t nearest, uint32_t farthest)
-{
-    uint32_t reuses = 0;
-
-    for (uint64_t i = end - length; i < end; i++) {
-        uint32_t reuse = history_at(history, i)->reuse;
-
-        reuses += reuse >= nearest && reuse <= farthest;
-    }
-    return reuses;
-}
-
-/* Boyer and Moore's vote: if most of the last launches share a reuse distance, this is it. */
-static uint32_t likely_reuse(const struct history *history, uint32_t length)
+/* Boyer and Moore's vote: if most reuse distances over `least` are the same, this is it. */
+static uint32_t likely_reuse(const struct history *history, uint32_t length, uint32_t least)
 {
     uint32_t leader = 0;
     uint32_t lead = 0;
@@ -86,25 +64,55 @@ static uint32_t likely_reuse(const struct history *history, uint32_t length)
     for (uint64_t i = history->count - length; i < history->count; i++) {
         uint32_t reuse = history_at(history, i)->reuse;
 
+        if (reuse <= least)
+            continue;
         leader = lead == 0 ? reuse : leader;
         lead = reuse == leader ? lead + 1 : lead - 1;
     }
     return leader;
 }
 
+/* The distance between the last two waits within `length` launches, or 0. */
+static uint32_t wait_distance(const struct history *history, uint32_t length)
+{
+    uint32_t last = 0;
+
+    for (uint32_t back = 1; back <= length; back++) {
+        if (!history_at(history, history->count - back)->follows_wait)
+            continue;
+        if (last > 0)
+            return back - last;
+        last = back;
+    }
+    return 0;
+}
+
+/* How many of a step's launches had their pointers so many steps ago, if it is whole layers; or 0.
+ */
+static uint32_t weights_in(const struct history *history, struct repetition kernels, uint32_t step,
+                           uint32_t steps_ago)
+{
+    if (step <= kernels.period || step % kernels.period != 0 || step > kernels.length / 2)
+        return 0;
+    return history_reuses(history, history->count, step, steps_ago * step, steps_ago * step);
+}
+
 /* A step of nothing but identical layers shows only in its pointers, which come round once a step.
- * Two layers look like ping-pong buffers, so they also need a wait to mark the step. */
+ * Two layers look like ping-pong buffers, and layers with few weights like steps that take turns
+ * among inputs, so those need a wait to mark the step. */
 static uint32_t period_of_pointers(const struct history *history, struct repetition kernels)
 {
-    uint32_t period = likely_reuse(history, kernels.length / 2);
-    uint32_t layers = period / kernels.period;
+    uint32_t step = wait_distance(history, kernels.length);
+    uint32_t weights =
+        weights_in(history, kernels, step, 1) + weights_in(history, kernels, step, 2);
 
-    if (layers < 2 || period % kernels.period != 0 || period > kernels.length / 2 ||
-        count_reuses(history, history->count, period, period, period) <= period / 2)
-        return kernels.period;
-    uint32_t waits = count_waits(history, history->count, 2 * (uint64_t)period);
-
-    return (layers > 2 ? waits < 2 * layers : waits == 2) ? period : kernels.period;
+    if (weights > 0 && weights >= step / kernels.period - 1)
+        return step;
+    step = likely_reuse(history, kernels.length / 2, 2 * kernels.period);
+    return weights_in(history, kernels, step, 1) > step / 2 &&
+                   history_waits(history, history->count, step) < step / kernels.period - 1
+               ? step
+               : kernels.period;
 }
 
 static struct loop *slot_for(struct loops *loops, uint32_t period, uint64_t content)
@@ -119,7 +127,7 @@ static struct loop *slot_for(struct loops *loops, uint32_t period, uint64_t cont
     }
     if (!slot || loops->count < LOOPS_MAX)
         slot = &loops->all[loops->count++];
-    *slot = (struct loop){.period = period, .content = content};
+    *slot = (struct loop){.period = period, .content = content, .since = UINT64_MAX};
     return slot;
 }
 
@@ -129,22 +137,28 @@ static bool repeats(const struct history *history, uint64_t launch, uint32_t per
            history_at(history, launch)->kernel == history_at(history, launch - period)->kernel;
 }
 
-static void note_run(struct loops *loops, const struct history *history, uint32_t period)
+static uint64_t start_of_run(const struct history *history, uint64_t end, uint32_t period)
 {
-    uint64_t start = history->count - period;
+    while (repeats(history, end - 1, period))
+        end--;
+    return end - period;
+}
+
+static struct loop *note_run(struct loops *loops, const struct history *history, uint64_t end,
+                             uint32_t period)
+{
     uint64_t content = 0;
 
-    for (uint64_t i = start; i < history->count; i++)
+    for (uint64_t i = end - period; i < end; i++)
         content += hash_mix(1, (uintptr_t)history_at(history, i)->kernel);
     struct loop *loop = slot_for(loops, period, content);
 
-    if (loop->run.end == history->count)
-        return;
-    while (repeats(history, start + period - 1, period))
-        start--;
-    loop->run = (struct span){start, history->count};
-    loop->launches += history->count - start;
-    loop->pointers += history->pointer_count - history_at(history, start)->first_pointer;
+    if (loop->run.end >= end)
+        return loop;
+    loop->run = (struct span){start_of_run(history, end, period), end};
+    loop->since = min(loop->since, loop->run.start);
+    loop->launches += end - loop->run.start;
+    return loop;
 }
 
 static void extend_runs(struct loops *loops, const struct history *history)
@@ -155,7 +169,6 @@ static void extend_runs(struct loops *loops, const struct history *history)
         if (loop->run.end == latest && repeats(history, latest, loop->period)) {
             loop->run.end++;
             loop->launches++;
-            loop->pointers += history_at(history, latest)->pointer_count;
         }
     }
 }
@@ -168,49 +181,77 @@ void loops_update(struct loops *loops, const struct history *history)
 
     extend_runs(loops, history);
     if (found.period > 0)
-        note_run(loops, history, period_of_pointers(history, found));
+        note_run(loops, history, history->count, period_of_pointers(history, found));
 }
 
-bool loop_is_in_history(const struct loop *loop, const struct history *history)
+/* Pointers take two periods to come round in a loop with ping-pong buffers. */
+static uint32_t halve_if_possible(const struct history *history, uint64_t end, uint32_t period)
 {
-    return loop->run.end >= history->oldest + 2 * (uint64_t)loop->period;
+    uint32_t half = period / 2;
+
+    return period % 2 == 0 && history_hash(history, end - period, half) ==
+                                  history_hash(history, end - half, half)
+               ? half
+               : period;
 }
 
-bool loop_reuses_pointers(const struct loop *loop, const struct history *history)
+/* Follows each launch that reuses pointers for as long as kernels repeat at that distance. */
+struct loop *loops_find_inner(struct loops *loops, const struct history *history,
+                              const struct loop *outer)
 {
-    return count_reuses(history, loop->run.end, loop->period, 1, 2 * loop->period) >
-           loop->period / 2;
+    struct repetition best = {0};
+    uint64_t best_end = 0;
+
+    for (uint64_t i = outer->run.end - 2 * (uint64_t)outer->period; i < outer->run.end; i++) {
+        uint32_t period = history_at(history, i)->reuse;
+
+        if (period == 0 || period > outer->period / 2 || !repeats(history, i, period))
+            continue;
+        while (i < outer->run.end && repeats(history, i, period))
+            i++;
+        uint32_t length = (uint32_t)(i - start_of_run(history, i, period));
+
+        if (length >= 2 * period && length >= best.length) {
+            best = (struct repetition){period, length};
+            best_end = i;
+        }
+        i--;
+    }
+    if (4 * best.length <= outer->period)
+        return NULL;
+    return note_run(loops, history, best_end, halve_if_possible(history, best_end, best.period));
 }
 
-bool loop_waits_each_time(const struct loop *loop, const struct history *history)
+static bool is_first_body(const struct loop *loop, const struct history *history, uint32_t phase)
 {
-    return count_waits(history, loop->run.end, loop->period) > 0 &&
-           count_waits(history, loop->run.end - loop->period, loop->period) > 0;
+    uint64_t start = loop->run.end - 2 * (uint64_t)loop->period + phase;
+
+    return loop->since >= history->oldest && loop->since + loop->period <= history->count &&
+           history_hash(history, start, loop->period) ==
+               history_hash(history, loop->since, loop->period);
 }
 
-/* Layers differ in their weights and steps do not, so here launches repeat within one period.
- * But a loop with a single wait is a step whatever is inside it. */
-bool loop_is_several_steps(const struct loop *loop, const struct history *history)
-{
-    uint32_t period = loop->period;
-
-    return 4 * count_reuses(history, loop->run.end, period, 1, period - 1) >= 3 * period &&
-           count_waits(history, loop->run.end, period) != 1;
-}
-
-/* The body begins where the run did, or at the first wait for the GPU from there on. */
+/* The best place for the body to begin is where the loop first did, if that was the program's start
+ * or followed a wait for the GPU. The next best follows a wait. */
 static uint32_t phase_of_body(const struct loop *loop, const struct history *history)
 {
     uint64_t last = loop->run.end - loop->period;
-    uint32_t phase = (loop->period - (last - loop->run.start) % loop->period) % loop->period;
+    uint32_t first = loop->period - (last - loop->run.start) % loop->period;
+    bool began_cleanly = loop->since == 0 || history_at(history, loop->since)->follows_wait;
+    uint32_t best = first % loop->period;
+    int best_merit = 0;
 
-    if (loop->run.start >= history->oldest && history_at(history, loop->run.start)->follows_wait)
-        return phase;
     for (uint32_t i = 0; i < loop->period; i++) {
-        if (history_at(history, last + (phase + i) % loop->period)->follows_wait)
-            return (phase + i) % loop->period;
+        uint32_t phase = (first + i) % loop->period;
+        int merit = (history_at(history, last + phase)->follows_wait ? 2 : 0) +
+                    (is_first_body(loop, history, phase) ? (began_cleanly ? 3 : 1) : 0);
+
+        if (merit > best_merit) {
+            best = phase;
+            best_merit = merit;
+        }
     }
-    return phase;
+    return best;
 }
 
 void loop_find_opening(struct loop *loop, struct loops *loops, const struct history *history)
@@ -229,7 +270,7 @@ void loop_find_opening(struct loop *loop, struct loops *loops, const struct hist
     for (uint32_t shift = 1; shift < period; shift++) {
         if (loops->matches[shift] >= period) {
             opening.needs_wait =
-                opening.follows_wait && count_waits(history, loop->run.end, period) == 1;
+                opening.follows_wait && history_waits(history, loop->run.end, period) == 1;
             opening.spacing = opening.needs_wait ? 0 : period;
             break;
         }
@@ -237,5 +278,6 @@ void loop_find_opening(struct loop *loop, struct loops *loops, const struct hist
             opening.length = loops->matches[shift] + 1;
     }
     opening.hash = history_hash(history, start, opening.length);
+    opening.body_hash = history_hash(history, start, period);
     loop->opening = opening;
 }

@@ -12,8 +12,9 @@ enum {
 /* The shortest run of kernels that occurs in a loop only where its body begins. */
 struct opening {
     uint64_t hash;
+    uint64_t body_hash; /* of the whole body that it opens */
     const struct kernel *kernel;
-    uint32_t length;  /* 0 until the loop is first taken for the step */
+    uint32_t length;  /* 0 unless the loop may be followed as a step */
     uint32_t spacing; /* where kernels alone cannot tell, the least distance from the last one */
     bool follows_wait;
     bool needs_wait;
@@ -29,7 +30,8 @@ struct loop {
     uint64_t content;  /* a hash of the body that is the same wherever the body is cut */
     struct span run;   /* its latest unbroken run */
     uint64_t launches; /* in its runs since this was last reset */
-    uint64_t pointers; /* in those launches */
+    uint64_t since;    /* where its first run began */
+    bool is_epoch;     /* it has been taken for several steps */
     bool pinned;       /* it keeps its slot */
 
     /* The rest is for a loop that has been taken for the step. */
@@ -51,13 +53,13 @@ struct loops {
 void loops_update(struct loops *loops, const struct history *history);
 
 /* The rest look at a loop's latest run, and need two periods of it to be in the history. */
-bool loop_is_in_history(const struct loop *loop, const struct history *history);
+static inline bool loop_is_in_history(const struct loop *loop, const struct history *history)
+{
+    return loop->run.end >= history->oldest + 2 * (uint64_t)loop->period;
+}
 
-/* Whether most launches repeat, pointers and all, one from the last two periods. */
-bool loop_reuses_pointers(const struct loop *loop, const struct history *history);
-bool loop_waits_each_time(const struct loop *loop, const struct history *history);
-
-/* Whether it is several steps, such as an epoch, rather than one. */
-bool loop_is_several_steps(const struct loop *loop, const struct history *history);
+/* The loop that repeats launches, pointers and all, through much of `outer`; or NULL. */
+struct loop *loops_find_inner(struct loops *loops, const struct history *history,
+                              const struct loop *outer);
 
 void loop_find_opening(struct loop *loop, struct loops *loops, const struct history *history);

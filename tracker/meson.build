@@ -1,5 +1,6 @@
 tracker_sources = files(
   'allocations.c',
+  'choice.c',
   'history.c',
   'ledger.c',
   'loops.c',
@@ -8,6 +9,7 @@ tracker_sources = files(
   'paths.c',
   'pointers.c',
   'ranges.c',
+  'siblings.c',
   'steps.c',
   'tracker.c',
 )

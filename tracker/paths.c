@@ -3,6 +3,17 @@
 
 #include <stdlib.h>
 
+#include "tracker/hash.h"
+
+const struct site_pointer *site_pointer_at(const struct site *site, struct word_place place)
+{
+    for (uint32_t i = 0; i < site->pointer_count; i++) {
+        if (word_order(site->pointers[i].place) == word_order(place))
+            return &site->pointers[i];
+    }
+    return NULL;
+}
+
 static uint32_t shared_length(const struct path *path, const struct history *history,
                               struct span launches)
 {
@@ -37,6 +48,20 @@ static void make_room(struct paths *paths, size_t bytes)
     }
 }
 
+static void lay_out_sites(struct path *path, const struct history *history, uint64_t start)
+{
+    uint64_t before = 0;
+    uint64_t after = 0;
+
+    for (uint32_t i = 0, back = path->length - 1; i < path->length; i++, back--) {
+        path->sites[i].kernel = history_at(history, start + i)->kernel;
+        before = hash_mix(before, (uintptr_t)path->sites[i].kernel);
+        after = hash_mix(after, (uintptr_t)history_at(history, start + back)->kernel);
+        path->sites[i].hash_before = (uint32_t)before;
+        path->sites[back].hash_after = (uint32_t)after;
+    }
+}
+
 static struct path *add(struct paths *paths, const struct history *history, struct span launches)
 {
     uint32_t length = (uint32_t)(launches.end - launches.start);
@@ -53,8 +78,7 @@ static struct path *add(struct paths *paths, const struct history *history, stru
     path->bytes = bytes;
     path->pointers = (struct site_pointer *)&path->sites[length];
     path->length = length;
-    for (uint32_t i = 0; i < length; i++)
-        path->sites[i].kernel = history_at(history, launches.start + i)->kernel;
+    lay_out_sites(path, history, launches.start);
     paths->all[paths->count++] = path;
     paths->bytes += bytes;
     return path;

@@ -14,7 +14,10 @@ enum {
 struct site_pointer {
     uint64_t address;
     uint64_t generation;
+    uint64_t origin; /* the address that it kept through warm-up, or 0 */
+    uint64_t name;   /* 0 until it is needed */
     struct word_place place;
+    bool is_settled; /* from now on its changes are findings */
     bool is_static;
     bool is_aligned; /* all through warm-up */
     bool is_alias;   /* inside a struct, it repeated another word of the launch */
@@ -25,7 +28,9 @@ struct site {
     const struct kernel *kernel;
     struct site_pointer *pointers;
     uint32_t pointer_count;
-    uint32_t occurrence; /* of the kernel in the step, from 1; 0 until it is needed */
+    uint32_t hash_before; /* of the kernels from the start of the step to here */
+    uint32_t hash_after;  /* and from here to its end */
+    uint32_t original;    /* the first site with this kernel and these pointers */
 };
 
 struct path {
@@ -44,6 +49,9 @@ struct paths {
     uint32_t count;
     size_t bytes;
 };
+
+/* The site's pointer at `place`, or NULL. */
+const struct site_pointer *site_pointer_at(const struct site *site, struct word_place place);
 
 /* The path of these launches, added if it is new; NULL if there is no room for it. */
 struct path *paths_intern(struct paths *paths, const struct history *history, struct span launches);

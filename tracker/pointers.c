@@ -6,6 +6,9 @@
  */
 #include "tracker/pointers.h"
 
+#include "tracker/hash.h"
+#include "tracker/siblings.h"
+
 /* A caching allocator takes some steps to settle. Warm-up goes on while pointers are still turning
  * out to be dynamic, up to this many times its length. */
 enum {
@@ -43,33 +46,119 @@ static bool is_alias(const struct passage *at, const struct past_pointer *pointe
     return false;
 }
 
+static struct siblings siblings_of(const struct passage *at)
+{
+    return (struct siblings){at->visit->paths, at->visit->path, at->index};
+}
+
+static struct site_pointer first_impression(const struct passage *at,
+                                            const struct past_pointer *now)
+{
+    bool aligned = is_aligned(at, now->address);
+    const struct site_pointer *sibling = aligned ? NULL : siblings_aligned(siblings_of(at), now);
+
+    if (sibling) {
+        struct site_pointer inherited = *sibling;
+
+        inherited.is_settled = true;
+        return inherited;
+    }
+    return (struct site_pointer){
+        .address = now->address,
+        .generation = now->generation,
+        .origin = now->address,
+        .place = now->place,
+        .is_static = aligned,
+        .is_aligned = aligned,
+        .is_alias = is_alias(at, now),
+    };
+}
+
 static void record(const struct passage *at, struct site *site)
 {
+    uint32_t reuse = at->launch->reuse;
+
+    site->original = reuse > 0 && reuse <= at->index ? (site - reuse)->original : at->index;
     for (uint32_t i = 0; i < at->launch->pointer_count; i++) {
         const struct past_pointer *now = pointer_at(at, i);
 
-        if (!now->live)
-            continue;
-        site->pointers[site->pointer_count++] = (struct site_pointer){
-            .address = now->address,
-            .generation = now->generation,
-            .place = now->place,
-            .is_static = is_aligned(at, now->address),
-            .is_aligned = is_aligned(at, now->address),
-            .is_alias = is_alias(at, now),
-        };
+        if (now->live)
+            site->pointers[site->pointer_count++] = first_impression(at, now);
     }
 }
 
-static uint32_t occurrence(struct path *path, uint32_t index)
+static bool has_origin(const struct site *site, const struct site_pointer *like)
 {
-    struct site *site = &path->sites[index];
+    const struct site_pointer *pointer = site_pointer_at(site, like->place);
 
-    if (site->occurrence == 0) {
-        for (uint32_t i = 0; i <= index; i++)
-            site->occurrence += path->sites[i].kernel == site->kernel;
+    return pointer && pointer->origin == like->origin;
+}
+
+/* A pointer is known by where it used to be, and by how many different launches of its kernel had
+ * it earlier in the step. Neither a branch nor the way that steps are cut changes that. */
+static uint64_t name_of(const struct passage *at, struct site_pointer *known)
+{
+    const struct site *sites = at->visit->path->sites;
+    uint64_t earlier = 0;
+
+    if (known->name != 0)
+        return known->name;
+    for (uint32_t i = 0; i < sites[at->index].original; i++)
+        earlier += sites[i].kernel == at->launch->kernel && sites[i].original == i &&
+                   has_origin(&sites[i], known);
+    known->name = hash_mix(hash_mix(1, known->origin), earlier);
+    return known->name;
+}
+
+static bool launch_had(const struct passage *at, uint64_t number, struct word_place place,
+                       uint64_t address)
+{
+    const struct history *history = at->visit->history;
+    const struct past_launch *launch = history_at(history, number);
+
+    if (number < history->oldest || number >= history->count ||
+        launch->kernel != at->launch->kernel)
+        return false;
+    for (uint32_t i = 0; i < launch->pointer_count; i++) {
+        const struct past_pointer *pointer = history_pointer(history, launch, i);
+
+        if (word_order(pointer->place) == word_order(place))
+            return pointer->address == address;
     }
-    return site->occurrence;
+    return false;
+}
+
+/* Whether a longer loop makes this same move each time round, as an epoch might. */
+static bool is_habit(const struct passage *at, const struct site_pointer *known,
+                     const struct past_pointer *now)
+{
+    const struct loops *loops = at->visit->loops;
+    uint64_t before = at->visit->path->last_visit + at->index;
+
+    for (const struct loop *loop = loops->all; loop < loops->all + loops->count; loop++) {
+        if (loop->period > at->number - before &&
+            launch_had(at, before + loop->period, now->place, known->address) &&
+            launch_had(at, at->number + loop->period, now->place, now->address))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the kernel had this address just before the path's last visit, though not on this path.
+ * Then the path has met only one of two ping-pong buffers, by chance. */
+static bool was_alternating(const struct passage *at, const struct past_pointer *now)
+{
+    const struct path *path = at->visit->path;
+    struct site_pointer wanted = {.origin = now->address, .place = now->place};
+    bool was_seen = false;
+
+    for (uint64_t back = 1; back <= 2 * (uint64_t)path->length && back <= path->last_visit; back++)
+        was_seen = was_seen || launch_had(at, path->last_visit - back, now->place, now->address);
+    for (uint32_t i = 0; was_seen && i < path->length; i++) {
+        if (path->sites[i].kernel == at->launch->kernel && has_origin(&path->sites[i], &wanted))
+            return false;
+    }
+    return was_seen;
 }
 
 /* A step is judged after it has ended, so a free may have come since. */
@@ -101,7 +190,7 @@ static enum cause cause_of(const struct passage *at, const struct site_pointer *
     return old->live ? CAUSE_MOVED : CAUSE_FREED;
 }
 
-static void report(const struct passage *at, const struct site_pointer *known,
+static void report(const struct passage *at, struct site_pointer *known,
                    const struct past_pointer *now)
 {
     const struct visit *visit = at->visit;
@@ -110,7 +199,7 @@ static void report(const struct passage *at, const struct site_pointer *known,
         .place = now->place,
         .step = visit->step->number,
         .site = at->index,
-        .occurrence = occurrence(visit->path, at->index),
+        .name = name_of(at, known),
         .old = state_at_launch(at, known->address, known->generation),
         .new = state_at_launch(at, now->address, now->generation),
         .copied = now->copied,
@@ -154,11 +243,29 @@ static void learn(const struct passage *at, struct site_pointer *known,
         path->warm_visits = path->visits + 1 + warmup;
     known->address = now->address;
     known->generation = now->generation;
+    known->origin = 0;
     known->is_static = false;
     known->is_aligned = known->is_aligned && is_aligned(at, now->address);
 }
 
-static void compare(const struct passage *at, struct site *site, bool warming_up)
+/* Whether a change is still to be learned from, rather than reported. */
+static bool is_lesson(const struct passage *at, struct site_pointer *known,
+                      const struct past_pointer *now)
+{
+    const struct path *path = at->visit->path;
+
+    if (known->is_settled)
+        return false;
+    if (!known->is_static)
+        return path->visits < path->warm_visits;
+    known->is_settled =
+        path->visits + siblings_confirmations(siblings_of(at), known) >= path->warm_visits &&
+        (now->address == known->address || !now->live ||
+         !(is_habit(at, known, now) || was_alternating(at, now)));
+    return !known->is_settled;
+}
+
+static void compare(const struct passage *at, struct site *site)
 {
     uint32_t next = 0;
 
@@ -175,7 +282,7 @@ static void compare(const struct passage *at, struct site *site, bool warming_up
             known->is_static = false;
             known->is_junk = !known->place.whole;
         } else if (!is_unchanged(known, now) && !known->is_junk) {
-            (warming_up ? learn : check)(at, known, now);
+            (is_lesson(at, known, now) ? learn : check)(at, known, now);
         }
     }
 }
@@ -192,13 +299,12 @@ void pointers_visit(const struct visit *visit)
         struct passage at = {visit, i, number, history_at(visit->history, number)};
         struct site *site = &path->sites[i];
 
-        if (path->visits > 0) {
-            compare(&at, site, path->visits < path->warm_visits);
-            continue;
+        if (path->visits == 0) {
+            site->pointers = room;
+            record(&at, site);
+            room += site->pointer_count;
         }
-        site->pointers = room;
-        record(&at, site);
-        room += site->pointer_count;
+        compare(&at, site);
     }
     path->visits++;
     path->last_visit = visit->step->launches.start;

@@ -19,8 +19,8 @@ struct mismatch {
     const struct kernel *kernel;
     struct word_place place;
     uint64_t step;
-    uint32_t site;       /* the launch's place in its step */
-    uint32_t occurrence; /* with the kernel, this names the site on every path */
+    uint32_t site; /* the launch's place in its step */
+    uint64_t name; /* with the kernel and place, this is the same on every path */
     struct pointer_state old;
     struct pointer_state new;
     enum cause cause;
@@ -38,6 +38,8 @@ struct visit {
     const struct step *step;
     uint32_t length; /* less than the path's if the step was cut short */
     const struct history *history;
+    const struct paths *paths;
+    const struct loops *loops;
     const struct allocations *allocations;
     struct pointer_rules rules;
     void (*on_mismatch)(void *context, const struct mismatch *mismatch);

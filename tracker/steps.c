@@ -1,18 +1,15 @@
-/* Decides which loop is the program's step, and cuts the history into steps.
+/* Cuts the history into steps.
  *
- * The first loop to show is seldom the step: it is set-up, or identical layers. So the choice
- * waits until a loop has run for long, or has run a few times and ends in a wait for the GPU, or
- * the program ends. Waiting loses nothing, because the history is then cut from where that loop
- * began. A step runs from one opening of the loop to the next, whatever branches lie between.
+ * Once a loop is chosen, the history is cut from where that loop began. A step runs from one
+ * opening of the loop to the next, whatever branches lie between. When the program leaves the loop,
+ * nothing is a step until the whole body of that loop, or of another phase's, comes by.
  */
 #include "tracker/steps.h"
 
+#include "tracker/choice.h"
+
 enum {
-    LONG_RUN_LAUNCHES = HISTORY_LAUNCHES / 8,
-    LONG_RUN_POINTERS = HISTORY_POINTERS / 2,
-    LONG_RUN_REPEATS = 3,
-    REPEATS_BEFORE_WAIT = 8,
-    LAUNCHES_PER_DECISION = 256,
+    LAUNCHES_PER_DECISION = 256
 };
 
 /* A step that grows longer than this means that the program has left the loop. */
@@ -26,8 +23,8 @@ static bool opens_step(const struct loop *loop, const struct history *history, u
     const struct opening *opening = &loop->opening;
     const struct past_launch *first = history_at(history, launch);
 
-    return first->kernel == opening->kernel && (first->follows_wait || !opening->needs_wait) &&
-           launch + opening->length <= history->count &&
+    return launch + opening->length <= history->count && first->kernel == opening->kernel &&
+           (first->follows_wait || !opening->needs_wait) &&
            history_hash(history, launch, opening->length) == opening->hash;
 }
 
@@ -37,7 +34,8 @@ static void repin(struct steps *steps, struct loop **role, struct loop *loop)
 
     *role = loop;
     if (former)
-        former->pinned = former == steps->current || former == steps->main;
+        former->pinned =
+            former == steps->current || former == steps->main || former == steps->chosen;
     if (loop)
         loop->pinned = true;
 }
@@ -49,7 +47,7 @@ static void discount_inner_loops(struct steps *steps)
         struct loop *loop = &steps->loops.all[i];
 
         if (loop->period <= steps->current->period)
-            loop->launches = loop->pointers = 0;
+            loop->launches = 0;
     }
 }
 
@@ -73,38 +71,109 @@ static void close_step(struct steps *steps, struct history *history, uint64_t en
     steps->on_step(steps->context, &step);
 }
 
-static void leave_loop(struct steps *steps, struct history *history)
+static void leave_loop(struct steps *steps, struct history *history, uint64_t limit)
 {
     uint64_t usual_end = steps->cursor + steps->current->period;
 
     if (history_at(history, steps->cursor)->kernel == steps->current->opening.kernel)
-        close_step(steps, history, usual_end < history->count ? usual_end : history->count, true);
-    steps->current->launches = steps->current->pointers = 0;
+        close_step(steps, history, usual_end < limit ? usual_end : limit, true);
+    steps->current->launches = 0;
     repin(steps, &steps->current, NULL);
 }
 
-static void follow_loop(struct steps *steps, struct history *history)
+static bool is_body_at(const struct loop *loop, const struct history *history, uint64_t launch)
 {
-    while (steps->current && steps->scanned + steps->current->opening.length <= history->count) {
-        struct loop *loop = steps->current;
-        uint64_t launch = steps->scanned++;
-        uint64_t length = launch - steps->cursor;
+    return loop->opening.length > 0 && launch + loop->period <= history->count &&
+           opens_step(loop, history, launch) &&
+           history_hash(history, launch, loop->period) == loop->opening.body_hash;
+}
 
-        if (length > longest_step(loop)) {
-            leave_loop(steps, history);
-        } else if ((length == 0 || length >= loop->opening.spacing) &&
-                   opens_step(loop, history, launch)) {
+/* Whether the steps before this launch are complete, and it does not open another of their kind. */
+static bool is_between_phases(const struct steps *steps, const struct history *history,
+                              uint64_t launch)
+{
+    const struct loop *loop = steps->current;
+
+    if (!loop)
+        return true;
+    return (launch == steps->cursor ||
+            (launch == steps->cursor + loop->period && is_body_at(loop, history, steps->cursor))) &&
+           !opens_step(loop, history, launch);
+}
+
+/* The loop to turn to at this launch, or NULL. Only the chosen one interrupts a shorter one. */
+static struct loop *loop_at(struct steps *steps, const struct history *history, uint64_t launch)
+{
+    bool is_free = is_between_phases(steps, history, launch);
+    struct loop *found = NULL;
+
+    if ((is_free || steps->current->period < steps->chosen->period) &&
+        is_body_at(steps->chosen, history, launch))
+        return steps->chosen;
+    for (uint32_t i = 0; is_free && i < steps->loops.count; i++) {
+        struct loop *loop = &steps->loops.all[i];
+
+        if ((!found || loop->period > found->period) && is_body_at(loop, history, launch))
+            found = loop;
+    }
+    return found;
+}
+
+/* A branch may run the opening's kernels again, soon after it. */
+static bool is_long_enough(const struct loop *loop, uint64_t length)
+{
+    return length >= loop->opening.spacing && length > loop->period / 4 &&
+           (length > 1 || loop->period == 1);
+}
+
+static void scan_launch(struct steps *steps, struct history *history, uint64_t launch)
+{
+    struct loop *loop = steps->current;
+    struct loop *next = loop_at(steps, history, launch);
+    uint64_t length = launch - steps->cursor;
+
+    if (next) {
+        if (loop && (length == 0 || length == loop->period))
             close_step(steps, history, launch, false);
-            steps->number = loop->steps++;
-        }
+        else if (loop)
+            leave_loop(steps, history, launch);
+        repin(steps, &steps->current, next);
+        steps->cursor = launch;
+        steps->number = next->steps++;
+    } else if (loop && length > longest_step(loop)) {
+        leave_loop(steps, history, launch);
+        steps->scanned = steps->cursor;
+    } else if (loop && (length == 0 || is_long_enough(loop, length)) &&
+               opens_step(loop, history, launch)) {
+        close_step(steps, history, launch, false);
+        steps->number = loop->steps++;
     }
 }
 
-/* Walks back from the loop's latest run, over steps of a likely length, to the first. */
+/* How many launches it takes to tell whether the first of them begins a step. */
+static uint32_t lookahead(const struct steps *steps, const struct history *history)
+{
+    return steps->current == steps->chosen && !is_between_phases(steps, history, steps->scanned)
+               ? steps->chosen->opening.length
+               : steps->longest;
+}
+
+static void follow(struct steps *steps, struct history *history, bool is_final)
+{
+    while (steps->chosen &&
+           steps->scanned + (is_final ? 1 : lookahead(steps, history)) <= history->count)
+        scan_launch(steps, history, steps->scanned++);
+}
+
+/* Walks back from the loop's earliest run in reach, over steps of a likely length, to the first. */
 static uint64_t first_step(const struct loop *loop, const struct history *history, uint64_t floor)
 {
-    uint64_t first = loop->run.end;
+    struct span run = loop->run;
     bool found = false;
+
+    if (loop->since >= floor)
+        run = (struct span){loop->since, loop->since + 2 * (uint64_t)loop->period};
+    uint64_t first = run.end;
 
     for (uint64_t launch = first; launch-- > floor && first - launch <= longest_step(loop);) {
         if (!opens_step(loop, history, launch))
@@ -113,115 +182,78 @@ static uint64_t first_step(const struct loop *loop, const struct history *histor
             break;
         /* Identical layers all look like the opening, so count from where the run began. */
         if (loop->opening.spacing &&
-            (launch < loop->run.start || (launch - loop->run.start) % loop->period != 0))
+            (launch < run.start || (launch - run.start) % loop->period != 0))
             continue;
         first = launch;
         found = true;
     }
+    return first > floor ? first : floor;
+}
+
+static void admit(struct steps *steps, const struct history *history, struct loop *loop)
+{
+    if (loop->opening.length == 0)
+        loop_find_opening(loop, &steps->loops, history);
+    if (loop->period > steps->longest)
+        steps->longest = loop->period;
+}
+
+/* Lets the program's other phases be followed too, and returns the loop that comes first. */
+static struct loop *admit_phases(struct steps *steps, const struct history *history,
+                                 struct loop *chosen, uint64_t floor)
+{
+    struct loop *first = chosen;
+
+    admit(steps, history, chosen);
+    for (struct loop *loop = steps->loops.all; loop < steps->loops.all + steps->loops.count;
+         loop++) {
+        if (!choice_is_phase(loop, history, chosen))
+            continue;
+        admit(steps, history, loop);
+        if (loop->since >= floor && loop->since < first->since && loop->run.end <= chosen->since)
+            first = loop;
+    }
     return first;
 }
 
-static void enter_loop(struct steps *steps, struct history *history, struct loop *loop)
+static void reconsider(struct steps *steps, struct history *history, enum occasion occasion)
 {
+    struct loop *loop = choice_of_step(steps, history, occasion);
+
+    if (!loop)
+        return;
     if (steps->current)
-        leave_loop(steps, history);
+        leave_loop(steps, history, history->count);
 
     /* Launches that were cut into smaller steps are cut again. */
     bool is_longest = !steps->main || loop->period > steps->main->period;
     uint64_t floor = is_longest ? loop->followed_until : steps->cursor;
 
-    if (loop->opening.length == 0)
-        loop_find_opening(loop, &steps->loops, history);
-    repin(steps, &steps->current, loop);
-    steps->cursor = first_step(loop, history, floor > history->oldest ? floor : history->oldest);
-    steps->scanned = steps->cursor;
-    follow_loop(steps, history);
-}
-
-/* Whether a loop may take over: it contains the current step, or has run on after its end. */
-static bool is_rival(const struct steps *steps, const struct history *history,
-                     const struct loop *loop)
-{
-    const struct loop *current = steps->current;
-
-    if (loop == current || loop->launches < 2 * (uint64_t)loop->period ||
-        !loop_is_in_history(loop, history))
-        return false;
-    if (current && loop->period <= current->period)
-        return loop->run.end >=
-               steps->cursor + current->period + current->opening.length + loop->launches / 2;
-    return loop->run.end > loop->followed_until;
-}
-
-static bool has_run_for_long(const struct loop *loop, const struct history *history)
-{
-    (void)history;
-    return (loop->launches >= LONG_RUN_LAUNCHES || loop->pointers >= LONG_RUN_POINTERS) &&
-           loop->launches >= LONG_RUN_REPEATS * (uint64_t)loop->period;
-}
-
-static bool has_run_up_to_wait(const struct loop *loop, const struct history *history)
-{
-    return loop->run.end == history->count &&
-           loop->launches >= REPEATS_BEFORE_WAIT * (uint64_t)loop->period &&
-           (loop_waits_each_time(loop, history) || loop_reuses_pointers(loop, history));
-}
-
-static bool has_run(const struct loop *loop, const struct history *history)
-{
-    (void)history;
-    return loop->launches > 0;
-}
-
-typedef bool ripeness(const struct loop *loop, const struct history *history);
-
-static bool is_candidate(const struct steps *steps, const struct history *history,
-                         const struct loop *loop, ripeness *is_ripe)
-{
-    return is_rival(steps, history, loop) && is_ripe(loop, history) &&
-           !loop_is_several_steps(loop, history);
-}
-
-/* Takes the ripe loop with the most launches, unless a longer one has half as many: that is the
- * step around it, which takes longer to show. */
-static void choose_loop(struct steps *steps, struct history *history, ripeness *is_ripe)
-{
-    struct loop *end = steps->loops.all + steps->loops.count;
-    struct loop *best = NULL;
-
-    for (struct loop *loop = steps->loops.all; loop < end; loop++) {
-        if ((!best || loop->launches > best->launches) &&
-            is_candidate(steps, history, loop, is_ripe))
-            best = loop;
-    }
-    if (!best)
-        return;
-    uint64_t enough = best->launches / 2;
-
-    for (struct loop *loop = steps->loops.all; loop < end; loop++) {
-        if (loop->period > best->period && loop->launches >= enough &&
-            is_candidate(steps, history, loop, has_run))
-            best = loop;
-    }
-    enter_loop(steps, history, best);
+    floor = floor > history->oldest ? floor : history->oldest;
+    repin(steps, &steps->chosen, loop);
+    repin(steps, &steps->current, admit_phases(steps, history, loop, floor));
+    steps->cursor = steps->scanned = first_step(steps->current, history, floor);
+    follow(steps, history, false);
 }
 
 void steps_after_launch(struct steps *steps, struct history *history)
 {
     loops_update(&steps->loops, history);
-    follow_loop(steps, history);
+    follow(steps, history, false);
     if (history->count % LAUNCHES_PER_DECISION == 0)
-        choose_loop(steps, history, has_run_for_long);
+        reconsider(steps, history, AFTER_LAUNCHES);
 }
 
 void steps_after_wait(struct steps *steps, struct history *history)
 {
-    choose_loop(steps, history, has_run_up_to_wait);
+    reconsider(steps, history, AFTER_WAIT);
 
     /* This wait may report a fault, and then no next step would come to close this one. */
     const struct loop *loop = steps->current;
 
-    if (loop && loop->opening.follows_wait && history->count - steps->cursor == loop->period) {
+    if (loop && loop == steps->chosen && loop->opening.follows_wait &&
+        history->count - steps->cursor == loop->period && steps->scanned > steps->cursor &&
+        is_body_at(loop, history, steps->cursor)) {
         close_step(steps, history, history->count, false);
         steps->scanned = steps->cursor;
     }
@@ -229,9 +261,10 @@ void steps_after_wait(struct steps *steps, struct history *history)
 
 void steps_finish(struct steps *steps, struct history *history)
 {
-    choose_loop(steps, history, has_run);
+    reconsider(steps, history, AT_EXIT);
+    follow(steps, history, true);
     if (steps->current)
-        leave_loop(steps, history);
+        leave_loop(steps, history, history->count);
 }
 
 uint64_t steps_number_at(const struct steps *steps, const struct history *history, uint64_t launch)

@@ -1,4 +1,4 @@
-/* Decides which loop is the program's step, and cuts the history into steps. */
+/* Cuts the history into steps. */
 #pragma once
 
 #include "tracker/loops.h"
@@ -15,11 +15,13 @@ struct steps {
     void (*on_step)(void *context, const struct step *step);
     void *context;
     struct loops loops;
-    struct loop *current;
+    struct loop *chosen;   /* the latest to be taken for the step */
+    struct loop *current;  /* that or another phase's; NULL between phases */
     struct loop *main;     /* the one whose steps have held the most launches */
     struct step main_step; /* its latest step of the usual length */
     uint64_t cursor;       /* where the unfinished step begins */
     uint64_t scanned;      /* the next launch to be tried as the start of a step */
+    uint32_t longest;      /* the period of any loop that may be followed */
     uint64_t number;       /* of the latest step to begin */
 };
 

@@ -6,22 +6,28 @@
 /* Set-up and autotuning loop too, so a step is not announced until it has held this many launches,
  * has a mismatch, or proves at the end to have been the main one. */
 enum {
-    ANNOUNCE_AFTER_LAUNCHES = 8192
+    ANNOUNCE_AFTER_LAUNCHES = 8192,
+    FEWEST_STEPS = 3
 };
 
 static void announce(struct tracker *tracker, const struct step *step)
 {
-    if (!step->loop->announced) {
-        step->loop->announced = true;
-        tracker->listener.step_found(step);
-    }
+    step->loop->announced = true;
+    tracker->announced = step->loop;
+    tracker->listener.step_found(step);
 }
 
+/* Launches that are cut into steps a second time must not be counted twice. */
 static void pass_on_mismatch(void *context, const struct mismatch *mismatch)
 {
     struct tracker *tracker = context;
+    uint64_t launch = tracker->step->launches.start + mismatch->site;
 
-    announce(tracker, tracker->step);
+    if (launch < tracker->reported_before_recut)
+        return;
+    tracker->reported = launch + 1;
+    if (!tracker->step->loop->announced)
+        announce(tracker, tracker->step);
     tracker->listener.mismatch(mismatch);
 }
 
@@ -32,21 +38,27 @@ static void judge_step(void *context, const struct step *step)
         .step = step,
         .length = (uint32_t)(step->launches.end - step->launches.start),
         .history = &tracker->history,
+        .paths = &tracker->paths,
+        .loops = &tracker->steps.loops,
         .allocations = tracker->allocations,
         .rules = tracker->rules,
         .on_mismatch = pass_on_mismatch,
         .context = tracker,
     };
 
-    if (step->launches.start < tracker->judged)
+    if (step->launches.start < tracker->judged) {
         paths_forget_since(&tracker->paths, step->launches.start);
+        tracker->reported_before_recut = tracker->reported;
+    }
     tracker->judged = step->launches.end;
     tracker->step = step;
-    if (step->loop->step_launches >= ANNOUNCE_AFTER_LAUNCHES)
+    if (!step->loop->announced && step->loop->step_launches >= ANNOUNCE_AFTER_LAUNCHES)
         announce(tracker, step);
-    visit.path = step->is_last ? paths_closest(&tracker->paths, &tracker->history, step->launches,
-                                               &visit.length)
-                               : paths_intern(&tracker->paths, &tracker->history, step->launches);
+    struct span onward = {step->launches.start, tracker->history.count};
+
+    visit.path = step->is_last
+                     ? paths_closest(&tracker->paths, &tracker->history, onward, &visit.length)
+                     : paths_intern(&tracker->paths, &tracker->history, step->launches);
     if (visit.path)
         pointers_visit(&visit);
 }
@@ -93,7 +105,8 @@ void tracker_finish(struct tracker *tracker, const struct allocations *allocatio
 
     tracker->allocations = allocations;
     steps_finish(&tracker->steps, &tracker->history);
-    if (steps->main && steps->main_step.loop == steps->main)
+    if (steps->main && steps->main != tracker->announced && steps->main_step.loop == steps->main &&
+        steps->main->steps >= FEWEST_STEPS)
         announce(tracker, &steps->main_step);
 }
 

@@ -1,6 +1,6 @@
 /* The tracker as a whole: launches go in, and the step and its mismatches come out.
  *
- *     history -> loops -> steps -> paths -> pointers
+ *     history -> loops -> choice -> steps -> paths -> pointers
  *
  * It is not thread-safe, and every call takes the same table of allocations.
  */
@@ -20,7 +20,10 @@ struct tracker {
     struct history history;
     struct steps steps;
     struct paths paths;
-    uint64_t judged;                       /* the end of the latest step */
+    uint64_t judged;   /* the end of the latest step */
+    uint64_t reported; /* the end of the latest launch with a mismatch */
+    uint64_t reported_before_recut;
+    const struct loop *announced;          /* the latest to be */
     const struct allocations *allocations; /* during a call */
     const struct step *step;               /* while it is being judged */
 };

@@ -98,7 +98,7 @@ static void lose_event(void)
         write_truncated_mark();
 }
 
-static void write_event(struct json *event)
+static bool write_event(struct json *event)
 {
     close_event(event);
     if (event->overflowed)
@@ -106,7 +106,8 @@ static void write_event(struct json *event)
     else if (dump.output.size + event->length > dump.ceiling)
         lose_event();
     else
-        output_write(&dump.output, event);
+        return output_write(&dump.output, event);
+    return false;
 }
 
 static void write_header(void)
@@ -151,6 +152,27 @@ struct json *dump_begin(const char *event)
 void dump_end(struct json *event)
 {
     write_event(event);
+    leave();
+}
+
+uint64_t dump_end_with_counter(struct json *event, size_t position)
+{
+    uint64_t offset = dump.output.size + position;
+    bool is_written = write_event(event);
+
+    leave();
+    return is_written ? offset : 0;
+}
+
+void dump_set_counter(uint64_t offset, uint64_t value)
+{
+    char digits[JSON_COUNTER_WIDTH];
+    struct json counter = {.text = digits, .capacity = sizeof digits};
+
+    json_counter(&counter, NULL, value);
+    if (offset == 0 || counter.overflowed || !enter())
+        return;
+    output_overwrite(&dump.output, offset, &counter);
     leave();
 }
 

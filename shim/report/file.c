@@ -125,6 +125,17 @@ bool file_write(int descriptor, const char *bytes, size_t length)
     return error == 0;
 }
 
+bool file_overwrite(int descriptor, uint64_t offset, const char *bytes, size_t length)
+{
+    if (fcntl(descriptor, F_SETFL, 0) != 0)
+        return false;
+    bool is_written =
+        lseek(descriptor, (off_t)offset, SEEK_SET) >= 0 && file_write(descriptor, bytes, length);
+
+    fcntl(descriptor, F_SETFL, O_APPEND);
+    return is_written;
+}
+
 const char *file_error(void)
 {
     const char *description = strerrordesc_np(errno);

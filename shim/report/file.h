@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* What to tell a user whose file cannot be opened. */
 #define FILE_REQUIREMENT "a writable file in a directory that exists"
@@ -20,6 +21,9 @@ bool file_is_standard_stream(int descriptor);
 
 /* Writes everything, and keeps SIGPIPE and SIGXFSZ from the program. */
 bool file_write(int descriptor, const char *bytes, size_t length);
+
+/* Replaces bytes inside a regular file that was opened for appending. */
+bool file_overwrite(int descriptor, uint64_t offset, const char *bytes, size_t length);
 
 /* As strerror(errno), but safe among threads and with no allocation. */
 const char *file_error(void);

@@ -141,6 +141,15 @@ void json_number(struct json *json, const char *key, uint64_t value)
     put_literal(json, key, digits);
 }
 
+size_t json_counter(struct json *json, const char *key, uint64_t value)
+{
+    char digits[sizeof "18446744073709551615"];
+    int length = snprintf(digits, sizeof digits, "%-*" PRIu64, JSON_COUNTER_WIDTH, value);
+
+    put_literal(json, key, digits);
+    return json->length - (size_t)length;
+}
+
 void json_address(struct json *json, const char *key, uint64_t value)
 {
     char digits[sizeof "0xffffffffffffffff"];

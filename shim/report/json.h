@@ -5,6 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum {
+    JSON_COUNTER_WIDTH = 12
+};
+
 struct json {
     char *text;
     size_t capacity;
@@ -21,6 +25,9 @@ void json_close_array(struct json *json);
 /* A NULL value is written as null, and bytes that are not UTF-8 are replaced. */
 void json_string(struct json *json, const char *key, const char *value);
 void json_number(struct json *json, const char *key, uint64_t value);
+/* Spaces follow the number, so that any other of up to JSON_COUNTER_WIDTH digits can take its
+ * place. Returns where in the text it begins. */
+size_t json_counter(struct json *json, const char *key, uint64_t value);
 void json_address(struct json *json, const char *key, uint64_t value);
 void json_bool(struct json *json, const char *key, bool value);
 

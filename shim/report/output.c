@@ -116,6 +116,13 @@ bool output_write(struct output *output, const struct json *line)
     return false;
 }
 
+void output_overwrite(struct output *output, uint64_t offset, const struct json *text)
+{
+    if (output->is_open && output->is_private && offset + text->length <= output->size &&
+        keep_descriptor(output))
+        file_overwrite(output->descriptor, offset, text->text, text->length);
+}
+
 void output_rewind(struct output *output, uint64_t size)
 {
     if (output->is_open && output->is_private && is_our_file(output, output->descriptor) &&

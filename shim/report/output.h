@@ -26,6 +26,9 @@ bool output_open(struct output *output, const char *knob, const char *pattern);
 
 bool output_write(struct output *output, const struct json *line);
 
+/* Replaces bytes that were written before, if the kind of file allows. */
+void output_overwrite(struct output *output, uint64_t offset, const struct json *text);
+
 /* Takes back what was written after `size` bytes, if the kind of file allows. */
 void output_rewind(struct output *output, uint64_t size);
 

@@ -45,8 +45,25 @@ static struct {
     uint64_t delay_ns;
 } counts = {.delay_ns = NS_PER_S};
 
+/* The count in each listed finding's own line: where it is in the dump, and what it says. */
+static struct {
+    uint64_t offset;
+    uint64_t count;
+} lines[LEDGER_MAX_LISTED];
+
+static void update_lines(void)
+{
+    for (uint32_t id = 0; id < ledger.listed; id++) {
+        if (lines[id].count != ledger.counts[id])
+            dump_set_counter(lines[id].offset, ledger.counts[id]);
+        lines[id].count = ledger.counts[id];
+    }
+}
+
 static void write_counts(void)
 {
+    update_lines();
+
     struct json *event = counts.changes != ledger.changes ? dump_begin("finding_counts") : NULL;
 
     if (!event)
@@ -114,9 +131,11 @@ static struct json *begin_finding(const char *name, const struct kernel *kernel,
 /* The symbol comes last, because it can be longer than all the rest. */
 static void end_finding(struct json *event, const struct kernel *kernel)
 {
-    json_number(event, "count", 1);
+    size_t position = json_counter(event, "count", 1);
+
     json_string(event, "symbol", kernel->name);
-    dump_end(event);
+    lines[ledger.listed - 1].offset = dump_end_with_counter(event, position);
+    lines[ledger.listed - 1].count = 1;
 }
 
 static const char *name_argument(char out[PHRASE_SIZE], const struct kernel *kernel,
@@ -208,7 +227,7 @@ void findings_mismatch(const struct mismatch *mismatch, const struct dated_alloc
      * misaligned or dangling is so at every launch. */
     bool is_move = mismatch->cause != CAUSE_MISALIGNED && new->allocation.live;
     struct finding finding = {
-        .key = key_of(mismatch->kernel, mismatch->place, mismatch->occurrence, mismatch->cause),
+        .key = key_of(mismatch->kernel, mismatch->place, mismatch->name, mismatch->cause),
         .event = is_move ? hash_mix(mismatch->new.address, new->allocation.generation) : 0,
         .burst = mismatch->step,
         .quota = quota_for(mismatch),

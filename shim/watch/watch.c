@@ -65,7 +65,7 @@ static void report_step(const struct step *step)
     const struct loop *loop = step->loop;
     char name[READABLE_NAME_SIZE];
 
-    if (watch.steps_found++ >= MAX_STEPS_FOUND)
+    if (watch.steps_found++ >= MAX_STEPS_FOUND && loop != watch.tracker->steps.main)
         return;
     log_info("the program repeats a step of length %u, which begins with %s", loop->period,
              events_kernel_name(loop->opening.kernel, name));

@@ -148,12 +148,15 @@ static const char *last_match(const char *dump, const char *pattern)
     return found;
 }
 
-static bool has_count(const char *dump, long id, long count)
+static bool has_count(const char *dump, const char *line, long id, long count)
 {
     const char *counts = last_match(dump, "event=finding_counts");
     char *entry = format("{\"id\": %ld, \"count\": %ld}", id, count);
-    bool found = counts && strstr(counts, entry);
+    char *own = format("\"count\": %ld ", count);
+    bool found =
+        counts && strstr(counts, entry) && memmem(line, strcspn(line, "\n"), own, strlen(own));
     free(entry);
+    free(own);
     return found;
 }
 
@@ -168,7 +171,7 @@ static const char *check_findings(const struct check *check, const char *dump)
             others++;
         else if (!matches(line, check->findings[listed]))
             return "a finding is not the one expected";
-        else if (check->count && !has_count(dump, listed, check->count))
+        else if (check->count && !has_count(dump, line, listed, check->count))
             return "a finding has the wrong count";
         else
             listed++;

@@ -204,3 +204,17 @@ Test(dump, a_child_forked_in_the_middle_of_an_event_neither_writes_nor_waits)
     cr_expect_eq(status, 0);
     cr_expect_str_eq(events_in("dump.jsonl"), "header parent");
 }
+
+Test(dump, a_counter_is_rewritten_in_place)
+{
+    start();
+    struct json *event = dump_begin("counted");
+    uint64_t offset = dump_end_with_counter(event, json_counter(event, "count", 1));
+
+    write_event("before", 1);
+    dump_set_counter(offset, 1234);
+    dump_set_counter(offset, UINT64_MAX); /* too long for its place */
+    write_event("after", 1);
+    cr_expect_eq(occurrences(text_of("dump.jsonl"), "\"count\": 1234        }\n"), 1);
+    cr_expect_str_eq(events_in("dump.jsonl"), "header counted before after");
+}

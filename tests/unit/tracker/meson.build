@@ -1,8 +1,10 @@
 tracker_tests = executable(
   'test_tracker',
   tracker_sources,
+  'generator.c',
   'program.c',
   'test_allocations.c',
+  'test_generated.c',
   'test_ledger.c',
   'test_names.c',
   'test_pointers.c',

@@ -23,6 +23,7 @@ void program_start(void)
     static const struct kernel_param pointers[WORD_COUNT] = {{0, 8}, {8, 8}, {16, 8}, {24, 8}};
     static const struct kernel_param one_struct[] = {{0, 8 * WORD_COUNT}};
 
+    memset(&program, 0, sizeof program);
     for (int i = 0; i < KERNEL_COUNT; i++) {
         program.kernels[i] = i < FIRST_STRUCT_KERNEL
                                  ? (struct kernel){"plain", pointers, WORD_COUNT, 8 * WORD_COUNT}
@@ -87,7 +88,5 @@ void finish(void)
 
 uint32_t random_below(uint32_t bound)
 {
-    static uint64_t draws;
-
-    return (uint32_t)(hash_mix(hash_mix(7, ++draws), 0) % bound);
+    return (uint32_t)(hash_mix(hash_mix(hash_mix(7, program.seed), ++program.draws), 0) % bound);
 }

@@ -19,6 +19,8 @@ struct program {
     struct allocations allocations;
     struct tracker *tracker;
     struct kernel kernels[KERNEL_COUNT];
+    uint64_t seed;
+    uint64_t draws;
     uint64_t next_address;
     uint64_t copied_base; /* of an allocation that counts as re-aligned by copy, or 0 */
 

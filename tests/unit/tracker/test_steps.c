@@ -150,6 +150,58 @@ Test(steps, a_finding_comes_at_the_wait_that_ends_its_step)
     cr_assert_eq(program.mismatch_count, 1);
 }
 
+Test(steps, long_inner_loops_with_two_waits_a_step)
+{
+    uint64_t memory = allocate(BUFFER_SIZE);
+
+    for (int step = 0; step < STEPS; step++) {
+        launch(0, memory);
+        for (int i = 0; i < 115 * 12; i++)
+            launch(i % 12 ? 1 + i % 4 : 5, memory);
+        wait_for_gpu();
+        for (int i = 0; i < 6; i++)
+            launch(1, memory + 256);
+        wait_for_gpu();
+    }
+    expect_steady_step_of(1387);
+}
+
+Test(steps, layers_that_wait_and_a_last_one_with_another_output)
+{
+    uint64_t memory = allocate(1 << 20);
+
+    for (int step = 0; step < STEPS; step++) {
+        launch(0, memory);
+        for (uint64_t layer = 0; layer < 24; layer++) {
+            launch(1, memory + (layer == 23 ? 65536 : 0), memory + 256 * layer);
+            wait_for_gpu();
+        }
+    }
+    expect_steady_step_of(25);
+}
+
+Test(steps, iterations_on_a_new_input_each_step)
+{
+    uint64_t memory = allocate(1 << 20);
+
+    for (uint64_t step = 0; step < STEPS; step++) {
+        launch(0, memory);
+        for (int i = 0; i < 50; i++)
+            launch(1, memory + 256 * step);
+    }
+    expect_steady_step_of(51);
+}
+
+Test(steps, a_few_launches_are_no_step)
+{
+    uint64_t memory = allocate(BUFFER_SIZE);
+
+    for (int i = 0; i < 5; i++)
+        launch(i - (i >= 3), memory);
+    finish();
+    cr_assert_eq(program.steps_found, 0);
+}
+
 Test(steps, gradient_accumulation)
 {
     uint64_t memory = allocate(1 << 20);
