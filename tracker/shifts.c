@@ -38,7 +38,8 @@ static bool has_inner_pointer(const struct shift *shift, const struct launch_arg
 {
     uint32_t end = param->offset + param->size;
 
-    for (uint32_t at = param->offset; at + sizeof(uint64_t) <= end && at + 8 <= args->size; at++)
+    for (uint32_t at = param->offset;
+         at + sizeof(uint64_t) <= end && at + sizeof(uint64_t) <= args->size; at++)
         if (points_into(shift, word_at(args, at)))
             return true;
     return false;
@@ -66,8 +67,9 @@ static enum obstacle check_other_words(const struct shift *shift, const struct l
 }
 
 static enum obstacle add_shift(struct shift_plan *plan, const struct launch_args *args,
-                               uint64_t pointer, const struct shift_rules *rules)
+                               uint32_t arg, const struct shift_rules *rules)
 {
+    uint64_t pointer = word_at(args, args->kernel->params[arg].offset);
     struct allocation found;
     struct allocation neighbour;
 
@@ -89,6 +91,7 @@ static enum obstacle add_shift(struct shift_plan *plan, const struct launch_args
         .base = found.base,
         .size = found.size,
         .offset = (uint32_t)((found.base - pointer) % rules->align),
+        .arg = arg,
         .includes_end = !rules->find_live(found.base + found.size, &neighbour),
     };
     enum obstacle obstacle = check_other_words(&shift, args, rules->align);
@@ -113,7 +116,7 @@ void shifts_plan(struct shift_plan *plan, const struct launch_args *args, uint8_
         if (is_aligned || history[arg] != WAS_ALIGNED)
             continue;
 
-        enum obstacle obstacle = add_shift(plan, args, word, rules);
+        enum obstacle obstacle = add_shift(plan, args, arg, rules);
 
         if (plan->obstacle == OBSTACLE_NONE) {
             plan->obstacle = obstacle;

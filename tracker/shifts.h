@@ -13,6 +13,7 @@ struct shift {
     uint64_t base;
     uint64_t size;
     uint32_t offset;
+    uint32_t arg;      /* the one that asked for it */
     bool includes_end; /* no other allocation starts where this one ends */
 };
 

@@ -8,6 +8,7 @@ _Alignas(CACHE_LINE) atomic_uint baton_waiters;
 
 static struct {
     _Alignas(CACHE_LINE) atomic_bool taken;
+    bool knows_own;
     CUcontext own;
     CUcontext bound;
 } baton;
@@ -17,7 +18,9 @@ bool baton_try_take(void)
     if (!spin_try_lock(&baton.taken))
         return false;
     baton_in_hand = true;
-    baton.own = driver_current_context();
+    baton.own = NULL;
+    baton.knows_own = driver.cuCtxGetCurrent(&baton.own) == CUDA_SUCCESS ||
+                      driver.cuCtxGetCurrent(&baton.own) == CUDA_SUCCESS;
     baton.bound = baton.own;
     return true;
 }
@@ -32,7 +35,8 @@ void baton_take(void)
 
 void baton_put(void)
 {
-    baton_bind(baton.own);
+    if (baton.knows_own)
+        baton_bind(baton.own);
     baton_put_bound();
 }
 

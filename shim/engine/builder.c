@@ -4,6 +4,7 @@
 #include "shim/engine/cache.h"
 #include "shim/engine/driver.h"
 #include "shim/engine/gate.h"
+#include "shim/engine/leftovers.h"
 #include "shim/engine/queue.h"
 #include "shim/report/log.h"
 #include "shim/report/nvtx.h"
@@ -99,7 +100,7 @@ static bool is_idle(CUcontext context, CUstream stream)
 
 static enum activity look(const struct graph *draft)
 {
-    if (forwarders > 0)
+    if (forwarders > 0 || !leftovers_are_done())
         return OTHERS_BUSY;
     if (draft->stream != CU_STREAM_LEGACY && !is_idle(draft->context, draft->stream))
         return OWN_STREAM_BUSY;

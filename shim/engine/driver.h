@@ -14,6 +14,10 @@
     X(cuDevicePrimaryCtxRelease)      \
     X(cuDevicePrimaryCtxRetain)       \
     X(cuDriverGetVersion)             \
+    X(cuEventCreate)                  \
+    X(cuEventDestroy)                 \
+    X(cuEventQuery)                   \
+    X(cuEventRecord)                  \
     X(cuFuncGetAttribute)             \
     X(cuFuncGetModule)                \
     X(cuFuncGetName)                  \

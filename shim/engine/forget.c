@@ -1,9 +1,12 @@
 #include "shim/engine/forget.h"
 
 #include "shim/engine/baton.h"
+#include "shim/engine/builder.h"
 #include "shim/engine/cache.h"
 #include "shim/engine/faults.h"
+#include "shim/engine/gate.h"
 #include "shim/engine/kernels.h"
+#include "shim/engine/leftovers.h"
 #include "shim/engine/settings.h"
 #include "shim/engine/transfers.h"
 
@@ -98,7 +101,17 @@ static bool is_on_stream(const struct graph *graph, const void *stream)
 void forget_stream(CUstream stream)
 {
     cache_retire_if(is_on_stream, stream, "its stream was destroyed");
-    lanes_forget(NULL, stream);
+    /* The gate is closed for the pause, at least. During a capture a query is not allowed. */
+    if (lanes_forget(NULL, stream) && gate_reason() == REASON_THREADS && !leftovers_note(stream))
+        builder_disable("a stream was destroyed with work on it that cannot be followed");
+}
+
+void forget_context(CUcontext context)
+{
+    baton_take();
+    lanes_forget(context, NULL);
+    leftovers_forget(context);
+    baton_put();
 }
 
 static bool touches(const struct graph *graph, const void *subject)

@@ -12,6 +12,7 @@ void forget_kernel(const struct kernel *kernel);
 void forget_stream(CUstream stream);
 
 /* These take the baton themselves, after a flush. */
+void forget_context(CUcontext context);
 void forget_memory(uint64_t base, uint64_t size);
 
 /* Gives the memory of all graphs back to the driver. Returns whether there was any. */

@@ -5,16 +5,22 @@
 #include "shim/engine/driver.h"
 #include "shim/engine/gate.h"
 #include "shim/engine/queue.h"
+#include "tracker/hash.h"
 
 static struct lane *lanes;
 static struct lane *last_found;
+
+static unsigned hash_key(struct lane_key key)
+{
+    return (unsigned)hash_mix((uintptr_t)key.context << 16, (uintptr_t)key.stream);
+}
 
 SLOW_PATH static struct lane *find(CUcontext context, CUstream stream)
 {
     struct lane_key key = {context, stream};
     struct lane *lane;
 
-    HASH_FIND(hh, lanes, &key, sizeof key, lane);
+    HASH_FIND_BYHASHVALUE(hh, lanes, &key, sizeof key, hash_key(key), lane);
     return lane;
 }
 
@@ -47,6 +53,7 @@ static bool describe(struct lane *lane)
          driver.cuStreamGetFlags(lane->key.stream, &flags) != CUDA_SUCCESS))
         return false;
     lane->is_blocking = !(flags & CU_STREAM_NON_BLOCKING);
+    lane->owner = owner;
     lane->can_hold = owner == lane->key.context;
     return driver.cuCtxGetDevice(&lane->device) == CUDA_SUCCESS;
 }
@@ -59,7 +66,7 @@ static bool add(struct lane *lane)
     bool known = lanes_find(lane->key.context, lane->key.stream) != NULL;
 
     if (!known)
-        HASH_ADD(hh, lanes, key, sizeof lane->key, lane);
+        HASH_ADD_BYHASHVALUE(hh, lanes, key, sizeof lane->key, hash_key(lane->key), lane);
 
     bool added = !known && TABLE_ADDED(lane);
 
@@ -114,18 +121,21 @@ const struct lane *lanes_next(const struct lane *lane)
     return lane;
 }
 
-void lanes_forget(CUcontext context, CUstream stream)
+bool lanes_forget(CUcontext context, CUstream stream)
 {
+    bool any = false;
     struct lane *lane;
     struct lane *next;
 
     queue_lock();
     last_found = NULL;
     HASH_ITER (hh, lanes, lane, next) {
-        if (lane->key.context == context || lane->key.stream == stream) {
-            HASH_DEL(lanes, lane);
+        if (lane->key.context == context || lane->owner == context || lane->key.stream == stream) {
+            HASH_DEL(lanes, lane); // NOLINT(clang-analyzer-unix.Malloc): it misreads uthash's list
             free(lane);
+            any = true;
         }
     }
     queue_unlock();
+    return any;
 }

@@ -14,6 +14,7 @@ struct lane_key {
 
 struct lane {
     struct lane_key key;
+    CUcontext owner; /* of the stream */
     CUdevice device;
     bool is_blocking; /* it keeps order with the legacy stream */
     bool can_hold;
@@ -33,5 +34,6 @@ void lanes_stop_holding(CUstream stream);
 /* With the baton: the lane after `lane`, or the first one. */
 const struct lane *lanes_next(const struct lane *lane);
 
-/* Forgets the lanes of a context or of a stream; the other is NULL. */
-void lanes_forget(CUcontext context, CUstream stream);
+/* Forgets the lanes of a context or of a stream; the other is NULL. Returns whether there were
+ * any. */
+bool lanes_forget(CUcontext context, CUstream stream);

@@ -19,6 +19,7 @@ engine_sources = files(
   'hold.c',
   'kernels.c',
   'lanes.c',
+  'leftovers.c',
   'pace.c',
   'queue.c',
   'realign.c',

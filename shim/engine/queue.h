@@ -18,7 +18,7 @@ enum {
     BATCH_MAX_BYTES = RING_SIZE / 4,
 };
 
-struct queue {
+struct queue { // NOLINT(clang-analyzer-optin.performance.Padding): it keeps the writers apart
     _Alignas(CACHE_LINE) atomic_bool lock;
     unsigned char *ring;
     _Atomic uint64_t head;

@@ -52,14 +52,26 @@ static struct history *find_history(const struct kernel *kernel)
     return NULL;
 }
 
-static void explain(struct history *history, const char *obstacle)
+static void explain(struct history *history, uint32_t arg, const char *obstacle)
 {
     char name[READABLE_NAME_SIZE];
 
     if (history->logged != obstacle)
-        log_warn("an argument of %s lost its alignment, but is rebound and not copied: %s",
+        log_warn("argument %u of %s lost its alignment, but is rebound and not copied: %s", arg,
                  names_readable(history->kernel->name, name), obstacle);
     history->logged = obstacle;
+}
+
+static void drop_if_obstructed(struct shift_plan *plan, const struct launch *launch,
+                               struct history *history)
+{
+    if (plan->obstacle != OBSTACLE_NONE)
+        explain(history, plan->obstructed_arg, obstacles[plan->obstacle]);
+    if (plan->count > 0 && (gate_is_capturing() || launch->stream == CU_STREAM_PER_THREAD)) {
+        explain(history, plan->shifts[0].arg,
+                "it came during a capture, or on a per-thread stream");
+        plan->count = 0;
+    }
 }
 
 void realign_plan(struct shift_plan *plan, const struct launch *launch,
@@ -73,13 +85,9 @@ void realign_plan(struct shift_plan *plan, const struct launch *launch,
     struct history *history = find_history(args->kernel);
 
     *plan = (struct shift_plan){0};
-    if (history)
+    if (history) {
         shifts_plan(plan, args, history->args, &rules);
-    if (plan->obstacle != OBSTACLE_NONE)
-        explain(history, obstacles[plan->obstacle]);
-    if (plan->count > 0 && (gate_is_capturing() || launch->stream == CU_STREAM_PER_THREAD)) {
-        plan->count = 0;
-        explain(history, "it was launched during a capture, or on a per-thread stream");
+        drop_if_obstructed(plan, launch, history);
     }
     pthread_mutex_unlock(&lock);
 }
@@ -91,7 +99,11 @@ static CUresult copy(const struct launch *launch, CUdeviceptr to, CUdeviceptr fr
     if (transfers_try_hold(OP_COPY, &transfer, launch->stream))
         return CUDA_SUCCESS;
     flush(launch->cause, launch->stream);
-    return send_transfer(OP_COPY, &transfer, launch->stream);
+
+    CUresult result = send_transfer(OP_COPY, &transfer, launch->stream);
+
+    /* Once the kernel has run, its results are only in the copy. */
+    return result == CUDA_SUCCESS ? result : send_transfer(OP_COPY, &transfer, launch->stream);
 }
 
 /* Lays the copies out from `base`, and returns where they end. */

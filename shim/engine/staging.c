@@ -6,6 +6,7 @@
 #include "shim/engine/driver.h"
 #include "shim/engine/flush.h"
 #include "shim/engine/forget.h"
+#include "shim/engine/gate.h"
 #include "shim/watch/heap.h"
 
 struct staging {
@@ -97,6 +98,10 @@ static struct staging *take_one(CUcontext context, CUstream stream)
 
 void staging_forget_stream(CUstream stream)
 {
+    /* A free would spoil a capture. The block waits for the handle's next user, or the context's
+     * end. */
+    if (gate_is_capturing())
+        return;
     for (struct staging *staging; (staging = take_one(NULL, stream)); free(staging))
         free_block(staging);
 }

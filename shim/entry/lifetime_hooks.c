@@ -52,9 +52,7 @@ static void begin_context_end(struct api *api)
 static CUresult finish_context_end(CUresult result, CUcontext ended)
 {
     if (result == CUDA_SUCCESS && ended) {
-        baton_take();
-        lanes_forget(ended, NULL);
-        baton_put();
+        forget_context(ended);
         staging_forget_context(ended);
         heap_note_context_end(ended);
     }

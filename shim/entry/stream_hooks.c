@@ -1,6 +1,7 @@
 /* Streams: their making, their attributes and their end. */
 #include "shim/engine/flush.h"
 #include "shim/engine/forget.h"
+#include "shim/engine/gate.h"
 #include "shim/engine/staging.h"
 #include "shim/entry/calls.h"
 #include "shim/entry/captures.h"
@@ -34,12 +35,13 @@ CUresult on_cuStreamDestroy_v2(struct api *api, PFN_cuStreamDestroy_v4000 real, 
     staging_forget_stream(hStream);
     flush_and_pause(&api->cause);
     forget_stream(hStream);
-    flush_resume();
+    baton_put();
+    /* Now, since another thread may be given the handle as soon as the driver has freed it. */
+    captures_note_end(hStream);
 
     CUresult result = real(hStream);
 
-    if (result == CUDA_SUCCESS)
-        captures_note_end(hStream);
+    gate_open(REASON_THREADS);
     return result;
 }
 

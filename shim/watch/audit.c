@@ -71,7 +71,8 @@ void audit_note_graph(CUgraph graph)
 
     if (!is_on())
         return;
-    audit_nodes_read(&nodes, graph);
+    if (!audit_nodes_read(&nodes, graph))
+        audit_forget_given();
     for (uint32_t i = 0; i < nodes.count; i += 1 + nodes.all[i].descendants)
         audit_bind_and_remember(&nodes.all[i].work);
     audit_nodes_free(&nodes);

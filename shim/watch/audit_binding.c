@@ -121,6 +121,13 @@ static void keep_bound(struct audit_work *work, bool (*bind)(struct audit_pointe
     work->pointer_count = kept;
 }
 
+void audit_forget_given(void)
+{
+    pthread_mutex_lock(&lock);
+    TABLE_FREE_ALL(given_addresses);
+    pthread_mutex_unlock(&lock);
+}
+
 void audit_bind_now(struct audit_work *work)
 {
     keep_bound(work, bind_now);

@@ -13,3 +13,6 @@ void audit_bind_now(struct audit_work *work);
 /* The same, and remembers the outcome for audit_bind_as_given(). */
 void audit_bind_and_remember(struct audit_work *work);
 void audit_bind_as_given(struct audit_work *work);
+
+/* After a graph could not be read: what its addresses meant before must not stand for them. */
+void audit_forget_given(void);

@@ -5,6 +5,7 @@
 
 #include "shim/engine/driver.h"
 #include "shim/engine/kernels.h"
+#include "shim/watch/audit_binding.h"
 #include "shim/watch/heap.h"
 
 enum {
@@ -50,6 +51,8 @@ static struct audit_work work_of_args(const struct kernel *kernel, const void *a
     if (work.pointers)
         work.pointer_count = gather(cursor, allocations, work.pointers);
     heap_unlock();
+    if (count && !work.pointers)
+        audit_forget_given();
     return work;
 }
 
@@ -63,6 +66,8 @@ static struct audit_work work_of_kernel(const CUDA_KERNEL_NODE_PARAMS_v3 *params
 
     if (size > 0)
         work = work_of_args(kernel, args, (uint32_t)size);
+    else if (size < 0)
+        audit_forget_given();
     free(args);
     return work;
 }
@@ -126,8 +131,10 @@ static CUgraphNodeParams params_of(CUgraphNode node)
 {
     CUgraphNodeParams params = {0};
 
-    if (read_params(node, &params) != CUDA_SUCCESS)
+    if (read_params(node, &params) != CUDA_SUCCESS) {
         params.type = CU_GRAPH_NODE_TYPE_EMPTY;
+        audit_forget_given();
+    }
     return params;
 }
 

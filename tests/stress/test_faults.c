@@ -186,6 +186,32 @@ Test(faults, in_aligned_copies_that_are_not_held_do_no_harm)
     run_free(&plain);
 }
 
+/* The tour destroys no stream that is sure to be busy. */
+static const char *const followers[] = {"cuEventCreate", "cuEventRecord", "cuEventQuery",
+                                        "cuEventDestroy"};
+
+Test(faults, in_following_a_destroyed_stream_do_no_harm)
+{
+    struct command command = {.program = "tests/stress/corners",
+                              .arguments = {"waiting_kernel_on_a_destroyed_stream"}};
+    struct run plain = run_command(command);
+    char *library = build_path(FAULTY_LIBRARY);
+    for (size_t i = 0; i < LENGTH(followers); i++) {
+        char *environment = format(EAGER "SIM_INSTANTIATE_WAITS=1 LD_PRELOAD=%s FAULT=%s:1:0:%d",
+                                   library, followers[i], CUDA_ERROR_UNKNOWN);
+        command.environment = environment;
+        command.with_library = true;
+        struct run run = run_command(command);
+        cr_expect(run.status == 0 && strcmp(run.out, plain.out) == 0, "%s: %s", followers[i],
+                  run.err);
+        cr_expect_eq(site_named(&run, followers[i]).failures, 1);
+        run_free(&run);
+        free(environment);
+    }
+    free(library);
+    run_free(&plain);
+}
+
 Test(faults, can_reach_every_driver_function)
 {
     /* One serves only the CUDA runtime, and the other only a fault. */
@@ -194,7 +220,8 @@ Test(faults, can_reach_every_driver_function)
     struct site site;
     for (const char *at = censuses[0].err; (at = next_site(at, &site));)
         cr_expect(site.calls || site_named(&censuses[1], site.name).calls ||
-                      is_among(site.name, out_of_reach, LENGTH(out_of_reach)),
+                      is_among(site.name, out_of_reach, LENGTH(out_of_reach)) ||
+                      is_among(site.name, followers, LENGTH(followers)),
                   "the tour never leads to %s", site.name);
     run_free(&censuses[0]);
     run_free(&censuses[1]);

@@ -1,0 +1,14 @@
+/* Work that is still running on streams which the program has destroyed. The builder must wait for
+ * it like any other, so an event of ours marks its end. The caller has the baton. */
+#pragma once
+
+#include <cuda.h>
+#include <stdbool.h>
+
+/* Just before `stream` is destroyed. Returns false if its work cannot be followed. */
+bool leftovers_note(CUstream stream);
+
+bool leftovers_are_done(void);
+
+/* After a context has ended, and its events with it. */
+void leftovers_forget(CUcontext context);
