@@ -1,11 +1,20 @@
 """Fixtures: the command with and without a built library, and a scratch folder to run in."""
 
 import shutil
+import signal
 
 import pytest
 from support import ROOT, Command, execute
 
 _NOT_SOURCE = ("build", "build-*", "dist", ".*", "__pycache__")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _signals_as_in_the_foreground():
+    """Under `&` or nohup these are ignored, and the commands under test would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +42,7 @@ def source(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def built(source):
-    execute("meson", "setup", source / "build", source)
+    execute("meson", "setup", "-Doptimization=0", "-Ddebug=false", source / "build", source)
     execute("meson", "compile", "-C", source / "build")
     return source
 

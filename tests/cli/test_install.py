@@ -22,7 +22,8 @@ def wheel(source, tmp_path_factory):
 
 def pip_install(*words):
     execute(sys.executable, "-m", "venv", "environment")
-    execute("environment/bin/pip", "install", *words)
+    # The wheel shows that optimised code works; the other routes need not wait for the optimiser.
+    execute("environment/bin/pip", "install", *words, env={"CFLAGS": "-O0"})
     return Path("environment").resolve()
 
 

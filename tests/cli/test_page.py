@@ -102,12 +102,20 @@ def test_findings_paths_and_obstacles_are_all_there(view):
     assert root < busy == rare
 
 
-@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("dump-*")), ids=lambda path: path.name)
-def test_a_dump_that_the_library_wrote(view, sample):
-    page = view(sample)
+def test_a_dump_from_the_simulated_driver(view):
+    page = view(SAMPLES / "dump-1.jsonl")
     assert any(title.startswith("graph") for _, title in page["pieces"])
     assert page["markers"]
     assert page["indents"]
+
+
+@pytest.mark.parametrize("width", [1200, 420])
+def test_layoutlm_training_on_a_real_gpu(view, width):
+    page = view(SAMPLES / "dump-1-layoutlm.jsonl", width=width)
+    assert "1,355 launches: all went in 17 graphs" in page["text"]
+    assert "2,220 of 12,122 pointer arguments" in page["text"]
+    assert sum(size for size, _ in page["pieces"]) == pytest.approx(sum(page["lanes"]), rel=0.01)
+    assert len(page["indents"]) == 1
 
 
 def test_several_ranks(view):

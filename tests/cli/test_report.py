@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from made_up import header, long_step, mismatch, stats, summary, training, write
+import pytest
+from made_up import allocation, header, long_step, mismatch, stats, summary, training, write
 from support import SAMPLES, flat
 
 
@@ -20,6 +21,29 @@ def test_a_version_1_dump_as_the_library_wrote_it(report):
     assert "1 pointer lost alignment argument 1 of absorb" in text
     assert "1 pointer moved after warm-up argument 0 of twist" in text
     assert "Steps take 2 different paths" in text
+
+
+def test_a_healthy_run_on_a_real_gpu_gets_no_remedy(report):
+    text = flat(report(SAMPLES / "dump-1-layoutlm.jsonl").stdout)
+    assert "(97.0% in the steady state) Nothing needs attention." in text
+    assert "one by one, mostly early in the run" in text
+    assert "->" not in text
+
+
+def test_a_handful_of_launches_is_no_warning(report):
+    few = stats(launches=5, replayed=0, direct={"short": 5}, steady={"launches": 3, "replayed": 0})
+    text = flat(report(write("stats", few)).stdout)
+    assert "note 100% of launches went to the driver one by one: the program made too few" in text
+
+
+@pytest.mark.parametrize(
+    ("live", "expected"),
+    [(True, "note 1 pointer moved"), (False, "error 1 pointer reached a kernel after")],
+)
+def test_only_a_kernel_given_freed_memory_is_an_error(report, live, expected):
+    memory = {"old_allocation": allocation(live=False), "new_allocation": allocation(live=live)}
+    dump = write("dump", header(), mismatch(cause="freed", **memory))
+    assert expected in flat(report(dump).stdout)
 
 
 def test_findings_come_worst_first_with_their_latest_counts(report):

@@ -15,6 +15,7 @@ from cgshim.terminal import count, percent, size
 _GOOD_SHARE = 0.9
 _LAGGING_BY = 0.1
 _WORTH_ACTING_ON = 0.02  # of all launches
+_FEWEST_TO_REPLAY = 50  # launches
 _TOP = 3
 
 
@@ -53,6 +54,8 @@ def most_frequent(calls: Counter[str]) -> str:
 
 def next_step(stats: Stats) -> str:
     """The remedy for the largest share of direct launches that has one, if it is worth the work."""
+    if stats.launches < _FEWEST_TO_REPLAY or stats.settled_share >= _GOOD_SHARE:
+        return ""
     for key, launches in stats.direct.most_common():
         if launches >= _WORTH_ACTING_ON * stats.launches and reason(key).has_remedy:
             calls = key == "short" and most_frequent(stats.flushes)
@@ -97,12 +100,13 @@ def _replay_share(stats: Stats) -> Iterator[Advice]:
     chosen = stats.direct.most_common(1)[0][0] in ("mode", "slower")
     fine = chosen or stats.settled_share >= _GOOD_SHARE
     direct = stats.launches - stats.replayed
-    yield Advice(
-        Severity.NOTE if fine else Severity.WARNING,
-        f"{percent(direct, stats.launches)} of launches went to the driver one by one",
-        next_step(stats),
-        top_reasons(stats),
-    )
+    title = f"{percent(direct, stats.launches)} of launches went to the driver one by one"
+    if stats.launches < _FEWEST_TO_REPLAY and not chosen:
+        fine, title = True, f"{title}: the program made too few for graphs to help"
+    elif fine and 4 * (stats.steady_launches - stats.steady_replayed) < direct and stats.replayed:
+        title += ", mostly early in the run"
+    severity = Severity.NOTE if fine else Severity.WARNING
+    yield Advice(severity, title, next_step(stats), top_reasons(stats))
 
 
 def _lagging(processes: Sequence[Process]) -> Iterator[Advice]:

@@ -66,7 +66,7 @@ def _in_paths(paths: Paths) -> Iterator[Obstacle]:
     if paths.dynamic_pointers:
         pointers = count(paths.static_pointers + paths.dynamic_pointers, "pointer argument")
         yield Obstacle(
-            f"{paths.dynamic_pointers:,} of {pointers} change from step to step",
+            f"{paths.dynamic_pointers:,} of {pointers} changed from step to step",
             "Copy inputs into lasting buffers. A capture's private memory pool fixes the "
             "addresses of temporaries.",
         )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from cgshim.report.model import Process, kind_of
+from cgshim.report.model import Process
 from cgshim.report.records import Allocation, Finding, Moment
 from cgshim.terminal import count, size
 
@@ -31,8 +31,8 @@ KINDS = {
         Severity.ERROR,
         "Stale pointers",
         "in the program's own graphs led into freed memory",
-        "The graph uses whatever is there now. Keep the allocation alive and copy new data into "
-        "it, or capture again. CGSHIM_AUDIT=error makes such a launch fail.",
+        "Keep the allocation alive and copy new data into it, or capture again. Such a graph uses "
+        "whatever is there now, unless CGSHIM_AUDIT=error refuses the launch.",
     ),
     "freed": Kind(
         Severity.ERROR,
@@ -96,7 +96,7 @@ def groups(processes: Sequence[Process]) -> list[Group]:
         unlisted.update(process.finding_totals)
         repeats: Counter[object] = Counter()
         for finding in process.findings:
-            kind = kind_of(finding.stale, finding.cause)
+            kind = finding.kind
             unlisted[kind] -= 1
             argument = (kind, finding.kernel, finding.arg, finding.offset)
             repeats[argument] += 1  # each site of a kernel is a finding of its own
@@ -130,8 +130,9 @@ def extent(allocation: Allocation) -> str:
 def change(finding: Finding) -> str:
     old, new = finding.old, finding.new
     if old.address != new.address:
+        gone = ", freed" if old.allocation and not old.allocation.live else ""
         return (
-            f"{old.address:#x} (aligned to {old.alignment}) became "
+            f"{old.address:#x} (aligned to {old.alignment}{gone}) became "
             f"{new.address:#x} (aligned to {new.alignment})"
         )
     if old.allocation is None:

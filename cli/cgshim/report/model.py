@@ -9,14 +9,13 @@ from dataclasses import dataclass, field
 from cgshim.errors import UserError
 from cgshim.report.fields import Fields
 from cgshim.report.reader import Reader
-from cgshim.report.records import Finding, Paths, Stats, Step, check_version
+from cgshim.report.records import Finding, Paths, Stats, Step, check_version, kind_of
 from cgshim.terminal import say
 
 FINDINGS_PER_KIND = 200
 
 _STEPS_KEPT = 4
 _MOST_PROCESSES_IN_A_FILE = 1024
-_CAUSES = ("freed", "misaligned", "reallocated", "moved")
 
 
 @dataclass
@@ -51,12 +50,6 @@ class Process:
         return next(reversed(usual or self.steps), None)
 
 
-def kind_of(stale: bool, cause: str) -> str:
-    if stale:
-        return "stale"
-    return cause if cause in _CAUSES else "other"
-
-
 Observer = Callable[[Process, Fields], None]
 
 
@@ -73,13 +66,13 @@ class _Dump:
     def apply(self, event: str, record: Fields) -> None:
         process = self.process
         if event in ("static_mismatch", "stale_pointer"):
-            self._add_finding(kind_of(event == "stale_pointer", record.text("cause")), record)
+            self._add_finding(record)
         elif event == "finding_counts":
             self._update_counts(record)
         elif event == "graph_built":
             process.graphs_built += 1
         elif event == "step_found":
-            process.step_launches = max(process.step_launches, record.number("launches"))
+            process.step_launches = record.number("launches")
         elif event == "step_pieces":
             process.steps.append(Step.read(record))
         elif event == "paths":
@@ -89,7 +82,8 @@ class _Dump:
         elif event == "truncated":
             process.cap_bytes = record.number("limit_bytes")
 
-    def _add_finding(self, kind: str, record: Fields) -> None:
+    def _add_finding(self, record: Fields) -> None:
+        kind = kind_of(record)
         self.process.finding_totals[kind] += 1
         if self.process.finding_totals[kind] <= FINDINGS_PER_KIND:
             finding = self._by_id[record.number("id")] = Finding.read(record)

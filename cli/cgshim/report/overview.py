@@ -52,10 +52,10 @@ def describe_pieces(step: Step) -> str:
     replayed = sum(piece.launches for piece in graphs)
     direct = sum(piece.launches for piece in step.of_kind("direct"))
     cuts = Counter(piece.name for piece in step.of_kind("cut"))
-    text = (
-        f"Step {step.number:,} had {count(step.launches, 'launch')}: {replayed:,} went in "
-        f"{count(len(graphs), 'graph')} and {direct:,} one by one."
-    )
+    how = f"{replayed:,} went in {count(len(graphs), 'graph')} and {direct:,} one by one"
+    if not step.omitted and not (replayed and direct):
+        how = f"all went in {count(len(graphs), 'graph')}" if replayed else "none went in a graph"
+    text = f"Step {step.number:,} had {count(step.launches, 'launch')}: {how}."
     if cuts:
         text += f" {count(sum(cuts.values()), 'call')} cut it: {most_frequent(cuts)}."
     if step.omitted:

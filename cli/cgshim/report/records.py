@@ -135,11 +135,20 @@ class Pointer:
         return cls(value, alignment, Allocation.read(record, allocation))
 
 
+def kind_of(finding: Fields) -> str:
+    if finding.text("event") == "stale_pointer":
+        return "stale"
+    cause = finding.text("cause")
+    if cause == "freed" and finding.child("new_allocation").flag("live"):
+        return "moved"  # only the memory that it left was freed
+    return cause if cause in ("freed", "misaligned", "reallocated", "moved") else "other"
+
+
 @dataclass
 class Finding:
     """A static mismatch, or a stale pointer in the program's own graph."""
 
-    stale: bool
+    kind: str
     cause: str
     action: str
     kernel: str
@@ -153,8 +162,8 @@ class Finding:
     @classmethod
     def read(cls, record: Fields) -> Finding:
         record.require("kernel", "arg", "cause")
-        stale = record.text("event") == "stale_pointer"
-        if stale:
+        kind = kind_of(record)
+        if kind == "stale":
             place = f"the program's graph {record.text('graph')}"
             old = Pointer.read(record, "address", "allocation")
             new = Pointer.read(record, "address", "now")
@@ -163,7 +172,7 @@ class Finding:
             old = Pointer.read(record, "old", "old_allocation")
             new = Pointer.read(record, "new", "new_allocation")
         return cls(
-            stale=stale,
+            kind=kind,
             cause=record.text("cause"),
             action=record.text("action"),
             kernel=record.text("kernel"),

@@ -60,7 +60,7 @@ def _tiles(processes: Sequence[Process]) -> Iterator[Html]:
         share = percent(stats.steady_replayed, stats.steady_launches)
         figures.append((share, "in the steady state"))
     if step := max(process.step_launches for process in processes):
-        figures.append((f"{step:,}", "launches in a step"))
+        figures.append((f"{step:,}", "launch in a step" if step == 1 else "launches in a step"))
     graphs = sum(p.stats.graphs_built if p.stats else p.graphs_built for p in processes)
     complete = all(process.stats for process in processes)
     figures.append((f"{graphs:,}", "graphs built" if complete else "graphs built, or more"))

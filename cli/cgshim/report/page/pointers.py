@@ -53,9 +53,10 @@ def _address(pointer: Pointer, other: Pointer) -> Html:
 
 def _allocation(pointer: Pointer) -> Content:
     if pointer.allocation is None:
-        return tag("span.dim", "none that cgshim knows")
+        return tag("span.dim", "no allocation that cgshim knows of")
     offset = pointer.address - pointer.allocation.base
-    return [extent(pointer.allocation), tag("div.dim", f"The pointer is {offset:,} bytes in.")]
+    where = f"{count(offset, 'byte')} in" if offset else "at its start"
+    return [extent(pointer.allocation), tag("div.dim", f"The pointer is {where}.")]
 
 
 def _life(allocation: Allocation | None) -> Content:

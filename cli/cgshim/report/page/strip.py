@@ -15,7 +15,7 @@ from cgshim.terminal import count
 _SHORTEST_ROW = 200  # launches; a longer step wraps, so that a single launch stays visible
 _MOST_ROWS = 24
 _LEGEND = {
-    "graph": "graph",
+    "graph": "graph (#number · launches)",
     "patched": "share of its nodes patched",
     "direct": "sent one by one",
     "cut": "call that cuts",
