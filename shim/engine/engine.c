@@ -7,6 +7,8 @@
 #include "shim/engine/queue.h"
 #include "shim/engine/rests.h"
 #include "shim/engine/send.h"
+#include "shim/engine/submitter.h"
+#include "shim/engine/workload.h"
 #include "shim/report/knobs.h"
 #include "shim/report/nvtx.h"
 
@@ -55,17 +57,19 @@ static enum reason run_as_graph(const struct batch *batch, bool may_wait, bool *
     return *is_familiar ? REASON_NONE : REASON_REFUSED;
 }
 
-static void run(const struct batch *batch, bool may_wait)
+/* A batch that was meant for a graph, whether or not it gets one. */
+static void run_candidate(const struct batch *batch, bool may_wait)
 {
-    enum reason reason = batch->reason;
+    uint64_t began_ns = submitter_submits ? clock_ns() : 0;
     bool is_familiar = false;
+    enum reason reason =
+        batch->reason == REASON_NONE ? run_as_graph(batch, may_wait, &is_familiar) : batch->reason;
 
-    if (reason == REASON_NONE)
-        reason = run_as_graph(batch, may_wait, &is_familiar);
     if (reason != REASON_NONE)
         send_batch(batch, reason);
-    if (batch->reason == REASON_NONE || batch->reason == REASON_DEADLINE)
-        rests_note_batch(batch, is_familiar);
+    rests_note_batch(batch, is_familiar);
+    if (submitter_submits)
+        workload_note_batch(batch->count, began_ns, clock_ns());
 }
 
 void engine_drain(uint64_t position, bool may_wait)
@@ -74,7 +78,10 @@ void engine_drain(uint64_t position, bool may_wait)
 
     while (queue_tail() < position) {
         queue_read_batch(&batch);
-        run(&batch, may_wait);
+        if (batch.reason == REASON_NONE || batch.reason == REASON_DEADLINE)
+            run_candidate(&batch, may_wait);
+        else
+            send_batch(&batch, batch.reason);
         queue_release(&batch);
     }
 }

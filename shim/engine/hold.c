@@ -104,15 +104,15 @@ static void commit_and_unlock(const struct admission *admission, struct op *op, 
         pace_add(identity);
 
     uint64_t ready = queue.ready;
-    bool is_ours_to_send = !submitter_submits || admission->way == WAY_ONE_GRAPH;
-    bool must_wake = submitter_note_hold();
+    bool hands_over = pace_hands_over(admission->way);
+    bool must_wake = submitter_note_hold(hands_over);
 
-    if (ready != admission->ready && !is_ours_to_send)
+    if (ready != admission->ready && hands_over)
         queue_post();
     queue_unlock();
     if (must_wake)
         submitter_wake();
-    if (ready != admission->ready && is_ours_to_send)
+    if (ready != admission->ready && !hands_over)
         engine_catch_up(ready, NO_STREAM, true);
 }
 

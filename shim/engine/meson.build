@@ -29,4 +29,5 @@ engine_sources = files(
   'staging.c',
   'submitter.c',
   'transfers.c',
+  'workload.c',
 )

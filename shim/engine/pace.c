@@ -2,6 +2,7 @@
 
 #include "shim/engine/queue.h"
 #include "shim/engine/rests.h"
+#include "shim/engine/workload.h"
 #include "shim/report/knobs.h"
 
 enum {
@@ -98,6 +99,14 @@ void pace_add(uint32_t identity)
         pace_cut();
     else if (pace.cutter.interrupted)
         queue_close_batch(REASON_DEADLINE, pace.batch_is_loose);
+}
+
+bool pace_hands_over(enum way way)
+{
+    if (!pace.strategy.has_thread || way == WAY_ONE_GRAPH)
+        return false;
+    return way == WAY_THREAD || pace.plan.by_measurement || knobs.thread == THREAD_ON ||
+           workload_is_worth_a_core();
 }
 
 void pace_cut(void)

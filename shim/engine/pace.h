@@ -12,6 +12,9 @@ enum way pace_next(uint64_t identity, enum reason *reason);
 /* Adds that operation, now in the ring, to its batch. That may close the batch. */
 void pace_add(uint32_t identity);
 
+/* Whether the submitter is to send that operation, or its caller. */
+bool pace_hands_over(enum way way);
+
 /* Ends the open batch, if there is one. */
 void pace_cut(void);
 

@@ -24,18 +24,26 @@ enum {
 
 #define FOREVER UINT64_MAX
 
-/* The last change of the head that the thread knows of. */
+enum state {
+    ASLEEP, /* until the next hold */
+    DOZING, /* until the deadline, or until there is work to hand over */
+    POLLING,
+};
+
+/* What the thread saw when it last looked. */
 struct activity {
     uint64_t head;
-    uint64_t at_ns;
+    uint64_t held_ns;
+    uint64_t wanted_ns;
 };
 
 bool submitter_submits;
 
 /* Written with the queue lock, which orders going to sleep against the next hold. */
-static _Atomic uint32_t asleep;
+static _Atomic uint32_t state = ASLEEP;
+static atomic_bool is_wanted;
 
-/* Only kept when the thread does not poll, and so cannot tell the time of a hold by looking. */
+/* Only kept while the thread does not poll, and so cannot tell the time of a hold by looking. */
 static _Atomic uint64_t last_hold_ns;
 
 static uint64_t max_hold_ns(void)
@@ -43,30 +51,38 @@ static uint64_t max_hold_ns(void)
     return (uint64_t)knobs.max_hold_us * NS_PER_US;
 }
 
-bool submitter_note_hold(void)
+bool submitter_note_hold(bool hands_over)
 {
-    if (!submitter_submits)
-        atomic_store_explicit(&last_hold_ns, clock_ns(), memory_order_relaxed);
-    if (!atomic_load_explicit(&asleep, memory_order_relaxed))
+    enum state was = atomic_load_explicit(&state, memory_order_relaxed);
+
+    if (hands_over && !atomic_load_explicit(&is_wanted, memory_order_relaxed))
+        atomic_store_explicit(&is_wanted, true, memory_order_relaxed);
+    if (was == POLLING)
         return false;
-    asleep = false;
+    atomic_store_explicit(&last_hold_ns, clock_ns(), memory_order_relaxed);
+    if (was == DOZING && !hands_over)
+        return false;
+    state = hands_over ? POLLING : DOZING;
     return true;
 }
 
 void submitter_wake(void)
 {
-    syscall(SYS_futex, &asleep, FUTEX_WAKE_PRIVATE, 1);
+    syscall(SYS_futex, &state, FUTEX_WAKE_PRIVATE, 1);
 }
 
-static void sleep_until_hold(uint64_t head, uint64_t limit_ns)
+/* Returns at once if anything has been held since `head`, and the state would have to change. */
+static void rest(enum state as, uint64_t head, uint64_t limit_ns)
 {
     struct timespec limit = clock_timespec(limit_ns);
 
-    queue_lock();
-    asleep = queue_head() == head;
-    queue_unlock();
-    syscall(SYS_futex, &asleep, FUTEX_WAIT_PRIVATE, true, limit_ns == FOREVER ? NULL : &limit);
-    asleep = false;
+    if (state != as) {
+        queue_lock();
+        if (queue_head() == head)
+            state = as;
+        queue_unlock();
+    }
+    syscall(SYS_futex, &state, FUTEX_WAIT_PRIVATE, as, limit_ns == FOREVER ? NULL : &limit);
 }
 
 static void drain(uint64_t position)
@@ -91,10 +107,10 @@ static void poll_for_batches(void)
     sched_yield();
 }
 
-static void expire(uint64_t head)
+static void expire(const struct activity *activity)
 {
     queue_lock();
-    if (queue_head() == head)
+    if (queue_head() == activity->head && last_hold_ns <= activity->held_ns)
         pace_expire();
 
     uint64_t ready = queue.ready;
@@ -106,19 +122,23 @@ static void expire(uint64_t head)
         spin_sleep(max_hold_ns() < NS_PER_MS ? max_hold_ns() : NS_PER_MS);
 }
 
-/* Returns how long nothing has been held. */
+/* Returns the time. */
 static uint64_t look(struct activity *activity)
 {
     uint64_t head = queue_head();
-    uint64_t held_ns = atomic_load_explicit(&last_hold_ns, memory_order_relaxed);
+    uint64_t stamp_ns = last_hold_ns;
     uint64_t now = clock_ns();
 
-    if (!submitter_submits)
-        activity->at_ns = held_ns;
-    else if (head != activity->head)
-        activity->at_ns = now;
+    if (head != activity->head && state == POLLING)
+        activity->held_ns = now;
+    else if (stamp_ns > activity->held_ns)
+        activity->held_ns = stamp_ns;
     activity->head = head;
-    return now - activity->at_ns;
+    if (is_wanted) {
+        is_wanted = false;
+        activity->wanted_ns = now;
+    }
+    return now;
 }
 
 static void *run(void *unused)
@@ -128,19 +148,23 @@ static void *run(void *unused)
     prctl(PR_SET_NAME, "cgshim");
     prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
     for (;;) {
-        uint64_t quiet_ns = look(&activity);
+        uint64_t now = look(&activity);
+        uint64_t quiet_ns = now - activity.held_ns;
         bool is_holding = queue_tail() < activity.head;
-        /* A hold is noticed up to one look late, and its deadline up to one more. */
-        uint64_t due_ns = quiet_ns + (submitter_submits ? 2 * LOOK_INTERVAL_NS : 0);
+        bool polls = state == POLLING && now - activity.wanted_ns < LINGER_NS;
+        /* Polling notices a hold up to one look late, and its deadline up to one more. */
+        uint64_t due_ns = quiet_ns + (polls ? 2 * LOOK_INTERVAL_NS : 0);
 
         if (is_holding && quiet_ns > 0 && due_ns >= max_hold_ns())
-            expire(activity.head);
-        else if (quiet_ns >= LINGER_NS)
-            sleep_until_hold(activity.head, is_holding ? max_hold_ns() - due_ns : FOREVER);
-        else if (submitter_submits)
+            expire(&activity);
+        else if (polls)
             poll_for_batches();
+        else if (is_holding)
+            rest(DOZING, activity.head, max_hold_ns() - due_ns);
+        else if (quiet_ns < LINGER_NS)
+            rest(DOZING, activity.head, max_hold_ns());
         else
-            spin_sleep(max_hold_ns() - (is_holding ? due_ns : 0));
+            rest(ASLEEP, activity.head, FOREVER);
     }
     return unused;
 }
@@ -153,7 +177,7 @@ bool submitter_start(void)
 
     submitter_submits =
         knobs.thread == THREAD_ON || (knobs.thread == THREAD_AUTO && cpus_have_one_to_spare());
-    log_info("held work is sent by %s", submitter_submits ? "a thread of our own" : "its callers");
+    log_info("held work is sent by its callers%s", submitter_submits ? " or by our thread" : "");
     pace_start(submitter_submits);
 
     /* The thread inherits this mask, so none of the program's signals is delivered to it. */

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* Whether it runs the engine. Constant once it has started. */
+/* Whether it may run the engine. Constant once it has started. */
 extern bool submitter_submits;
 
 /* Nothing may be held until this has succeeded. */
@@ -12,5 +12,5 @@ bool submitter_start(void);
 
 /* With the queue lock, after each operation that is held. Returns whether to wake the thread, which
  * is done once the lock is dropped. */
-bool submitter_note_hold(void);
+bool submitter_note_hold(bool hands_over);
 void submitter_wake(void);
