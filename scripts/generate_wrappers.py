@@ -25,6 +25,9 @@ BODIES = {
     CUresult result;
     CALLS_ALLOCATE(result, api, NULL, real({args}));
     return result;""",
+    "load": """\
+    calls_begin_load(api, {code});
+    return real({args});""",
     "hook": "    return on_{hook}(api, real, {args});",
 }
 
@@ -90,7 +93,8 @@ def wrapper(index: int, function: Function, params: str) -> str:
     else:
         stream = "api_stream(api, NULL)" if function.name.startswith("cuMemcpy") else "NULL"
     template = BODIES["hook" if function.kind in HOOK_CLASSES else function.kind]
-    body = template.format(args=args, stream=stream, hook=function.hook)
+    code = "hmod, name" if "CUmodule hmod" in params else "func, NULL"
+    body = template.format(args=args, stream=stream, code=code, hook=function.hook)
     return WRAPPER.format(index=index, params=params, args=args, body=body, **vars(function))
 
 

@@ -7,6 +7,7 @@
 #include "shim/engine/gate.h"
 #include "shim/engine/kernels.h"
 #include "shim/engine/leftovers.h"
+#include "shim/engine/loaded.h"
 #include "shim/engine/settings.h"
 #include "shim/engine/transfers.h"
 
@@ -34,6 +35,7 @@ static void forget_code(config_filter *matches, const void *subject, const char 
     forget_configs(matches, subject, cause);
     cache_destroy_retired();
     kernels_forget_handles();
+    loaded_forget();
     settings_forget();
     faults_forget_launches();
 }

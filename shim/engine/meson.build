@@ -20,6 +20,7 @@ engine_sources = files(
   'kernels.c',
   'lanes.c',
   'leftovers.c',
+  'loaded.c',
   'pace.c',
   'queue.c',
   'realign.c',

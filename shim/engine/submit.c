@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "shim/engine/dispatch.h"
+#include "shim/engine/flush.h"
 #include "shim/engine/kernels.h"
+#include "shim/engine/loaded.h"
 #include "shim/engine/realign.h"
 #include "shim/report/knobs.h"
 #include "shim/watch/watch.h"
@@ -19,6 +21,10 @@ static void show_to_tracker(const struct launch_args *args, const struct shift_p
 
 SLOW_PATH static CUresult inspect_and_dispatch(const struct launch *launch)
 {
+    /* Asking about a kernel may load it, as its first launch would: after a flush. */
+    if (loaded_note(launch->handle, NULL))
+        flush_for_launch(launch->cause, launch->stream);
+
     /* Too large for the stack of a thread that we know nothing about. */
     struct launch_args args = {kernels_find(launch->handle), malloc(KERNEL_MAX_ARGS_SIZE), 0};
     struct shift_plan plan = {0};

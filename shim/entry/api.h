@@ -24,6 +24,7 @@ enum api_class {
     API_STREAM,
     API_WAIT,
     API_ALLOC,
+    API_LOAD,
     API_RESET,
     API_NOGRAPH,
     API_HOOK,

@@ -5,6 +5,7 @@
 #include "shim/engine/flush.h"
 #include "shim/engine/forget.h"
 #include "shim/engine/gate.h"
+#include "shim/engine/loaded.h"
 
 void calls_begin_on_stream(struct api *api, CUstream stream)
 {
@@ -28,6 +29,12 @@ CUresult calls_end_wait(CUresult result)
     if (result == CUDA_SUCCESS)
         builder_run_after_wait();
     return faults_check_wait(result);
+}
+
+void calls_begin_load(struct api *api, const void *owner, const char *name)
+{
+    if (loaded_note(owner, name))
+        flush(&api->cause, NO_STREAM);
 }
 
 void calls_begin_alloc(struct api *api, CUstream stream)

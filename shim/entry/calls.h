@@ -11,6 +11,10 @@ CUresult calls_end_on_stream(CUresult result);
 void calls_begin_wait(struct api *api, CUstream stream);
 CUresult calls_end_wait(CUresult result);
 
+/* Loading code may wait for a running kernel, and that kernel for held work. The arguments are
+ * those of loaded_note(). */
+void calls_begin_load(struct api *api, const void *owner, const char *name);
+
 void calls_begin_alloc(struct api *api, CUstream stream);
 
 /* Whether the call failed for want of memory, and our graphs have now made room. */

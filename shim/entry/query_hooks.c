@@ -1,7 +1,7 @@
 /* Pure queries that come between launches. In the driver they take locks that the submitter holds
  * for microseconds at a time. */
 #include "shim/engine/driver.h"
-#include "shim/entry/api.h"
+#include "shim/entry/calls.h"
 #include "shim/entry/memo.h"
 #include "shim/watch/heap.h"
 
@@ -28,22 +28,22 @@ static uint64_t pair(int high, int low)
 CUresult on_cuKernelGetAttribute(struct api *api, PFN_cuKernelGetAttribute_v12000 real, int *pi,
                                  CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)
 {
-    RETURN_MEMOISED(pi, real(pi, attrib, kernel, dev), .asked = api, .subject = kernel,
-                    .detail = pair(dev, (int)attrib));
+    RETURN_MEMOISED(pi, (calls_begin_load(api, kernel, NULL), real(pi, attrib, kernel, dev)),
+                    .asked = api, .subject = kernel, .detail = pair(dev, (int)attrib));
 }
 
 CUresult on_cuFuncGetAttribute(struct api *api, PFN_cuFuncGetAttribute_v2020 real, int *pi,
                                CUfunction_attribute attrib, CUfunction hfunc)
 {
-    RETURN_MEMOISED(pi, real(pi, attrib, hfunc), .asked = api, .context = driver_current_context(),
-                    .subject = hfunc, .detail = attrib);
+    RETURN_MEMOISED(pi, (calls_begin_load(api, hfunc, NULL), real(pi, attrib, hfunc)), .asked = api,
+                    .context = driver_current_context(), .subject = hfunc, .detail = attrib);
 }
 
 CUresult on_cuKernelGetFunction(struct api *api, PFN_cuKernelGetFunction_v12000 real,
                                 CUfunction *pFunc, CUkernel kernel)
 {
-    RETURN_MEMOISED(pFunc, real(pFunc, kernel), .asked = api, .context = driver_current_context(),
-                    .subject = kernel);
+    RETURN_MEMOISED(pFunc, (calls_begin_load(api, kernel, NULL), real(pFunc, kernel)), .asked = api,
+                    .context = driver_current_context(), .subject = kernel);
 }
 
 CUresult on_cuStreamIsCapturing(struct api *api, PFN_cuStreamIsCapturing_v10000 real,

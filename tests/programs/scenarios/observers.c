@@ -243,3 +243,15 @@ void observers_idle(void)
     EXPECT((clock() - before) * 1000000 / CLOCKS_PER_SEC < SLEEP_US / 10);
     job_print(job);
 }
+
+/* Under lazy loading, finding a kernel may wait for the GPU, so nothing may stay held behind it. */
+void observers_kernel_loaded_late(void)
+{
+    struct job job = job_create();
+    job_repeat(job);
+    job_chain(job, 1);
+    CHECK(job_try(job, job_kernel(job, "fill"), STIR_ARGS(job, 2)));
+    job_chain(job, 3);
+    job_kernel(job, "stir_dependent");
+    job_print(job);
+}
