@@ -1,7 +1,9 @@
 /* Runs the programs of tests/programs/findings, and checks what cgshim says about them.
  *
- * `check_findings` uses the simulated driver and `check_findings gpu` a real one. It needs no
- * Criterion, and no files but itself, the library, findings_program and kernels.fatbin. */
+ * `check_findings` uses the simulated driver and `check_findings gpu [GLOB]` a real one, where each
+ * check takes a few seconds. It needs no Criterion, and no files but itself, the library,
+ * findings_program and kernels.fatbin. */
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +42,7 @@ struct check {
     int status;
     const char *prints; /* in place of comparing with a run without the library */
     bool faults_unaided;
+    bool needs_simulator;
     int replayed; /* the least share of the later launches, in percent */
     long realigned;
 };
@@ -70,9 +73,10 @@ static const struct check checks[] = {
      .other_findings = 31,
      .events = {"event=finding_counts omitted=294", "event=summary static_mismatches=326"}},
     {"mismatch/everything", "CGSHIM_DUMP=/dev/full", .has_no_dump = true, .logs = "CGSHIM_DUMP"},
+    /* It fills the dump only if every freed address comes straight back. */
     {"mismatch/flood", "CGSHIM_DUMP_MB=1 CGSHIM_BACKTRACE=on", .other_findings = ANY_NUMBER,
      .events = {"event=truncated limit_bytes=1048576", "event=summary static_mismatches=512"},
-     .logs = "CGSHIM_DUMP_MB"},
+     .logs = "CGSHIM_DUMP_MB", .needs_simulator = true},
 
     {"realign/read", COPY, .findings = {MISALIGNED "kernel=absorb_quads arg=1 action=copied"},
      .count = 30, .faults_unaided = true, .replayed = 50, .realigned = 30},
@@ -240,8 +244,14 @@ int main(int argc, char **argv)
 {
     int failed = 0;
     on_gpu = argc > 1 && strcmp(argv[1], "gpu") == 0;
+    setvbuf(stdout, NULL, _IOLBF, 0);
     for (const struct check *check = checks; check < checks + sizeof checks / sizeof *checks;
          check++) {
+        if ((on_gpu && check->needs_simulator) ||
+            (argc > 2 && fnmatch(argv[2], check->program, 0))) {
+            printf("%-4s %s %s\n", "skip", check->program, check->environment);
+            continue;
+        }
         struct run run = run_program(check, true, check->environment);
         const char *fault = check_run(check, &run);
         printf("%-4s %s %s\n", fault ? "FAIL" : "ok", check->program, check->environment);

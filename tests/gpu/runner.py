@@ -85,7 +85,9 @@ class Suite:
         command = case.command or [self.programs[case.name]]
         seconds = min(case.seconds, self.deadline - time.monotonic())
         error = execute(command, self.environment(case, role, folder), folder, seconds)
-        for dump in folder.glob("*.dump") if case.keep_dump else ():
+        # Compile workers leave small dumps of their own.
+        dumps = sorted(folder.glob("*.dump"), key=lambda dump: dump.stat().st_size)
+        for dump in dumps[-1:] if case.keep_dump else ():
             shutil.copy(dump, self.options.out / f"{case.name}.jsonl")
         try:
             return read_outcome(error, folder)

@@ -228,6 +228,22 @@ void observers_event_timing(void)
     job_print(job);
 }
 
+/* Each length of step is due for a graph while a timer runs, and has to wait until it is read. */
+void observers_no_build_while_timed(void)
+{
+    struct job job = job_create();
+    CUevent start = new_event(CU_EVENT_DEFAULT);
+    for (uint32_t step = 0; step < 16; step++) {
+        CHECK(cuEventRecord(start, job.stream));
+        for (uint32_t chain = 0; chain <= step / 4; chain++)
+            job_chain(job, step);
+        job_sync(job);
+    }
+    EXPECT(elapsed_us(start, start) == 0);
+    job_repeat(job);
+    job_print(job);
+}
+
 /* A thread that spun through the sleep would use far more than a tenth of it. */
 void observers_idle(void)
 {
