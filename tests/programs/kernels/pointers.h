@@ -32,5 +32,6 @@ KERNEL(absorb_any, (uint32_t *, data), (const uint32_t *, input), (uint32_t, cou
     if (count == 0)
         return;
     USES(input, count);
-    FOR_THREADS(i, count) data[i] = blend(data[i], input[i]);
+    FOR_THREADS (i, count)
+        data[i] = blend(data[i], input[i]);
 }
