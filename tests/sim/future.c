@@ -20,3 +20,8 @@ CUresult sim_cuMemsetD32Async_v2(CUstream stream, size_t count, unsigned value, 
 {
     return sim_cuMemsetD32Async(to, value, count, stream);
 }
+
+CUresult sim_cuStreamDestroy_v3(CUstream stream)
+{
+    return sim_cuStreamDestroy_v2(stream);
+}

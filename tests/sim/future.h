@@ -1,4 +1,4 @@
-/* Two invented functions that CUDA 13.0 does not know, served under SIM_DRIVER_VERSION=13020. */
+/* Invented functions that CUDA 13.0 does not know, served under SIM_DRIVER_VERSION=13020. */
 #pragma once
 
 #include <cuda.h>
@@ -19,3 +19,7 @@ CUresult cuStreamProbe(CUstream stream, long a, long b, long c, long d, long e, 
 /* A new ABI for a known name. */
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 CUresult cuMemsetD32Async_v2(CUstream stream, size_t count, unsigned value, CUdeviceptr to);
+
+/* The same for a function whose meaning cgshim depends on. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+CUresult cuStreamDestroy_v3(CUstream stream);

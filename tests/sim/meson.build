@@ -14,6 +14,7 @@ sim_driver = shared_library(
   'graph.c',
   'heap.c',
   'kernels.c',
+  'inert.c',
   'launch.c',
   'memory.c',
   'module.c',

@@ -65,3 +65,71 @@ void conditions_newer_abi(void)
     }
     job_print(job);
 }
+
+/* Makes `call` with work held, between two loops. */
+static void interrupt_with(CUresult (*call)(struct job job))
+{
+    struct job job = job_create();
+    job_repeat(job);
+    job_chain(job, 1);
+    CHECK(call(job));
+    job_repeat(job);
+    job_print(job);
+}
+
+static CUresult destroy_by_newer_abi(struct job job)
+{
+    (void)job;
+    return ((__typeof__(cuStreamDestroy_v3) *)from_the_future("cuStreamDestroy"))(new_stream(0));
+}
+
+void conditions_newer_vital_abi(void)
+{
+    interrupt_with(destroy_by_newer_abi);
+}
+
+/* cuda.h has deprecated it, so it is found by name. */
+static CUresult bind_texture_reference(struct job job)
+{
+    (void)job;
+    return ((CUresult(*)(CUtexref, unsigned))from_the_future("cuTexRefSetFlags"))(NULL, 0);
+}
+
+void conditions_texture_reference(void)
+{
+    interrupt_with(bind_texture_reference);
+}
+
+static CUresult create_green_context(struct job job)
+{
+    CUgreenCtx context;
+    (void)job;
+    return cuGreenCtxCreate(&context, NULL, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+}
+
+void conditions_green_context(void)
+{
+    interrupt_with(create_green_context);
+}
+
+static CUresult raise_stack_limit(struct job job)
+{
+    (void)job;
+    return cuCtxSetLimit(CU_LIMIT_STACK_SIZE, 2048);
+}
+
+void conditions_limit_changed(void)
+{
+    interrupt_with(raise_stack_limit);
+}
+
+static CUresult share_memory(struct job job)
+{
+    CUipcMemHandle handle;
+    return cuIpcGetMemHandle(&handle, job.data);
+}
+
+void conditions_memory_shared(void)
+{
+    interrupt_with(share_memory);
+}

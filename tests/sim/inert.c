@@ -1,0 +1,30 @@
+/* Functions that do nothing here. They exist so that tests can see what calling them does to
+ * cgshim. */
+#include "tests/sim/sim.h"
+
+CUresult sim_cuCtxSetLimit(CUlimit limit, size_t value)
+{
+    (void)limit, (void)value;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuGreenCtxCreate(CUgreenCtx *context, CUdevResourceDesc resources, CUdevice device,
+                              unsigned flags)
+{
+    (void)resources, (void)device, (void)flags;
+    *context = NULL;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address)
+{
+    (void)address;
+    *handle = (CUipcMemHandle){0};
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuTexRefSetFlags(CUtexref reference, unsigned flags)
+{
+    (void)reference, (void)flags;
+    return CUDA_SUCCESS;
+}
