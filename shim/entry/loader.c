@@ -90,7 +90,7 @@ const char *loader_path_of(const void *address)
     return dladdr(address, &info) ? info.dli_fname : NULL;
 }
 
-const char *loader_file_name(const char *path)
+static const char *file_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
 
@@ -109,7 +109,7 @@ bool loader_is_program(const void *address)
 
 bool loader_is_named(const char *path, const char *prefix)
 {
-    return path && strncmp(loader_file_name(path), prefix, strlen(prefix)) == 0;
+    return path && strncmp(file_name(path), prefix, strlen(prefix)) == 0;
 }
 
 bool loader_is_driver(const char *path)

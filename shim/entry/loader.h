@@ -29,7 +29,6 @@ void loader_load_driver(void);
 
 /* The path of the object that holds `address`, or NULL. */
 const char *loader_path_of(const void *address);
-const char *loader_file_name(const char *path);
 bool loader_is_named(const char *path, const char *prefix);
 
 bool loader_is_ours(const void *address);
