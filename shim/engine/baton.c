@@ -3,6 +3,12 @@
 #include "shim/engine/driver.h"
 #include "shim/engine/spin.h"
 
+/* A second try costs nothing. The alternative is held work that cannot be sent, or a thread that
+ * has lost its context. */
+enum {
+    TRIES = 2
+};
+
 _Thread_local bool baton_in_hand;
 _Alignas(CACHE_LINE) atomic_uint baton_waiters;
 
@@ -19,8 +25,9 @@ bool baton_try_take(void)
         return false;
     baton_in_hand = true;
     baton.own = NULL;
-    baton.knows_own = driver.cuCtxGetCurrent(&baton.own) == CUDA_SUCCESS ||
-                      driver.cuCtxGetCurrent(&baton.own) == CUDA_SUCCESS;
+    baton.knows_own = false;
+    for (int tries = 0; tries < TRIES && !baton.knows_own; tries++)
+        baton.knows_own = driver.cuCtxGetCurrent(&baton.own) == CUDA_SUCCESS;
     baton.bound = baton.own;
     return true;
 }
@@ -50,8 +57,7 @@ CUresult baton_bind(CUcontext context)
 {
     CUresult result = CUDA_SUCCESS;
 
-    /* A second try costs nothing, and the alternative is held work that cannot be sent. */
-    for (int tries = 0; tries < 2 && baton.bound != context; tries++) {
+    for (int tries = 0; tries < TRIES && baton.bound != context; tries++) {
         result = driver.cuCtxSetCurrent(context);
         if (result == CUDA_SUCCESS)
             baton.bound = context;

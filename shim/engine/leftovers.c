@@ -14,24 +14,31 @@ struct leftover {
 
 static struct leftover *leftovers;
 
-static void drop(struct leftover *leftover)
+/* Returns the link to the next one. */
+static struct leftover **drop_if(bool is_over, struct leftover **link)
 {
-    LL_DELETE(leftovers, leftover);
+    struct leftover *leftover = *link;
+
+    if (!is_over)
+        return &leftover->next;
+    *link = leftover->next;
     free(leftover);
+    return link;
+}
+
+static bool reap(const struct leftover *leftover)
+{
+    if (baton_bind(leftover->context) != CUDA_SUCCESS ||
+        driver.cuEventQuery(leftover->end) != CUDA_SUCCESS)
+        return false;
+    driver.cuEventDestroy(leftover->end);
+    return true;
 }
 
 bool leftovers_are_done(void)
 {
-    struct leftover *leftover;
-    struct leftover *next;
-
-    LL_FOREACH_SAFE (leftovers, leftover, next) {
-        if (baton_bind(leftover->context) == CUDA_SUCCESS &&
-            driver.cuEventQuery(leftover->end) == CUDA_SUCCESS) {
-            driver.cuEventDestroy(leftover->end);
-            drop(leftover);
-        }
-    }
+    for (struct leftover **link = &leftovers; *link;)
+        link = drop_if(reap(*link), link);
     return !leftovers;
 }
 
@@ -55,10 +62,6 @@ bool leftovers_note(CUstream stream)
 
 void leftovers_forget(CUcontext context)
 {
-    struct leftover *leftover;
-    struct leftover *next;
-
-    LL_FOREACH_SAFE (leftovers, leftover, next)
-        if (leftover->context == context)
-            drop(leftover);
+    for (struct leftover **link = &leftovers; *link;)
+        link = drop_if((*link)->context == context, link);
 }
