@@ -53,6 +53,19 @@ bool args_pack(const struct kernel *kernel, void **params, unsigned char *packed
     return true;
 }
 
+int args_pack_either(const struct kernel *kernel, void **params, void **extra, void *packed)
+{
+    const void *buffer;
+    uint32_t size;
+
+    if (!extra)
+        return args_pack(kernel, params, packed) ? (int)kernel->args_size : -1;
+    if (params || !args_read_extra(extra, &buffer, &size))
+        return -1;
+    memcpy(packed, buffer, size);
+    return (int)size;
+}
+
 void args_as_extra(struct driver_args *args, const unsigned char *packed, uint32_t size)
 {
     *args = (struct driver_args){

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "shim/engine/args.h"
 #include "shim/engine/driver.h"
 #include "tracker/table.h"
 
@@ -159,28 +158,6 @@ bool kernels_is_library_handle(CUfunction handle)
 void kernels_forget_handles(void)
 {
     pthread_mutex_lock(&lock);
-
-    struct known_handle *entry = handles;
-
-    HASH_CLEAR(hh, handles);
+    TABLE_FREE_ALL(handles);
     pthread_mutex_unlock(&lock);
-    while (entry) {
-        struct known_handle *next = entry->hh.next;
-
-        free(entry);
-        entry = next;
-    }
-}
-
-int kernels_pack_args(const struct kernel *kernel, void **params, void **extra, void *packed)
-{
-    const void *buffer;
-    uint32_t size;
-
-    if (!extra)
-        return args_pack(kernel, params, packed) ? (int)kernel->args_size : -1;
-    if (params || !args_read_extra(extra, &buffer, &size))
-        return -1;
-    memcpy(packed, buffer, size);
-    return (int)size;
 }

@@ -20,7 +20,3 @@ bool kernels_is_library_handle(CUfunction handle);
 
 /* After an unload, any handle may come to mean another kernel. */
 void kernels_forget_handles(void);
-
-/* Lays out a launch's arguments, given in either form, as the kernel sees them. `packed` has room
- * for KERNEL_MAX_ARGS_SIZE bytes. Returns their size, or -1 if they are malformed. */
-int kernels_pack_args(const struct kernel *kernel, void **params, void **extra, void *packed);

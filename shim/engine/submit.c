@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "shim/engine/args.h"
 #include "shim/engine/dispatch.h"
 #include "shim/engine/flush.h"
 #include "shim/engine/kernels.h"
@@ -29,7 +30,7 @@ SLOW_PATH static CUresult inspect_and_dispatch(const struct launch *launch)
     struct launch_args args = {kernels_find(launch->handle), malloc(KERNEL_MAX_ARGS_SIZE), 0};
     struct shift_plan plan = {0};
     int size = args.kernel && args.bytes
-                   ? kernels_pack_args(args.kernel, launch->params, launch->extra, args.bytes)
+                   ? args_pack_either(args.kernel, launch->params, launch->extra, args.bytes)
                    : -1;
 
     if (size < 0)

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "shim/engine/args.h"
 #include "shim/engine/driver.h"
 #include "shim/engine/kernels.h"
 #include "shim/watch/audit_binding.h"
@@ -61,7 +62,7 @@ static struct audit_work work_of_kernel(const CUDA_KERNEL_NODE_PARAMS_v3 *params
     const struct kernel *kernel =
         kernels_find(params->func ? params->func : (CUfunction)params->kern);
     void *args = kernel ? malloc(KERNEL_MAX_ARGS_SIZE) : NULL;
-    int size = args ? kernels_pack_args(kernel, params->kernelParams, params->extra, args) : -1;
+    int size = args ? args_pack_either(kernel, params->kernelParams, params->extra, args) : -1;
     struct audit_work work = {0};
 
     if (size > 0)
