@@ -118,14 +118,15 @@ void allocations_free(struct allocations *table, uint64_t base, uint64_t size, u
     }
 }
 
-void allocations_free_context(struct allocations *table, const void *context,
+void allocations_free_context(struct allocations *table, const void *context, uint64_t generation,
                               const struct moment *when)
 {
     struct allocation_entry *entry;
     struct allocation_entry *next;
 
     HASH_ITER (hh, table->live_by_base, entry, next) {
-        if (context && entry->allocation.context == context)
+        if (context && entry->allocation.context == context &&
+            entry->allocation.generation <= generation)
             retire(table, entry, when);
     }
 }

@@ -27,7 +27,9 @@ bool allocations_add(struct allocations *table, const struct allocation *made);
 /* Frees those that start at `base` or within `size` of it, and are no newer than `generation`. */
 void allocations_free(struct allocations *table, uint64_t base, uint64_t size, uint64_t generation,
                       const struct moment *when);
-void allocations_free_context(struct allocations *table, const void *context,
+
+/* The same for those of a context. */
+void allocations_free_context(struct allocations *table, const void *context, uint64_t generation,
                               const struct moment *when);
 
 /* The range is in use in a way that the table does not follow, so it no longer counts as freed. */

@@ -43,7 +43,6 @@
     X(cuLaunchKernel)                 \
     X(cuLaunchKernelEx)               \
     X(cuMemAlloc)                     \
-    X(cuMemFree)                      \
     X(cuMemcpyDtoDAsync)              \
     X(cuMemcpyHtoDAsync)              \
     X(cuMemsetD16Async)               \
@@ -53,8 +52,7 @@
     X(cuStreamGetCtx)                 \
     X(cuStreamGetFlags)               \
     X(cuStreamIsCapturing)            \
-    X(cuStreamQuery)                  \
-    X(cuStreamSynchronize)
+    X(cuStreamQuery)
 
 /* These may be NULL: they are newer than the oldest driver that we support, or only the audit of
  * the program's graphs needs them. */

@@ -86,19 +86,28 @@ void engine_drain(uint64_t position, bool may_wait)
     }
 }
 
-/* `since` and `tail` are the caller's record of when the engine last moved. */
-static bool has_stalled(uint64_t *since, uint64_t *tail)
+/* A waiting thread's record of when the engine last moved. All zero at first. */
+struct progress {
+    uint64_t tail;
+    uint64_t since_ns;
+};
+
+static uint64_t standstill_ns(struct progress *progress)
 {
-    static _Atomic uint64_t stalled_tail = UINT64_MAX;
     uint64_t now = clock_ns();
 
-    if (*since == 0 || *tail != queue_tail()) {
-        *since = now;
-        *tail = queue_tail();
-    }
-    if (now - *since > STALL_NS)
-        stalled_tail = *tail;
-    return stalled_tail == *tail;
+    if (progress->since_ns == 0 || progress->tail != queue_tail())
+        *progress = (struct progress){queue_tail(), now};
+    return now - progress->since_ns;
+}
+
+static bool has_stalled(struct progress *progress)
+{
+    static _Atomic uint64_t stalled_tail = UINT64_MAX;
+
+    if (standstill_ns(progress) > STALL_NS)
+        stalled_tail = progress->tail;
+    return stalled_tail == progress->tail;
 }
 
 static bool may_overtake(CUstream stream)
@@ -118,14 +127,12 @@ static bool may_overtake(CUstream stream)
 
 static void wait_for_holder(uint64_t position, CUstream stream)
 {
-    uint64_t since = 0;
-    uint64_t tail = 0;
+    struct progress progress = {0};
 
     baton_waiters++;
     for (unsigned attempts = 0; queue_tail() < position && !baton_try_take();) {
         spin_back_off(&attempts);
-        if (stream && spin_is_sleeping(attempts) && has_stalled(&since, &tail) &&
-            may_overtake(stream))
+        if (stream && spin_is_sleeping(attempts) && has_stalled(&progress) && may_overtake(stream))
             break;
     }
     baton_waiters--;
@@ -141,4 +148,15 @@ SLOW_PATH void engine_catch_up(uint64_t position, CUstream stream, bool may_wait
         engine_drain(position, may_wait);
         baton_put();
     }
+}
+
+bool engine_is_stuck(uint64_t patience_ns)
+{
+    struct progress progress = {0};
+
+    for (unsigned attempts = 0; !baton_try_take(); spin_back_off(&attempts))
+        if (standstill_ns(&progress) > patience_ns)
+            return true;
+    baton_put();
+    return false;
 }

@@ -18,3 +18,6 @@ void engine_drain(uint64_t position, bool may_wait);
  * launched it. So if the engine stands still, and nothing held precedes work on `stream`, this
  * returns early. A NULL `stream` always waits. */
 void engine_catch_up(uint64_t position, CUstream stream, bool may_wait);
+
+/* Waits until nobody runs the engine, or until whoever does has stood still for `patience_ns`. */
+bool engine_is_stuck(uint64_t patience_ns);

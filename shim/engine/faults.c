@@ -98,6 +98,9 @@ void faults_note_refusal(CUresult error, const char *what)
     CUresult none = CUDA_SUCCESS;
     char name[READABLE_NAME_SIZE];
 
+    /* The process is ending, and the driver drops unfinished work too. */
+    if (error == CUDA_ERROR_DEINITIALIZED)
+        return;
     if (is_device_fault(error)) {
         report_fault(error);
         return;

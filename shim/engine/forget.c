@@ -9,6 +9,7 @@
 #include "shim/engine/leftovers.h"
 #include "shim/engine/loaded.h"
 #include "shim/engine/settings.h"
+#include "shim/engine/staging.h"
 #include "shim/engine/transfers.h"
 
 struct config_choice {
@@ -103,17 +104,24 @@ static bool is_on_stream(const struct graph *graph, const void *stream)
 void forget_stream(CUstream stream)
 {
     cache_retire_if(is_on_stream, stream, "its stream was destroyed");
-    /* The gate is closed for the pause, at least. During a capture a query is not allowed. */
-    if (lanes_forget(NULL, stream) && gate_reason() == REASON_THREADS && !leftovers_note(stream))
+    staging_forget_stream(stream);
+
+    bool may_build_again = gate_reason() == REASON_THREADS || gate_reason() == REASON_CAPTURE;
+
+    if (lanes_forget(NULL, stream) && may_build_again && !leftovers_note(stream))
         builder_disable("a stream was destroyed with work on it that cannot be followed");
 }
 
-void forget_context(CUcontext context)
+bool forget_context(CUcontext context)
 {
     baton_take();
-    lanes_forget(context, NULL);
+
+    bool had_lanes = lanes_forget(context, NULL);
+
     leftovers_forget(context);
+    staging_forget_context(context);
     baton_put();
+    return had_lanes;
 }
 
 static bool touches(const struct graph *graph, const void *subject)

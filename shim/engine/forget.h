@@ -11,8 +11,8 @@ void forget_library(CUlibrary library);
 void forget_kernel(const struct kernel *kernel);
 void forget_stream(CUstream stream);
 
-/* These take the baton themselves, after a flush. */
-void forget_context(CUcontext context);
+/* These take the baton themselves, after a flush. The first tells whether we knew any stream. */
+bool forget_context(CUcontext context);
 void forget_memory(uint64_t base, uint64_t size);
 
 /* Gives the memory of all graphs back to the driver. Returns whether there was any. */

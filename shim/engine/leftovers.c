@@ -4,6 +4,7 @@
 
 #include "shim/engine/baton.h"
 #include "shim/engine/driver.h"
+#include "shim/engine/gate.h"
 #include "tracker/table.h"
 
 struct leftover {
@@ -42,22 +43,45 @@ bool leftovers_are_done(void)
     return !leftovers;
 }
 
+static bool is_capturing(CUstream stream)
+{
+    CUstreamCaptureStatus status;
+
+    return gate_is_capturing() && (driver.cuStreamIsCapturing(stream, &status) != CUDA_SUCCESS ||
+                                   status != CU_STREAM_CAPTURE_STATUS_NONE);
+}
+
+CUevent leftovers_mark_end(CUstream stream, CUcontext *context)
+{
+    CUevent end;
+
+    if (is_capturing(stream) || driver.cuStreamGetCtx(stream, context) != CUDA_SUCCESS ||
+        baton_bind(*context) != CUDA_SUCCESS ||
+        driver.cuEventCreate(&end, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
+        return NULL;
+    if (driver.cuEventRecord(end, stream) == CUDA_SUCCESS)
+        return end;
+    driver.cuEventDestroy(end);
+    return NULL;
+}
+
 bool leftovers_note(CUstream stream)
 {
-    if (driver.cuStreamQuery(stream) == CUDA_SUCCESS)
-        return true;
-    leftovers_are_done();
+    /* A query would spoil the program's capture. */
+    if (!gate_is_capturing()) {
+        if (driver.cuStreamQuery(stream) == CUDA_SUCCESS)
+            return true;
+        leftovers_are_done();
+    }
 
     struct leftover *leftover = malloc(sizeof *leftover);
 
-    if (!leftover || driver.cuStreamGetCtx(stream, &leftover->context) != CUDA_SUCCESS ||
-        baton_bind(leftover->context) != CUDA_SUCCESS ||
-        driver.cuEventCreate(&leftover->end, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) {
+    if (!leftover || !(leftover->end = leftovers_mark_end(stream, &leftover->context))) {
         free(leftover);
         return false;
     }
     LL_PREPEND(leftovers, leftover);
-    return driver.cuEventRecord(leftover->end, stream) == CUDA_SUCCESS;
+    return true;
 }
 
 void leftovers_forget(CUcontext context)

@@ -10,5 +10,8 @@ bool leftovers_note(CUstream stream);
 
 bool leftovers_are_done(void);
 
-/* After a context has ended, and its events with it. */
+/* A new event that follows the stream's work so far, or NULL. `context` receives the stream's. */
+CUevent leftovers_mark_end(CUstream stream, CUcontext *context);
+
+/* A context's events end with it. */
 void leftovers_forget(CUcontext context);

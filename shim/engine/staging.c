@@ -1,16 +1,19 @@
+/* No block is ever freed, because a free waits for the device, and a running kernel may be waiting
+ * for the program's next launch. They end with their context. Until then there are only as many as
+ * streams that needed one at the same time, and the outgrown ones add up to less than the rest. */
 #include "shim/engine/staging.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
 #include "shim/engine/driver.h"
-#include "shim/engine/flush.h"
-#include "shim/engine/forget.h"
-#include "shim/engine/gate.h"
+#include "shim/engine/lanes.h"
+#include "shim/engine/leftovers.h"
 #include "shim/watch/heap.h"
 
 struct staging {
-    struct lane_key key;
+    struct lane_key key;    /* its stream is NULL once that has been destroyed */
+    CUevent last_use;       /* by that stream */
     pthread_mutex_t in_use; /* threads that share a stream must not interleave their copies */
     CUdeviceptr base;
     uint64_t size;
@@ -20,6 +23,25 @@ struct staging {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct staging *stagings;
 
+static struct staging *adopt_or_add(struct lane_key key)
+{
+    struct staging *staging;
+
+    LL_FOREACH (stagings, staging) {
+        if (staging->key.context == key.context && !staging->key.stream &&
+            driver.cuEventQuery(staging->last_use) == CUDA_SUCCESS) {
+            driver.cuEventDestroy(staging->last_use);
+            staging->key = key;
+            return staging;
+        }
+    }
+    if ((staging = malloc(sizeof *staging))) {
+        *staging = (struct staging){.key = key, .in_use = PTHREAD_MUTEX_INITIALIZER};
+        LL_PREPEND(stagings, staging);
+    }
+    return staging;
+}
+
 static struct staging *find_or_add(struct lane_key key)
 {
     struct staging *staging;
@@ -28,37 +50,22 @@ static struct staging *find_or_add(struct lane_key key)
     LL_FOREACH (stagings, staging)
         if (staging->key.context == key.context && staging->key.stream == key.stream)
             break;
-    if (!staging && (staging = malloc(sizeof *staging))) {
-        *staging = (struct staging){.key = key, .in_use = PTHREAD_MUTEX_INITIALIZER};
-        LL_PREPEND(stagings, staging);
-    }
+    if (!staging)
+        staging = adopt_or_add(key);
     pthread_mutex_unlock(&lock);
     return staging;
-}
-
-static void free_block(struct staging *staging)
-{
-    static struct flush_cause cause = {.name = "realign"};
-
-    if (staging->size == 0)
-        return;
-    flush(&cause, NULL);
-    forget_memory(staging->base, staging->size);
-    heap_note_free(staging->base, 1, heap_generation());
-    driver.cuStreamSynchronize(staging->key.stream);
-    driver.cuMemFree(staging->base);
-    staging->size = 0;
 }
 
 static bool grow(struct staging *staging, uint64_t bytes)
 {
     uint64_t size = bytes > 2 * staging->size ? bytes : 2 * staging->size;
+    CUdeviceptr base;
 
-    free_block(staging);
-    if (driver.cuMemAlloc(&staging->base, size) != CUDA_SUCCESS)
+    if (driver.cuMemAlloc(&base, size) != CUDA_SUCCESS)
         return false;
+    staging->base = base;
     staging->size = size;
-    heap_note_alloc(staging->base, size, ALLOCATION_DEVICE, staging->key.context);
+    heap_note_alloc(base, size, ALLOCATION_DEVICE, staging->key.context);
     return true;
 }
 
@@ -82,32 +89,37 @@ void staging_release(struct staging *staging)
     pthread_mutex_unlock(&staging->in_use);
 }
 
-static struct staging *take_one(CUcontext context, CUstream stream)
+static bool put_up_for_adoption(struct staging *staging)
 {
-    struct staging *staging;
+    CUcontext owner;
 
+    staging->last_use = leftovers_mark_end(staging->key.stream, &owner);
+    staging->key.stream = NULL;
+    /* Another context's event could end before the block does. */
+    return staging->last_use && owner == staging->key.context;
+}
+
+static void forget(CUcontext context, CUstream stream)
+{
     pthread_mutex_lock(&lock);
-    LL_FOREACH (stagings, staging)
-        if (staging->key.context == context || staging->key.stream == stream)
-            break;
-    if (staging)
-        LL_DELETE(stagings, staging);
+    for (struct staging **link = &stagings, *staging; (staging = *link);) {
+        if (stream ? staging->key.stream != stream || put_up_for_adoption(staging)
+                   : staging->key.context != context) {
+            link = &staging->next;
+        } else {
+            *link = staging->next;
+            free(staging);
+        }
+    }
     pthread_mutex_unlock(&lock);
-    return staging;
 }
 
 void staging_forget_stream(CUstream stream)
 {
-    /* A free would spoil a capture. The block waits for the handle's next user, or the context's
-     * end. */
-    if (gate_is_capturing())
-        return;
-    for (struct staging *staging; (staging = take_one(NULL, stream)); free(staging))
-        free_block(staging);
+    forget(NULL, stream);
 }
 
 void staging_forget_context(CUcontext context)
 {
-    for (struct staging *staging; (staging = take_one(context, NULL));)
-        free(staging);
+    forget(context, NULL);
 }

@@ -10,8 +10,8 @@ struct staging;
 struct staging *staging_acquire(CUstream stream, uint64_t bytes, CUdeviceptr *base);
 void staging_release(struct staging *staging);
 
-/* Before a stream is destroyed, with nothing held. */
+/* With the engine paused, before a stream is destroyed. Its block goes to a later stream. */
 void staging_forget_stream(CUstream stream);
 
-/* After a context has ended, and its memory with it. */
+/* A context's blocks end with it. */
 void staging_forget_context(CUcontext context);

@@ -2,12 +2,13 @@
  *
  * Our graphs go first, while what they refer to still exists. The driver may then wait for the GPU,
  * so its call is made without the baton, but with the gate still closed. */
+#include <pthread.h>
+
 #include "shim/engine/driver.h"
 #include "shim/engine/flush.h"
 #include "shim/engine/forget.h"
 #include "shim/engine/gate.h"
 #include "shim/engine/kernels.h"
-#include "shim/engine/staging.h"
 #include "shim/entry/calls.h"
 #include "shim/watch/heap.h"
 
@@ -15,8 +16,12 @@ enum {
     MAX_DEVICES = 256
 };
 
-/* The retains that we have seen. Any that we have not can only add to them. */
-static atomic_int primary_retains[MAX_DEVICES];
+/* A retain may bring a primary context back under the same handle, so it must wait until we have
+ * forgotten the old one. The driver has to make it wait for nearly as long. */
+static struct primary {
+    pthread_mutex_t lock; /* recursive, since a tool's callback may retain */
+    int retains;          /* those that we have seen; any others can only add to them */
+} primaries[MAX_DEVICES] = {[0 ... MAX_DEVICES - 1].lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
 static CUresult finish(CUresult result)
 {
@@ -49,20 +54,36 @@ static void begin_context_end(struct api *api)
     baton_put();
 }
 
-static CUresult finish_context_end(CUresult result, CUcontext ended)
+CUresult on_cuCtxDestroy_v2(struct api *api, PFN_cuCtxDestroy_v4000 real, CUcontext ctx)
 {
-    if (result == CUDA_SUCCESS && ended) {
-        forget_context(ended);
-        staging_forget_context(ended);
-        heap_note_context_end(ended);
-    }
+    if (!ctx)
+        return real(ctx);
+    begin_context_end(api);
+
+    /* Now, since another thread may be given the handle as soon as the driver has freed it. */
+    bool had_lanes = forget_context(ctx);
+    uint64_t generation = heap_generation();
+    CUresult result = real(ctx);
+
+    if (result == CUDA_SUCCESS)
+        heap_note_context_end(ctx, generation);
+    else if (had_lanes)
+        gate_stop("the program failed to destroy a context that is in use");
     return finish(result);
 }
 
-CUresult on_cuCtxDestroy_v2(struct api *api, PFN_cuCtxDestroy_v4000 real, CUcontext ctx)
+static struct primary *lock_primary(CUdevice device)
 {
-    begin_context_end(api);
-    return finish_context_end(real(ctx), ctx);
+    struct primary *primary = &primaries[(unsigned)device % MAX_DEVICES];
+
+    pthread_mutex_lock(&primary->lock);
+    return primary;
+}
+
+static CUresult unlock_primary(struct primary *primary, CUresult result)
+{
+    pthread_mutex_unlock(&primary->lock);
+    return result;
 }
 
 static bool primary_is_active(CUdevice device)
@@ -84,46 +105,47 @@ static CUcontext primary_context(CUdevice device)
     return context;
 }
 
+/* `call` resets the context, or may be its last release. */
+static CUresult end_primary(struct api *api, CUresult (*call)(CUdevice), CUdevice device,
+                            bool is_sure_to_end)
+{
+    begin_context_end(api);
+
+    CUcontext context = primary_context(device);
+    CUresult result = call(device);
+
+    if (result == CUDA_SUCCESS && context && (is_sure_to_end || !primary_is_active(device))) {
+        forget_context(context);
+        heap_note_context_end(context, heap_generation());
+    }
+    return finish(result);
+}
+
 CUresult on_cuDevicePrimaryCtxRetain(struct api *api, PFN_cuDevicePrimaryCtxRetain_v7000 real,
                                      CUcontext *pctx, CUdevice_v1 dev)
 {
+    struct primary *primary = lock_primary(dev);
     CUresult result = real(pctx, dev);
 
     (void)api;
-    if (result == CUDA_SUCCESS && dev < MAX_DEVICES)
-        primary_retains[dev]++;
-    return result;
+    primary->retains += result == CUDA_SUCCESS;
+    return unlock_primary(primary, result);
 }
 
 CUresult on_cuDevicePrimaryCtxReset_v2(struct api *api, PFN_cuDevicePrimaryCtxReset_v11000 real,
                                        CUdevice_v1 dev)
 {
-    begin_context_end(api);
+    struct primary *primary = lock_primary(dev);
 
-    CUcontext context = primary_context(dev);
-
-    return finish_context_end(real(dev), context);
-}
-
-static bool leaves_a_retain(CUdevice device)
-{
-    int retains = device >= 0 && device < MAX_DEVICES ? primary_retains[device] : 0;
-
-    while (retains > 0 &&
-           !atomic_compare_exchange_weak(&primary_retains[device], &retains, retains - 1))
-        continue;
-    return retains > 1;
+    return unlock_primary(primary, end_primary(api, real, dev, true));
 }
 
 CUresult on_cuDevicePrimaryCtxRelease_v2(struct api *api, PFN_cuDevicePrimaryCtxRelease_v11000 real,
                                          CUdevice_v1 dev)
 {
-    if (leaves_a_retain(dev))
-        return real(dev);
-    begin_context_end(api);
+    struct primary *primary = lock_primary(dev);
+    CUresult result = primary->retains > 1 ? real(dev) : end_primary(api, real, dev, false);
 
-    CUcontext context = primary_context(dev);
-    CUresult result = real(dev);
-
-    return finish_context_end(result, primary_is_active(dev) ? NULL : context);
+    primary->retains -= result == CUDA_SUCCESS && primary->retains > 0;
+    return unlock_primary(primary, result);
 }

@@ -24,6 +24,8 @@ enum {
     OLDEST_DRIVER = 12040
 };
 
+#define EXIT_PATIENCE_NS (UINT64_C(3) * NS_PER_S)
+
 _Atomic enum role process_current_role = ROLE_WAITING;
 atomic_bool process_has_news;
 
@@ -83,6 +85,11 @@ static void stop_holding(void)
     if (process_current_role != ROLE_ACTIVE || baton_in_hand || !queue_is_usable())
         return;
     gate_close(REASON_DISABLED);
+    /* Without us only the launching thread would be blocked, and a watchdog could still exit. */
+    if (engine_is_stuck(EXIT_PATIENCE_NS)) {
+        log_warn("the program is exiting while the driver blocks on held work, which may not run");
+        return;
+    }
     flush_and_pause(&cause);
     forget_at_exit();
     flush_resume();

@@ -2,7 +2,6 @@
 #include "shim/engine/flush.h"
 #include "shim/engine/forget.h"
 #include "shim/engine/gate.h"
-#include "shim/engine/staging.h"
 #include "shim/entry/calls.h"
 #include "shim/entry/captures.h"
 
@@ -32,7 +31,6 @@ CUresult on_cuStreamDestroy_v2(struct api *api, PFN_cuStreamDestroy_v4000 real, 
 {
     if (!hStream || hStream == CU_STREAM_LEGACY || hStream == CU_STREAM_PER_THREAD)
         return real(hStream);
-    staging_forget_stream(hStream);
     flush_and_pause(&api->cause);
     forget_stream(hStream);
     baton_put();

@@ -64,11 +64,11 @@ void heap_note_free(uint64_t base, uint64_t size, uint64_t generation)
     end_change(&change);
 }
 
-void heap_note_context_end(const void *context)
+void heap_note_context_end(const void *context, uint64_t generation)
 {
     struct change change = begin_change();
 
-    allocations_free_context(&table, context, &change.when);
+    allocations_free_context(&table, context, generation, &change.when);
     end_change(&change);
 }
 

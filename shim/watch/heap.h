@@ -12,7 +12,7 @@ uint64_t heap_generation(void);
 /* Frees the allocations that start in the range, except any newer than `generation`: another
  * thread may be given the address as soon as the driver has freed it. */
 void heap_note_free(uint64_t base, uint64_t size, uint64_t generation);
-void heap_note_context_end(const void *context);
+void heap_note_context_end(const void *context, uint64_t generation);
 
 /* A graph allocates this range for itself, so whatever was once freed there is forgotten. */
 void heap_note_graph_memory(uint64_t base, uint64_t size);

@@ -1,7 +1,12 @@
 /* The exports: each is counted, may be made to fail, and runs under the driver's lock. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "tests/sim/queue.h"
+
+enum {
+    LINGER_US = 100000
+};
 
 enum when {
     ANY_TIME,
@@ -18,14 +23,14 @@ enum entry_id {
 };
 
 static CUresult enter(enum entry_id id, bool per_thread);
-static CUresult leave(CUresult result);
+static CUresult leave(enum entry_id id, CUresult result);
 
 /* cuGetProcAddress hands out the local names, which no preload can take over. */
 #define EXPORT(symbol, name, per_thread, parameters, arguments) \
     static CUresult local_##symbol parameters                   \
     {                                                           \
         TRY(enter(ID_##name, per_thread));                      \
-        return leave(sim_##name arguments);                     \
+        return leave(ID_##name, sim_##name arguments);          \
     }                                                           \
     CUresult symbol parameters __attribute__((alias("local_" #symbol), visibility("default")));
 #define ENTRY(name, version, when, parameters, arguments) \
@@ -43,6 +48,7 @@ static struct entry {
     void *plain, *per_thread;
     uint64_t calls;
     bool may_fail;
+    bool lingers;
 } entries[ENTRY_COUNT] = {
 #define ENTRY(symbol, since, time, ...)                                                         \
     [ID_##symbol].name = #symbol, [ID_##symbol].version = (since), [ID_##symbol].when = (time), \
@@ -64,12 +70,18 @@ static bool has_base_name(const struct entry *entry, const char *base)
     return strncmp(entry->name, base, length) == 0 && !base[length];
 }
 
+static bool is_named(const struct entry *entry, const char *name)
+{
+    return strcmp(entry->name, name) == 0 || has_base_name(entry, name);
+}
+
 static void configure(void)
 {
     settings_read();
-    for (struct entry *entry = entries; entry < entries + ENTRY_COUNT; entry++)
-        entry->may_fail = strcmp(entry->name, settings.fail.name) == 0 ||
-                          has_base_name(entry, settings.fail.name);
+    for (struct entry *entry = entries; entry < entries + ENTRY_COUNT; entry++) {
+        entry->may_fail = is_named(entry, settings.fail.name);
+        entry->lingers = is_named(entry, settings.lingering);
+    }
 }
 
 static CUresult admit(struct entry *entry)
@@ -93,12 +105,14 @@ static CUresult enter(enum entry_id id, bool per_thread)
         caller.id = next_serial();
     caller.per_thread_default = per_thread;
     CUresult result = admit(&entries[id]);
-    return result == CUDA_SUCCESS ? result : leave(result);
+    return result == CUDA_SUCCESS ? result : leave(id, result);
 }
 
-static CUresult leave(CUresult result)
+static CUresult leave(enum entry_id id, CUresult result)
 {
     pthread_mutex_unlock(&driver_lock);
+    if (entries[id].lingers)
+        usleep(LINGER_US);
     return result;
 }
 

@@ -55,6 +55,7 @@ void settings_read(void)
         .instantiate_waits = number("SIM_INSTANTIATE_WAITS", 0, 0, 1),
         .skip_kernels = number("SIM_SKIP_KERNELS", 0, 0, 1),
         .calls_file = getenv("SIM_CALLS"),
+        .lingering = getenv("SIM_LINGER") ? getenv("SIM_LINGER") : "",
     };
     const char *failure = getenv("SIM_FAIL");
     if (failure && *failure)

@@ -65,6 +65,7 @@ struct settings {
     bool instantiate_waits;
     bool skip_kernels;
     const char *calls_file;
+    const char *lingering; /* the name of a function, or "" */
     struct {
         char name[64];
         uint64_t first, last;

@@ -71,10 +71,16 @@ Test(allocations, the_end_of_a_context_frees_only_its_own)
 
     allocations_add(table, &(struct allocation){.base = 0x1000, .size = 8, .context = &context});
     allocate_at(0x2000, 8);
-    allocations_free_context(table, &context, &later);
+
+    uint64_t generation = table->generation;
+
+    /* In a new context that has been given the same handle. */
+    allocations_add(table, &(struct allocation){.base = 0x3000, .size = 8, .context = &context});
+    allocations_free_context(table, &context, generation, &later);
 
     cr_assert_eq(allocations_find(table, 0x1000)->freed.time_ns, later.time_ns);
     cr_assert_not_null(allocations_find_live(table, 0x2000));
+    cr_assert_not_null(allocations_find_live(table, 0x3000));
 }
 
 Test(allocations, empty_and_wrapping_ranges_are_harmless)
