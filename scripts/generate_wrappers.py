@@ -32,8 +32,8 @@ BODIES = {
 }
 
 WRAPPER = """
-EXPORT CUresult wrap_{symbol}({params}) __asm__("{symbol}");
-CUresult wrap_{symbol}({params})
+{declaration};
+CUresult {definition}({params})
 {{
     struct api *api = &api_table[{index}];
     {pointer} real = ({pointer})api_real(api);
@@ -58,6 +58,16 @@ class Function:
     kind: str
     hook: str
     pointer: str
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether its wrapper is written in C."""
+        return self.kind != "pass" and self.kind not in JUMP_CLASSES
+
+    @property
+    def has_front(self) -> bool:
+        """Whether its typed wrapper lies behind an assembly entry that others can patch."""
+        return self.is_typed and self.symbol.startswith("cuMem")
 
 
 def read_table(path: Path) -> list[Function]:
@@ -95,7 +105,14 @@ def wrapper(index: int, function: Function, params: str) -> str:
     template = BODIES["hook" if function.kind in HOOK_CLASSES else function.kind]
     code = "hmod, name" if "CUmodule hmod" in params else "func, NULL"
     body = template.format(args=args, stream=stream, code=code, hook=function.hook)
-    return WRAPPER.format(index=index, params=params, args=args, body=body, **vars(function))
+    if function.has_front:
+        definition = f"behind_{function.symbol}"
+        declaration = f"__attribute__((used)) CUresult {definition}({params})"
+    else:
+        definition = f"wrap_{function.symbol}"
+        declaration = f'EXPORT CUresult {definition}({params}) __asm__("{function.symbol}")'
+    parts = {"declaration": declaration, "definition": definition, "args": args, "body": body}
+    return WRAPPER.format(index=index, params=params, pointer=function.pointer, **parts)
 
 
 def header(functions: list[Function], prototypes: dict[str, str]) -> str:
@@ -117,12 +134,10 @@ def source(functions: list[Function], prototypes: dict[str, str]) -> str:
     lines = [BANNER, '#include "shim/entry/calls.h"']
     rows = []
     for index, function in enumerate(functions):
-        address = f"(api_function)wrap_{function.symbol}"
-        if function.kind == "pass":
-            address = "NULL"
-        elif function.kind in JUMP_CLASSES:
+        address = "NULL" if function.kind == "pass" else f"(api_function)wrap_{function.symbol}"
+        if function.kind in JUMP_CLASSES or function.has_front:
             lines.append(f'void wrap_{function.symbol}(void) __asm__("{function.symbol}");')
-        else:
+        if function.is_typed:
             lines.append(wrapper(index, function, prototypes[function.pointer]))
         rows.append(
             f'    {{.symbol = "{function.symbol}", .cause.name = "{function.name}", '
@@ -136,6 +151,7 @@ def stubs(functions: list[Function]) -> str:
     """List the assembly stubs for shim/entry/trampolines.S."""
     lines = [BANNER, f"#define API_KNOWN {len(functions)}"]
     lines += [f"stub {f.symbol}, {i}" for i, f in enumerate(functions) if f.kind in JUMP_CLASSES]
+    lines += [f"front {f.symbol}" for f in functions if f.has_front]
     return "\n".join(lines) + "\n"
 
 

@@ -13,7 +13,6 @@
     .p2align 4
 \name:
     .cfi_startproc
-    endbr64
 .endm
 
 .macro finish name
@@ -75,10 +74,27 @@ begin flush_then_jump
     jmp *%r11
 finish flush_then_jump
 
-.macro stub name, index
+/* UCX hooks memory functions by moving their first 12 bytes elsewhere, and gives up on all of them
+ * if it meets an instruction that it does not know. It knows this one. No driver function is
+ * variadic, so %rax is free. */
+.macro begin_patchable name
     begin \name
+    .rept 3
+    mov $0, %eax
+    .endr
+.endm
+
+.macro stub name, index
+    begin_patchable \name
     mov $\index, %r11d
     jmp flush_then_jump
+    finish \name
+.endm
+
+/* For a wrapper in C, whose first instructions are the compiler's choice. */
+.macro front name
+    begin_patchable \name
+    jmp behind_\name
     finish \name
 .endm
 
@@ -88,9 +104,6 @@ finish flush_then_jump
 begin spare_stubs
     .set index, API_KNOWN
     .rept API_SPARE
-    .if index > API_KNOWN
-    endbr64
-    .endif
     mov $index, %r11d
     jmp flush_then_jump
     .balign STUB_SIZE

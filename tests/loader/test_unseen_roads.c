@@ -95,3 +95,11 @@ Test(other_hooks, by_dlsym_after_us)
     expect_limiter_to_see_all(
         (struct comparison){"lookups", "by_handle", .preload_after = DLSYM_LIMITER});
 }
+
+Test(other_hooks, by_rewriting_our_entries_as_ucx_does)
+{
+    const struct run *run = compare((struct comparison){.program = "patcher"});
+
+    cr_expect(loop_was_replayed(run));
+    cr_expect_eq(run_stat(run, "flushes.cuMemFree"), 1);
+}
