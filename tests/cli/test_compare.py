@@ -21,6 +21,13 @@ def test_the_example_is_the_same_and_is_replayed(cgshim):
     assert "run 2 of 2 with cgshim" in done.stderr
 
 
+def test_a_kernel_that_is_wrong_in_a_graph_is_noticed_and_can_be_excluded(cgshim):
+    words = ("compare", "--mode=graph", "--", cgshim.example, 50)
+    env = {**cgshim.simulated, "SIM_WRONG_IN_GRAPH": "demo_jacobi"}
+    assert "DIFFERS under cgshim" in cgshim(*words, env=env, status=1).stdout
+    assert "the same in all" in cgshim(*words, env={**env, "CGSHIM_EXCLUDE": "*jacobi"}).stdout
+
+
 def test_a_difference_is_shown(cgshim):
     text = compare(cgshim, f"echo start; {SHIMMED} && echo loss 2 || echo loss 1", status=1)
     assert "DIFFERS under cgshim, first at line 2: without: loss 1 with: loss 2" in text

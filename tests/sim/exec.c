@@ -141,6 +141,11 @@ CUresult sim_cuGraphUpload(CUgraphExec exec, CUstream stream)
     return capture_forbid_on(stream);
 }
 
+static bool is_wrong_in_graph(const struct op *op)
+{
+    return op->type == OP_KERNEL && strcmp(op->kernel.code->name, settings.wrong_in_graph) == 0;
+}
+
 CUresult sim_cuGraphLaunch(CUgraphExec exec, CUstream stream)
 {
     stream_pay_for_launch();
@@ -151,7 +156,7 @@ CUresult sim_cuGraphLaunch(CUgraphExec exec, CUstream stream)
     struct op **ops = must_allocate(exec->plan.count * sizeof(struct op *));
     size_t count = 0;
     for (size_t i = 0; i < exec->plan.count; i++)
-        if (!exec->plan.steps[i].disabled)
+        if (!exec->plan.steps[i].disabled && !is_wrong_in_graph(exec->plan.steps[i].op))
             ops[count++] = op_share(exec->plan.steps[i].op);
     queue_push_wait(stream, exec->last_launch);
     queue_push(stream, ops, count);

@@ -23,6 +23,12 @@ static uint64_t number(const char *name, uint64_t usual, uint64_t lowest, uint64
     return value;
 }
 
+static const char *name_in(const char *variable)
+{
+    const char *name = getenv(variable);
+    return name ? name : "";
+}
+
 /* NAME:N, NAME:N+, and either with :CODE. */
 static void read_failure(const char *text)
 {
@@ -55,7 +61,8 @@ void settings_read(void)
         .instantiate_waits = number("SIM_INSTANTIATE_WAITS", 0, 0, 1),
         .skip_kernels = number("SIM_SKIP_KERNELS", 0, 0, 1),
         .calls_file = getenv("SIM_CALLS"),
-        .lingering = getenv("SIM_LINGER") ? getenv("SIM_LINGER") : "",
+        .lingering = name_in("SIM_LINGER"),
+        .wrong_in_graph = name_in("SIM_WRONG_IN_GRAPH"),
     };
     const char *failure = getenv("SIM_FAIL");
     if (failure && *failure)

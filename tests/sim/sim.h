@@ -65,7 +65,8 @@ struct settings {
     bool instantiate_waits;
     bool skip_kernels;
     const char *calls_file;
-    const char *lingering; /* the name of a function, or "" */
+    const char *lingering;      /* the name of a function, or "" */
+    const char *wrong_in_graph; /* the name of a kernel, or "" */
     struct {
         char name[64];
         uint64_t first, last;

@@ -46,6 +46,28 @@ void process_exit_with_work_held(void)
     exit(7);
 }
 
+/* No exit handler runs in these two. What was launched well before must not need one. */
+void process_quick_exit_after_deadline(void)
+{
+    struct job job = job_create();
+    CUfunction set_flag = job_kernel(job, "set_flag");
+    uint32_t *flag = new_pinned(1);
+    LAUNCH(job, set_flag, &flag, U32(1));
+    job_print(hold_work(job));
+    LAUNCH(job, set_flag, &flag, U32(2));
+    spin_until(flag, 2);
+    job_chain(job, 2);
+    _exit(5);
+}
+
+void process_killed_with_work_held(void)
+{
+    struct job job = hold_work(job_create());
+    job_print(job);
+    job_chain(job, 2);
+    raise(SIGTERM);
+}
+
 static struct job late_job;
 
 static void finish_late_job(void)
