@@ -105,7 +105,7 @@ bool pace_hands_over(enum way way)
 {
     if (!pace.strategy.has_thread || way == WAY_ONE_GRAPH)
         return false;
-    return way == WAY_THREAD || pace.plan.by_measurement || knobs.thread == THREAD_ON ||
+    return way == WAY_THREAD || pace.plan.by_measurement || knobs.thread != THREAD_AUTO ||
            workload_is_worth_a_core();
 }
 

@@ -19,6 +19,8 @@ enum {
     LINGER_NS = 2 * NS_PER_MS,
     /* Each look at the head takes a cache line away from the caller. */
     LOOK_INTERVAL_NS = 25 * NS_PER_US,
+    LONGEST_NAP_NS = 125 * NS_PER_US,
+    NAPS_PER_DEADLINE = 8,
     TIMER_SLACK_NS = NS_PER_US,
 };
 
@@ -49,6 +51,15 @@ static _Atomic uint64_t last_hold_ns;
 static uint64_t max_hold_ns(void)
 {
     return (uint64_t)knobs.max_hold_us * NS_PER_US;
+}
+
+static uint64_t look_interval_ns(void)
+{
+    uint64_t nap_ns = max_hold_ns() / NAPS_PER_DEADLINE;
+
+    if (knobs.thread != THREAD_NAP)
+        return LOOK_INTERVAL_NS;
+    return nap_ns < LONGEST_NAP_NS ? nap_ns : LONGEST_NAP_NS;
 }
 
 bool submitter_note_hold(bool hands_over)
@@ -107,6 +118,16 @@ static void poll_for_batches(void)
     sched_yield();
 }
 
+static void nap_for_batches(void)
+{
+    uint64_t posted = atomic_load_explicit(&queue.posted, memory_order_acquire);
+    uint64_t tail = queue_tail();
+
+    drain(posted);
+    if (queue_tail() == tail)
+        spin_sleep(look_interval_ns());
+}
+
 static void expire(const struct activity *activity)
 {
     queue_lock();
@@ -153,10 +174,12 @@ static void *run(void *unused)
         bool is_holding = queue_tail() < activity.head;
         bool polls = state == POLLING && now - activity.wanted_ns < LINGER_NS;
         /* Polling notices a hold up to one look late, and its deadline up to one more. */
-        uint64_t due_ns = quiet_ns + (polls ? 2 * LOOK_INTERVAL_NS : 0);
+        uint64_t due_ns = quiet_ns + (polls ? 2 * look_interval_ns() : 0);
 
         if (is_holding && quiet_ns > 0 && due_ns >= max_hold_ns())
             expire(&activity);
+        else if (polls && knobs.thread == THREAD_NAP)
+            nap_for_batches();
         else if (polls)
             poll_for_batches();
         else if (is_holding)
@@ -176,7 +199,7 @@ bool submitter_start(void)
     sigset_t previous;
 
     submitter_submits =
-        knobs.thread == THREAD_ON || (knobs.thread == THREAD_AUTO && cpus_have_one_to_spare());
+        knobs.thread == THREAD_AUTO ? cpus_have_one_to_spare() : knobs.thread != THREAD_OFF;
     log_info("held work is sent by its callers%s", submitter_submits ? " or by our thread" : "");
     pace_start(submitter_submits);
 

@@ -14,7 +14,8 @@ enum {
 enum {
     THREAD_AUTO,
     THREAD_ON,
-    THREAD_OFF
+    THREAD_OFF,
+    THREAD_NAP
 };
 enum {
     REALIGN_REBIND,

@@ -29,8 +29,9 @@ static const struct {
 
 static char *choose_environment(enum mode mode, bool has_thread, struct dice *dice)
 {
+    static const char *const threads[] = {"on", "nap"};
     char *text = format("CGSHIM_LOG=error CGSHIM_MODE=%s CGSHIM_THREAD=%s", mode_names[mode],
-                        has_thread ? "on" : "off");
+                        has_thread ? PICK_FROM(dice, threads) : "off");
     for (size_t i = 0; i < LENGTH(knobs); i++) {
         if (one_in(dice, 2))
             continue;

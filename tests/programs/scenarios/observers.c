@@ -260,6 +260,22 @@ void observers_idle(void)
     job_print(job);
 }
 
+/* The gaps are too short for a polling thread to rest in, so it would take a whole core. */
+void observers_napping_thread(void)
+{
+    struct job job = job_create();
+    job_repeat(job);
+    clock_t before = clock();
+    uint64_t began = clock_now_ns();
+    FOR_STEPS (job, step) {
+        job_chain(job, step);
+        usleep(1000);
+    }
+    double cpu_seconds = (double)(clock() - before) / CLOCKS_PER_SEC;
+    EXPECT(cpu_seconds < 0.7e-9 * (double)(clock_now_ns() - began));
+    job_print(job);
+}
+
 /* Under lazy loading, finding a kernel may wait for the GPU, so nothing may stay held behind it. */
 void observers_kernel_loaded_late(void)
 {

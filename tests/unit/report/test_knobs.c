@@ -25,7 +25,8 @@ Test(knobs, a_bad_value_is_named_with_what_is_allowed)
     load_knobs("THREAD", "maybe", "ALIGN", "24");
     cr_expect_eq(knobs.thread, THREAD_AUTO);
     cr_expect_eq(knobs.align, 16);
-    expect_part(logged(), "CGSHIM_THREAD=\"maybe\": it takes auto, on or off; it stays auto\n");
+    expect_part(logged(),
+                "CGSHIM_THREAD=\"maybe\": it takes auto, on, off or nap; it stays auto\n");
     expect_part(logged(), "CGSHIM_ALIGN=\"24\": it takes a power of two from 2 to 256");
     cr_expect_eq(occurrences(logged(), "\n"), 2);
 }
