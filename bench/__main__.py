@@ -25,6 +25,7 @@ contenders: {", ".join([*CONTENDERS, *catalog.CONTENDER_GROUPS])}
 examples:
   python3 -m bench --quick
   python3 -m bench -j eager -c default --add long:MAX_NODES=256 --add old:lib=old/libcgshim.so
+  python3 -m bench -j eager -c thread_off --add nap:THREAD=nap --fixed-cores -p 2
   python3 -m bench -j mlp -c default --profile
 """
 
@@ -57,6 +58,11 @@ def parse_options() -> argparse.Namespace:
     add("-r", "--rounds", type=positive, default=8, help="turns for each contender (8)")
     add("-p", "--processes", type=positive, default=1, help="processes that share them (1)")
     add("--round-ms", type=positive, default=100, help="the plain program's turn (100)")
+    add(
+        "--fixed-cores",
+        action="store_true",
+        help="one core for the program's threads and another for cgshim's, which is less noisy",
+    )
     add("--profile", type=float, nargs="?", const=1, default=0, metavar="SECONDS", help="sample")
     add("--limit", type=positive, default=540, metavar="SECONDS", help="then stop and report (540)")
     add("--device", choices=("cuda", "cpu"), default="cuda", help="cpu only tries the jobs out")
@@ -155,6 +161,7 @@ def prepare(options: argparse.Namespace, scratch: Path, host: dict[str, str]) ->
         device=options.device,
         round_seconds=options.round_ms / 1e3,
         profile_seconds=options.profile,
+        fixed_cores=options.fixed_cores,
     )
     os.sched_setaffinity(0, setup.cores.background)
     schedule = Schedule(setup, int(host.get("device_mb", 16384)) / 1024, recheck=not options.quick)

@@ -33,6 +33,7 @@ class Setup:
     device: str
     round_seconds: float
     profile_seconds: float
+    fixed_cores: bool
     started: list[Process] = field(default_factory=list)
 
     def command(self, job: Job, style: Style, deterministic: bool = False) -> list[str]:
@@ -110,7 +111,7 @@ class Heat:
     def measure(self) -> list[Run]:
         self.warm_up()
         for entrant in self.entrants:
-            entrant.process.pin(self.timed_cores(entrant))
+            self.pin_for_timing(entrant)
         steps = self.settle()
         for number in range(self.rounds):
             self.time_round(number, steps)
@@ -120,8 +121,9 @@ class Heat:
         self.dismiss()
         return [entrant.run for entrant in self.entrants]
 
-    def timed_cores(self, entrant: Entrant) -> list[int]:
-        return self.setup.cores.timed[: 1 if entrant.contender.one_core else None]
+    def pin_for_timing(self, entrant: Entrant) -> None:
+        cores = self.setup.cores.timed[: 1 if entrant.contender.one_core else None]
+        entrant.process.pin(cores, apart=self.setup.fixed_cores)
 
     def warm_up(self) -> None:
         """All at once, on every core: this is mostly the loading of libraries and kernels."""
@@ -190,7 +192,7 @@ class Heat:
         for entrant in {entrant.contender.name: entrant for entrant in self.entrants}.values():
             if entrant.process.error:
                 continue
-            entrant.process.pin(self.timed_cores(entrant))
+            self.pin_for_timing(entrant)
             steps = self.steps_in(self.setup.profile_seconds, min(entrant.run.step_seconds))
             entrant.process.send("call sampler_start")
             entrant.process.send(f"run 0 {steps}")

@@ -84,11 +84,13 @@ class Process:
         last_words = self.log.read_text(errors="replace").strip().splitlines()[-1:]
         self.error = self.error or ": ".join([why, *last_words])
 
-    def pin(self, cores: list[int]) -> None:
-        """Confine every thread."""
+    def pin(self, cores: list[int], apart: bool = False) -> None:
+        """Confine every thread. `apart` gives cgshim's the last core, and all others the first."""
         for task in Path(f"/proc/{self.child.pid}/task").glob("*"):
-            with contextlib.suppress(ProcessLookupError):
-                os.sched_setaffinity(int(task.name), cores)
+            with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+                is_ours = (task / "comm").read_text() == "cgshim\n"
+                own_core = cores[-1 if is_ours else 0]
+                os.sched_setaffinity(int(task.name), [own_core] if apart else cores)
 
     def resident_mb(self) -> float | None:
         if self.child.poll() is not None:

@@ -14,6 +14,7 @@ LAYERS = {
     "cgshim's entry": re.compile(r"libcgshim"),
     "the driver's entry": re.compile(r"libcuda\."),
 }
+TRACKING = re.compile(r"(heap|watch|audit)_")  # how the rest of cgshim calls the tracker
 SMALL_FILE_BYTES = 32 << 20  # worth reading for its private symbols too
 BUSY_SHARE = 0.1  # of the busiest thread's CPU time; the idle ones still run the sampler
 
@@ -87,6 +88,10 @@ def entry_point(stack: Stack, libraries: re.Pattern[str]) -> str | None:
     return next((frame.symbol for frame in reversed(stack) if libraries.match(frame.library)), None)
 
 
+def is_tracking(stack: Stack) -> bool:
+    return any("libcgshim" in frame.library and TRACKING.match(frame.symbol) for frame in stack)
+
+
 def shares(names: list[str | None], most: int) -> str:
     counts = Counter(filter(None, names)).most_common(most)
     return ", ".join(f"{name} {100 * count / len(names):.1f}" for name, count in counts)
@@ -104,4 +109,6 @@ def describe(title: str, path: Path, most: int) -> str:
             views[f"under {layer}"] = [entry_point(stack, libraries) for stack in stacks]
         lines.append(f"{title}, thread {name}: {len(stacks)} samples, {cpu_seconds:.2f} s of CPU")
         lines += [f"  {view}: {shares(names, most)}" for view, names in views.items() if any(names)]
+        if any(views["under cgshim's entry"]):
+            lines.append(f"  tracking: {100 * sum(map(is_tracking, stacks)) / len(stacks):.2f}")
     return "\n".join(lines) + "\n"

@@ -10,6 +10,10 @@
 #include "shim/report/knobs.h"
 #include "shim/watch/backtrace.h"
 
+/* Without a dump these are all the tracking there is. Out of line, a profile can tell their cost.
+ */
+#define TRACKING __attribute__((noinline))
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct allocations table;
 static _Atomic uint64_t published_generation;
@@ -46,7 +50,8 @@ static void end_change(const struct change *change)
     errno = change->saved_errno;
 }
 
-void heap_note_alloc(uint64_t base, uint64_t size, enum allocation_kind kind, const void *context)
+TRACKING void heap_note_alloc(uint64_t base, uint64_t size, enum allocation_kind kind,
+                              const void *context)
 {
     struct change change = begin_change();
     struct allocation made = {
@@ -56,7 +61,7 @@ void heap_note_alloc(uint64_t base, uint64_t size, enum allocation_kind kind, co
     end_change(&change);
 }
 
-void heap_note_free(uint64_t base, uint64_t size, uint64_t generation)
+TRACKING void heap_note_free(uint64_t base, uint64_t size, uint64_t generation)
 {
     struct change change = begin_change();
 
@@ -94,7 +99,7 @@ void heap_note_launches(uint64_t launches)
     atomic_store_explicit(&launch_count, launches, memory_order_relaxed);
 }
 
-bool heap_find_live(uint64_t address, struct allocation *found)
+TRACKING bool heap_find_live(uint64_t address, struct allocation *found)
 {
     const struct allocation *live = allocations_find_live(heap_lock(), address);
 
