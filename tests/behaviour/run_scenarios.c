@@ -1,5 +1,6 @@
-/* Runs the scenarios on a real GPU, several at a time. It needs no Criterion, and no files but
- * itself, the library, tests/programs/scenario and kernels.fatbin, at their places in the build. */
+/* Runs the scenarios and corners on a real GPU, several at a time. It needs no Criterion, and no
+ * files but itself, the library, the two programs and kernels.fatbin, at their places in the build.
+ */
 #include <fnmatch.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -27,6 +28,8 @@ static const char usage[] =
 static const struct scenario scenarios[] = {
 #define SCENARIO(suite, test, ...) {.name = #suite "/" #test, __VA_ARGS__},
 #include "tests/programs/scenarios.def"
+#define CORNER(test, ...) {.name = #test, .program = CORNERS_PROGRAM, __VA_ARGS__},
+#include "tests/stress/corners.def"
 };
 enum {
     SCENARIO_COUNT = sizeof scenarios / sizeof *scenarios
@@ -79,7 +82,7 @@ static bool print_table(time_t seconds)
         if (!is_chosen(&scenarios[i]))
             continue;
         failed += verdicts[i].complaint != NULL;
-        printf("%-4s %3ld%% %-44s%s", verdicts[i].complaint ? "FAIL" : "ok", verdicts[i].replayed,
+        printf("%-4s %3ld%% %-44s %s", verdicts[i].complaint ? "FAIL" : "ok", verdicts[i].replayed,
                scenarios[i].name, ++ran % 2 ? "" : "\n");
     }
     printf("\n%d passed, %d failed, %d not run, in %ld s\n", ran - failed, failed,

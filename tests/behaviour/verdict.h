@@ -6,6 +6,7 @@
 #include "tests/behaviour/run.h"
 
 #define SCENARIO_PROGRAM "tests/programs/scenario"
+#define CORNERS_PROGRAM "tests/stress/corners"
 
 struct scenario {
     const char *name;

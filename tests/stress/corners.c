@@ -7,7 +7,7 @@ struct waiter {
     uint32_t *flag, *timed_out;
 };
 
-/* Runs each kernel once: loading one lazily would wait for a kernel that is spinning. */
+/* Runs the kernels that come later: loading one lazily would wait for a kernel that is spinning. */
 static struct waiter waiter_create(struct job job)
 {
     struct waiter waiter = {job_kernel(job, "await_flag"), job_kernel(job, "set_flag"),
@@ -137,6 +137,8 @@ static void staging_behind_a_waiting_kernel(void)
     struct job doomed = job_with(on_new_stream(job), new_buffer(1));
     struct waiter waiter = waiter_create(job);
     CUdeviceptr inputs[] = {new_input(BYTES), new_input((size_t)8 * BYTES), new_buffer(2)};
+    job_absorb(job, inputs[2]);
+    job_sync(job);
     waiter_start(waiter, doomed);
     absorb_misaligned(doomed, inputs[0]);
     absorb_misaligned(doomed, inputs[1]);

@@ -3,12 +3,12 @@
 
 #include "tests/behaviour/verdict.h"
 
-#define CORNER(test, ...)                                                                         \
-    Test(corners, test)                                                                           \
-    {                                                                                             \
-        struct scenario corner = {.name = #test, .program = "tests/stress/corners", __VA_ARGS__}; \
-        char *complaint = judge(&corner, (struct trial){.variant_count = 3}).complaint;           \
-        cr_expect_null(complaint, "%s", complaint);                                               \
-        free(complaint);                                                                          \
+#define CORNER(test, ...)                                                                  \
+    Test(corners, test)                                                                    \
+    {                                                                                      \
+        struct scenario corner = {.name = #test, .program = CORNERS_PROGRAM, __VA_ARGS__}; \
+        char *complaint = judge(&corner, (struct trial){.variant_count = 4}).complaint;    \
+        cr_expect_null(complaint, "%s", complaint);                                        \
+        free(complaint);                                                                   \
     }
 #include "tests/stress/corners.def"
