@@ -21,6 +21,7 @@ program_support = declare_dependency(
   link_with: static_library(
     'program',
     'program.c',
+    'signalling.c',
     include_directories: root_include,
     dependencies: cuda_headers,
   ),

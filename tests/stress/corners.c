@@ -1,38 +1,17 @@
 /* `corners NAME` runs one of these: sequences too rare for a random program to come upon. */
 #include "tests/programs/program.h"
-
-/* A kernel that waits for a later launch on another stream. */
-struct waiter {
-    CUfunction await, set;
-    uint32_t *flag, *timed_out;
-};
-
-/* Runs the kernels that come later: loading one lazily would wait for a kernel that is spinning. */
-static struct waiter waiter_create(struct job job)
-{
-    struct waiter waiter = {job_kernel(job, "await_flag"), job_kernel(job, "set_flag"),
-                            new_pinned(1), new_pinned(1)};
-    job_chain(job, 0);
-    LAUNCH(job, waiter.set, &waiter.flag, U32(0));
-    job_sync(job);
-    return waiter;
-}
-
-static void waiter_start(struct waiter waiter, struct job job)
-{
-    LAUNCH(job, waiter.await, &waiter.flag, U32(1), &waiter.timed_out);
-}
+#include "tests/programs/signalling.h"
 
 /* Graphs fall due before the kernel is released, and must wait until after. */
-static void waiter_release_late(struct waiter waiter, struct job job)
+static void release_late(struct signal signal, struct job job)
 {
     for (uint32_t step = 0; step < STEPS / 8; step++) {
         job_chain(job, step);
         job_sync(job);
     }
-    LAUNCH(job, waiter.set, &waiter.flag, U32(1));
+    signal_set(signal, job, 1);
     CHECK(cuCtxSynchronize());
-    EXPECT(!*waiter.timed_out);
+    EXPECT(!*signal.timed_out);
     job_repeat(job);
     job_print(job);
 }
@@ -56,20 +35,20 @@ static void waiting_kernel_on_a_destroyed_stream(void)
 {
     struct job job = job_create();
     struct job doomed = on_new_stream(job);
-    struct waiter waiter = waiter_create(job);
-    waiter_start(waiter, doomed);
+    struct signal signal = signal_create(job);
+    signal_await(signal, doomed, 1);
     CHECK(cuStreamDestroy(doomed.stream));
-    waiter_release_late(waiter, job);
+    release_late(signal, job);
 }
 
 static void waiting_kernel_on_a_stream_destroyed_during_a_capture(void)
 {
     struct job job = job_create();
     struct job doomed = on_new_stream(job);
-    struct waiter waiter = waiter_create(job);
-    waiter_start(waiter, doomed);
+    struct signal signal = signal_create(job);
+    signal_await(signal, doomed, 1);
     destroy_during_capture(job, doomed.stream);
-    waiter_release_late(waiter, job);
+    release_late(signal, job);
 }
 
 /* Nothing can mark the end of the work that this stream had before its capture began. */
@@ -77,11 +56,11 @@ static void waiting_kernel_on_a_destroyed_stream_that_was_capturing(void)
 {
     struct job job = job_create();
     struct job doomed = on_new_stream(job);
-    struct waiter waiter = waiter_create(job);
-    waiter_start(waiter, doomed);
+    struct signal signal = signal_create(job);
+    signal_await(signal, doomed, 1);
     CHECK(cuStreamBeginCapture(doomed.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
     CHECK(cuStreamDestroy(doomed.stream));
-    waiter_release_late(waiter, job);
+    release_late(signal, job);
 }
 
 /* A library's kernel runs in its stream's context, whichever is current. */
@@ -135,17 +114,17 @@ static void staging_behind_a_waiting_kernel(void)
 {
     struct job job = job_create();
     struct job doomed = job_with(on_new_stream(job), new_buffer(1));
-    struct waiter waiter = waiter_create(job);
+    struct signal signal = signal_create(job);
     CUdeviceptr inputs[] = {new_input(BYTES), new_input((size_t)8 * BYTES), new_buffer(2)};
     job_absorb(job, inputs[2]);
     job_sync(job);
-    waiter_start(waiter, doomed);
+    signal_await(signal, doomed, 1);
     absorb_misaligned(doomed, inputs[0]);
     absorb_misaligned(doomed, inputs[1]);
     CHECK(cuStreamDestroy(doomed.stream));
     job = on_new_stream(job);
     absorb_misaligned(job, inputs[2]);
-    waiter_release_late(waiter, job);
+    release_late(signal, job);
     print_buffer("doomed", doomed.data);
 }
 
@@ -185,10 +164,10 @@ static void context_handle_reused_at_once(void)
     EXPECT(second == first);
 
     struct job job = job_create();
-    struct waiter waiter = waiter_create(job);
-    waiter_start(waiter, on_new_stream(job));
+    struct signal signal = signal_create(job);
+    signal_await(signal, on_new_stream(job), 1);
     pthread_join(thread, NULL);
-    waiter_release_late(waiter, job);
+    release_late(signal, job);
 }
 
 static void *release_primary(void *unused)

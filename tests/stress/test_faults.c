@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "tests/behaviour/verdict.h"
 #include "tests/stress/dice.h"
 #include "tests/stress/property.h"
 
@@ -192,7 +193,7 @@ static const char *const followers[] = {"cuEventCreate", "cuEventRecord", "cuEve
 
 Test(faults, in_following_a_destroyed_stream_do_no_harm)
 {
-    struct command command = {.program = "tests/stress/corners",
+    struct command command = {.program = CORNERS_PROGRAM,
                               .arguments = {"waiting_kernel_on_a_destroyed_stream"}};
     struct run plain = run_command(command);
     char *library = build_path(FAULTY_LIBRARY);

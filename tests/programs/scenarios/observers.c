@@ -2,34 +2,7 @@
 #include <time.h>
 
 #include "tests/programs/scenarios.h"
-
-/* A flag that one side raises to rising values, and the other waits for. */
-struct signal {
-    CUfunction set, await;
-    uint32_t *flag, *timed_out;
-};
-
-static void signal_set(struct signal signal, struct job job, uint32_t value)
-{
-    LAUNCH(job, signal.set, &signal.flag, &value);
-}
-
-static void signal_await(struct signal signal, struct job job, uint32_t value)
-{
-    LAUNCH(job, signal.await, &signal.flag, &value, &signal.timed_out);
-}
-
-/* Runs each kernel once: loading one lazily would wait for a kernel that is spinning. */
-static struct signal signal_create(struct job job)
-{
-    struct signal signal = {job_kernel(job, "set_flag"), job_kernel(job, "await_flag"),
-                            new_pinned(1), new_pinned(1)};
-    signal_set(signal, job, 0);
-    signal_await(signal, job, 0);
-    job_chain(job, 0);
-    job_sync(job);
-    return signal;
-}
+#include "tests/programs/signalling.h"
 
 static void finish(struct signal signal, struct job job)
 {
