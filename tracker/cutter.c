@@ -1,5 +1,7 @@
 #include "tracker/cutter.h"
 
+#include <sys/param.h>
+
 #include "tracker/hash.h"
 
 enum {
@@ -22,11 +24,6 @@ static struct pause *pause_slot(struct cutter *cutter, uint32_t *context)
     return &cutter->pauses[*context % CUTTER_PAUSE_SLOTS];
 }
 
-static uint64_t smaller(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 static uint32_t batch_limit(const struct cutter *cutter, uint64_t start,
                             const struct cut_plan *plan)
 {
@@ -34,15 +31,15 @@ static uint32_t batch_limit(const struct cutter *cutter, uint64_t start,
     uint64_t limit = cutter->max_length;
 
     if (plan->taper_start)
-        limit = smaller(limit, FIRST_BATCH + (plan->taper_end ? start : STEEP_RAMP * start));
+        limit = MIN(limit, FIRST_BATCH + (plan->taper_end ? start : STEEP_RAMP * start));
     if (plan->taper_end && left > LAST_BATCH)
-        limit = smaller(limit, (left + 1) / 2);
+        limit = MIN(limit, (left + 1) / 2);
     if (limit < cutter->min_length)
         limit = cutter->min_length;
     /* Leave no remainder that is too short for a graph. */
     if (left && left < limit + cutter->min_length)
         limit = left <= cutter->max_length ? left : (left + 1) / 2;
-    return (uint32_t)smaller(limit, cutter->max_length);
+    return (uint32_t)MIN(limit, cutter->max_length);
 }
 
 /* A rare anchor ends almost any batch, which brings two runs that were cut apart back together.
@@ -123,6 +120,6 @@ void cutter_note_pause(struct cutter *cutter)
     }
     if (pause->context != context)
         *pause = (struct pause){.context = context};
-    pause->score = (uint16_t)smaller(pause->score + PAUSE_SCORE, HIGHEST_SCORE);
+    pause->score = (uint16_t)MIN(pause->score + PAUSE_SCORE, HIGHEST_SCORE);
     pause->cuts_left = CUTS_PER_PROBE;
 }

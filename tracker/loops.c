@@ -5,6 +5,8 @@
  */
 #include "tracker/loops.h"
 
+#include <sys/param.h>
+
 #include "tracker/hash.h"
 
 enum {
@@ -16,11 +18,6 @@ struct repetition {
     uint32_t length;
 };
 
-static uint64_t min(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 /* The Z algorithm: matches[i] is how far the sequence from i on agrees with its own beginning. */
 static void match_with_itself(struct loops *loops, uint32_t length)
 {
@@ -28,7 +25,7 @@ static void match_with_itself(struct loops *loops, uint32_t length)
     uint32_t right = 0;
 
     for (uint32_t i = 1; i <= length / 2; i++) {
-        uint32_t match = i < right ? (uint32_t)min(right - i, loops->matches[i - left]) : 0;
+        uint32_t match = i < right ? (uint32_t)MIN(right - i, loops->matches[i - left]) : 0;
 
         while (i + match < length && loops->sequence[match] == loops->sequence[i + match])
             match++;
@@ -156,7 +153,7 @@ static struct loop *note_run(struct loops *loops, const struct history *history,
     if (loop->run.end >= end)
         return loop;
     loop->run = (struct span){start_of_run(history, end, period), end};
-    loop->since = min(loop->since, loop->run.start);
+    loop->since = MIN(loop->since, loop->run.start);
     loop->launches += end - loop->run.start;
     return loop;
 }
@@ -175,8 +172,8 @@ static void extend_runs(struct loops *loops, const struct history *history)
 
 void loops_update(struct loops *loops, const struct history *history)
 {
-    uint64_t window = min(WINDOW_PER_INTERVAL * (history->count & -history->count),
-                          min(2 * (uint64_t)LOOPS_MAX_PERIOD, history->count - history->oldest));
+    uint64_t window = MIN(WINDOW_PER_INTERVAL * (history->count & -history->count),
+                          MIN(2 * (uint64_t)LOOPS_MAX_PERIOD, history->count - history->oldest));
     struct repetition found = longest_repetition(loops, history, (uint32_t)window);
 
     extend_runs(loops, history);

@@ -99,27 +99,32 @@ static bool put_up_for_adoption(struct staging *staging)
     return staging->last_use && owner == staging->key.context;
 }
 
-static void forget(CUcontext context, CUstream stream)
+static void drop(struct staging **link)
 {
-    pthread_mutex_lock(&lock);
-    for (struct staging **link = &stagings, *staging; (staging = *link);) {
-        if (stream ? staging->key.stream != stream || put_up_for_adoption(staging)
-                   : staging->key.context != context) {
-            link = &staging->next;
-        } else {
-            *link = staging->next;
-            free(staging);
-        }
-    }
-    pthread_mutex_unlock(&lock);
+    struct staging *staging = *link;
+
+    *link = staging->next;
+    free(staging);
 }
 
 void staging_forget_stream(CUstream stream)
 {
-    forget(NULL, stream);
+    pthread_mutex_lock(&lock);
+    for (struct staging **link = &stagings; *link;)
+        if ((*link)->key.stream == stream && !put_up_for_adoption(*link))
+            drop(link);
+        else
+            link = &(*link)->next;
+    pthread_mutex_unlock(&lock);
 }
 
 void staging_forget_context(CUcontext context)
 {
-    forget(context, NULL);
+    pthread_mutex_lock(&lock);
+    for (struct staging **link = &stagings; *link;)
+        if ((*link)->key.context == context)
+            drop(link);
+        else
+            link = &(*link)->next;
+    pthread_mutex_unlock(&lock);
 }
