@@ -259,6 +259,7 @@ void loop_find_opening(struct loop *loop, struct loops *loops, const struct hist
         .kernel = history_at(history, start)->kernel,
         .length = 1,
         .follows_wait = history_at(history, start + period)->follows_wait,
+        .had_waits = history_waits(history, loop->run.end, 2 * period) > 0,
     };
 
     for (uint32_t i = 0; i < 2 * period; i++)

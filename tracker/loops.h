@@ -17,6 +17,7 @@ struct opening {
     uint32_t length;  /* 0 unless the loop may be followed as a step */
     uint32_t spacing; /* where kernels alone cannot tell, the least distance from the last one */
     bool follows_wait;
+    bool had_waits; /* anywhere in the body */
     bool needs_wait;
 };
 

@@ -9,7 +9,9 @@
 #include "tracker/choice.h"
 
 enum {
-    LAUNCHES_PER_DECISION = 256
+    LAUNCHES_PER_DECISION = 256,
+    TELLING_BODY = 3,
+    TELLING_REPEATS = 8,
 };
 
 /* A step that grows longer than this means that the program has left the loop. */
@@ -88,6 +90,23 @@ static bool is_body_at(const struct loop *loop, const struct history *history, u
            history_hash(history, launch, loop->period) == loop->opening.body_hash;
 }
 
+/* How many launches show that the program has come back to a loop from other work. */
+static uint32_t telling_length(const struct loop *loop)
+{
+    return loop->period >= TELLING_BODY || loop->opening.had_waits ? loop->period
+                                                                   : TELLING_REPEATS * loop->period;
+}
+
+/* A tiny body turns up anywhere by chance, so it must wait as it used to, or else repeat. */
+static bool resumes_at(const struct loop *loop, const struct history *history, uint64_t launch)
+{
+    for (uint32_t done = 0; done < telling_length(loop); done += loop->period)
+        if (!is_body_at(loop, history, launch + done))
+            return false;
+    return loop->period >= TELLING_BODY || !loop->opening.had_waits ||
+           history_waits(history, launch + loop->period, loop->period) > 0;
+}
+
 /* Whether the steps before this launch are complete, and it does not open another of their kind. */
 static bool is_between_phases(const struct steps *steps, const struct history *history,
                               uint64_t launch)
@@ -108,12 +127,12 @@ static struct loop *loop_at(struct steps *steps, const struct history *history, 
     struct loop *found = NULL;
 
     if ((is_free || steps->current->period < steps->chosen->period) &&
-        is_body_at(steps->chosen, history, launch))
+        resumes_at(steps->chosen, history, launch))
         return steps->chosen;
     for (uint32_t i = 0; is_free && i < steps->loops.count; i++) {
         struct loop *loop = &steps->loops.all[i];
 
-        if ((!found || loop->period > found->period) && is_body_at(loop, history, launch))
+        if ((!found || loop->period > found->period) && resumes_at(loop, history, launch))
             found = loop;
     }
     return found;
@@ -194,8 +213,8 @@ static void admit(struct steps *steps, const struct history *history, struct loo
 {
     if (loop->opening.length == 0)
         loop_find_opening(loop, &steps->loops, history);
-    if (loop->period > steps->longest)
-        steps->longest = loop->period;
+    if (telling_length(loop) > steps->longest)
+        steps->longest = telling_length(loop);
 }
 
 /* Lets the program's other phases be followed too, and returns the loop that comes first. */

@@ -21,7 +21,7 @@ struct steps {
     struct step main_step; /* its latest step of the usual length */
     uint64_t cursor;       /* where the unfinished step begins */
     uint64_t scanned;      /* the next launch to be tried as the start of a step */
-    uint32_t longest;      /* the period of any loop that may be followed */
+    uint32_t longest;      /* look-ahead that any loop needs in order to be followed */
     uint64_t number;       /* of the latest step to begin */
 };
 

@@ -374,6 +374,66 @@ Test(steps, a_transformer_that_runs_only_five_steps)
     run_transformer(5, true);
 }
 
+/* A compiler folds constants by filling tensors and reading them back. The same kernel later fills
+ * scratch for each of several like layers, which are no steps of that loop. */
+static void run_after_constant_folding(int fills, int fills_per_wait)
+{
+    uint64_t memory = allocate(1 << 24);
+
+    for (int i = 1; i <= fills; i++) {
+        launch(44, memory);
+        if (i % fills_per_wait == 0)
+            wait_for_gpu();
+    }
+    for (uint64_t i = 0; i < 24; i++) {
+        launch(47, memory + 256 * (i % 2));
+        if (i % 2)
+            wait_for_gpu();
+    }
+    for (uint64_t step = 0; step < 24; step++) {
+        run_transformer_step(memory, step);
+        for (uint64_t layer = 0; layer < 9; layer++) {
+            launch(44, memory + (layer < 7 ? 0 : 512));
+            launch(45, memory + (layer < 7 ? 0 : 512));
+            launch(44, memory + 256 * layer);
+            launch(44, memory + 256 * layer);
+            launch(46, memory + 256 * layer);
+        }
+        if (step % 4 == 3)
+            wait_for_gpu();
+    }
+    expect_steady_step_of(1360 + 9 * 5);
+    cr_assert_eq(program.steps_found, 1);
+}
+
+Test(steps, a_set_up_loop_that_waited_does_not_come_back_for_its_kernel)
+{
+    run_after_constant_folding(10, 1);
+}
+
+Test(steps, nor_does_one_that_waited_every_other_time)
+{
+    run_after_constant_folding(10, 2);
+}
+
+Test(steps, nor_does_one_that_never_waited)
+{
+    run_after_constant_folding(10, 10);
+}
+
+Test(steps, one_kernel_comes_back_after_long_other_work)
+{
+    uint64_t memory = allocate(1 << 20);
+
+    for (int i = 0; i < 10000; i++)
+        launch(0, memory);
+    for (uint64_t i = 0; i < 200; i++)
+        launch(1 + (int)random_below(40), memory);
+    for (int i = 0; i < 20; i++)
+        launch(0, memory + 256);
+    expect_one_move_at(10000, 0);
+}
+
 Test(steps, launches_that_never_repeat_keep_memory_bounded)
 {
     uint64_t memory = allocate(1 << 30);
