@@ -73,7 +73,10 @@ def counts_agree(plain, shimmed):
 def finds_the_step(plain, shimmed):
     found = [event["launches"] for event in shimmed.events("step_found")]
     true = plain.facts["step_kernels"]
-    return None if found[-1:] == [true] else f"found steps of {found[-5:]}; the step is {true}"
+    if found != [true]:
+        return f"found steps of {found[-5:]}; the step is {true}"
+    moved = shimmed.events("static_mismatch")
+    return f"{len(moved)} mismatches in a steady program" if moved else None
 
 
 def names_the_stale_pointer(_, shimmed):
