@@ -58,7 +58,7 @@ SLOW_PATH static CUresult forward(const struct launch *launch, CUcontext context
 
 FAST_PATH CUresult dispatch_launch(const struct launch *launch)
 {
-    CUcontext context = driver_current_context();
+    CUcontext context = launch->context ? launch->context : driver_current_context();
     enum reason reason = hold_launch(launch, context);
 
     if (reason != REASON_NONE)

@@ -11,6 +11,7 @@
 struct launch {
     CUfunction handle; /* or a CUkernel */
     CUstream stream;   /* never NULL */
+    CUcontext context; /* the current one, or NULL if nobody has asked yet */
     uint32_t grid[3];
     uint32_t block[3];
     uint32_t shared_bytes;

@@ -54,9 +54,11 @@ static int launch_through(int redirect, const void *kernel, struct dim3 grid, st
     if (process_role() != ROLE_ACTIVE || shared_bytes > UINT32_MAX)
         return original(kernel, grid, block, args, shared_bytes, stream);
 
-    struct question question = {&originals[redirect], driver_current_context(), kernel, 0, 0};
+    CUcontext context = driver_current_context();
+    struct question question = {&originals[redirect], context, kernel, 0, 0};
     struct launch launch = {
         .stream = stream ? stream : CU_STREAM_LEGACY,
+        .context = context,
         .grid = {grid.x, grid.y, grid.z},
         .block = {block.x, block.y, block.z},
         .shared_bytes = (uint32_t)shared_bytes,
@@ -75,7 +77,7 @@ static int launch_through(int redirect, const void *kernel, struct dim3 grid, st
     int result = original(kernel, grid, block, args, shared_bytes, stream);
 
     passed_on = NULL;
-    if (result == 0 && call.launches == 1 && call.handle && question.context)
+    if (result == 0 && call.launches == 1 && call.handle && context)
         memo_keep(&question, (uintptr_t)call.handle);
     return result;
 }
