@@ -4,7 +4,6 @@
 
 #include "shim/engine/driver.h"
 #include "shim/engine/gate.h"
-#include "shim/engine/kernels.h"
 #include "shim/engine/queue.h"
 #include "shim/report/globs.h"
 #include "shim/report/log.h"
@@ -100,11 +99,9 @@ static bool describe_cluster(struct config *config)
     return true;
 }
 
-static bool describe_origin(struct config *config)
+static bool describe_origin(struct config *config, CUkernel library_kernel)
 {
-    CUkernel library_kernel = (CUkernel)config->key.handle;
-
-    if (!kernels_is_library_handle(config->key.handle)) {
+    if (!library_kernel) {
         config->function = config->key.handle;
         return driver.cuFuncGetModule(&config->module, config->function) == CUDA_SUCCESS;
     }
@@ -139,8 +136,11 @@ static void identify(struct config *config)
 
 static bool describe(struct config *config)
 {
-    config->kernel = kernels_find(config->key.handle);
-    if (!config->kernel || !describe_origin(config) || !describe_cluster(config))
+    struct code code = kernels_find_code(config->key.handle);
+
+    config->kernel = code.kernel;
+    if (!config->kernel || !describe_origin(config, code.library_handle) ||
+        !describe_cluster(config))
         return false;
 
     identify(config);
@@ -196,10 +196,18 @@ bool configs_are_full(void)
     return full;
 }
 
-void configs_refresh_shared_limits(const struct kernel *kernel)
+bool config_may_run(const struct config *config, const void *code)
+{
+    CUfunction handle = config->key.handle;
+    struct code own = {config->kernel, handle == config->function ? NULL : (CUkernel)handle};
+
+    return code_may_be_same(own, *(const struct code *)code);
+}
+
+void configs_refresh_shared_limits(struct code code)
 {
     for (struct config *config = configs; config; config = config->hh.next)
-        if (!kernel || config->kernel == kernel)
+        if (config_may_run(config, &code))
             config->shared_limit = shared_limit(config);
 }
 

@@ -4,8 +4,8 @@
  * Adding one takes the queue lock. Changing or removing one needs the engine paused. */
 #pragma once
 
+#include "shim/engine/kernels.h"
 #include "shim/engine/launch.h"
-#include "tracker/kernel.h"
 #include "tracker/table.h"
 
 /* It has no padding. */
@@ -62,6 +62,9 @@ bool configs_accept_grid(const struct config *config, const uint32_t grid[3]);
 void configs_learn(const struct config_key *key, uint32_t shared_bytes, uint64_t epoch);
 bool configs_are_full(void);
 
+/* A config_filter whose subject is a struct code. */
+bool config_may_run(const struct config *config, const void *code);
+
 /* With the engine paused. */
-void configs_refresh_shared_limits(const struct kernel *kernel);
+void configs_refresh_shared_limits(struct code code);
 void configs_forget(config_filter *matches, const void *subject);

@@ -86,14 +86,9 @@ void forget_library(CUlibrary library)
     forget_code(may_be_of_library, library, "a library was unloaded");
 }
 
-static bool is_of_kernel(const struct config *config, const void *kernel)
+void forget_kernel(struct code code)
 {
-    return !kernel || config->kernel == kernel;
-}
-
-void forget_kernel(const struct kernel *kernel)
-{
-    forget_configs(is_of_kernel, kernel, "an attribute of a kernel changed");
+    forget_configs(config_may_run, &code, "an attribute of a kernel changed");
 }
 
 static bool is_on_stream(const struct graph *graph, const void *stream)

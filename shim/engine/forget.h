@@ -8,7 +8,7 @@ void forget_everything(const char *cause);
 void forget_at_exit(void);
 void forget_module(CUmodule module);
 void forget_library(CUlibrary library);
-void forget_kernel(const struct kernel *kernel);
+void forget_kernel(struct code code);
 void forget_stream(CUstream stream);
 
 /* These take the baton themselves, after a flush. The first tells whether we knew any stream. */

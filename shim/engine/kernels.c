@@ -150,9 +150,11 @@ const struct kernel *kernels_find(CUfunction handle)
     return look_up(handle).kernel;
 }
 
-bool kernels_is_library_handle(CUfunction handle)
+struct code kernels_find_code(CUfunction handle)
 {
-    return look_up(handle).is_library;
+    struct known_handle found = look_up(handle);
+
+    return (struct code){found.kernel, found.kernel && found.is_library ? (CUkernel)handle : NULL};
 }
 
 void kernels_forget_handles(void)

@@ -11,12 +11,24 @@ enum {
     KERNEL_MAX_PARAMS = 8192
 };
 
+/* What a handle is known to name. */
+struct code {
+    const struct kernel *kernel; /* NULL if nothing is known */
+    CUkernel library_handle;     /* NULL for a CUfunction */
+};
+
+/* A CUfunction may have come from any CUkernel of its name, but two CUkernels are never one. */
+static inline bool code_may_be_same(struct code a, struct code b)
+{
+    if (a.library_handle && b.library_handle)
+        return a.library_handle == b.library_handle;
+    return !a.kernel || !b.kernel || a.kernel == b.kernel;
+}
+
 /* `handle` may be a CUfunction or a CUkernel. Returns NULL if the driver does not know it, or if
  * there is no memory. */
 const struct kernel *kernels_find(CUfunction handle);
-
-/* Whether a handle that kernels_find() knows is really a CUkernel. */
-bool kernels_is_library_handle(CUfunction handle);
+struct code kernels_find_code(CUfunction handle);
 
 /* After an unload, any handle may come to mean another kernel. */
 void kernels_forget_handles(void);

@@ -1,39 +1,48 @@
 #include "shim/engine/settings.h"
 
 #include "shim/engine/spin.h"
-#include "tracker/hash.h"
+#include "tracker/table.h"
 
-/* Losing an entry costs one flush, so a fixed table will do. */
+/* A lost entry looks like a change, which costs the kernel's graphs. So none is lost before this.
+ */
 enum {
-    SLOTS = 4096,
-    SLOTS_PER_KEY = 4
+    MAX_SETTINGS = 16384
 };
 
 struct setting {
     struct setting_key key;
-    const struct kernel *kernel;
+    struct code code;
     int value;
+    bool is_known;
+    UT_hash_handle hh;
 };
 
 static atomic_bool lock;
-static struct setting settings[SLOTS];
-static bool any_recorded;
+static struct setting *settings;
 
-/* The key's slot, or else the one to put it in. */
 static struct setting *find(const struct setting_key *key)
 {
-    uint64_t first = hash_mix((uintptr_t)key->handle, (uint64_t)key->attribute << 48);
-    struct setting *chosen = &settings[first % SLOTS];
+    struct setting *setting;
 
-    for (uint64_t i = 0; i < SLOTS_PER_KEY; i++) {
-        struct setting *setting = &settings[(first + i) % SLOTS];
+    HASH_FIND(hh, settings, key, sizeof *key, setting);
+    return setting;
+}
 
-        if (memcmp(&setting->key, key, sizeof *key) == 0)
-            return setting;
-        if (!setting->kernel)
-            chosen = setting;
-    }
-    return chosen;
+static struct setting *add(const struct setting_key *key)
+{
+    if (HASH_COUNT(settings) >= MAX_SETTINGS)
+        TABLE_FREE_ALL(settings);
+
+    struct setting *setting = malloc(sizeof *setting);
+
+    if (!setting)
+        return NULL;
+    setting->key = *key;
+    HASH_ADD(hh, settings, key, sizeof *key, setting);
+    if (TABLE_ADDED(setting))
+        return setting;
+    free(setting);
+    return NULL;
 }
 
 bool settings_hold_value(const struct setting_key *key, int value)
@@ -41,31 +50,34 @@ bool settings_hold_value(const struct setting_key *key, int value)
     spin_lock(&lock);
 
     const struct setting *setting = find(key);
-    bool holds =
-        setting->kernel && setting->value == value && memcmp(&setting->key, key, sizeof *key) == 0;
+    bool holds = setting && setting->is_known && setting->value == value;
 
     spin_unlock(&lock);
     return holds;
 }
 
-void settings_record(const struct setting_key *key, const struct kernel *kernel, int value)
+void settings_record(const struct setting_key *key, struct code code, int value)
 {
     spin_lock(&lock);
     /* Another handle may name the same code, and then its setting has just been overwritten. */
-    for (struct setting *other = settings; other < settings + SLOTS; other++)
-        if ((other->kernel == kernel || !kernel) && other->key.attribute == key->attribute &&
-            other->value != value)
-            other->kernel = NULL;
-    *find(key) = (struct setting){*key, kernel, value};
-    any_recorded = true;
+    for (struct setting *other = settings; other; other = other->hh.next)
+        if (other->key.attribute == key->attribute && other->value != value &&
+            code_may_be_same(code, other->code))
+            other->is_known = false;
+
+    struct setting *setting = find(key);
+
+    if (setting || (setting = add(key))) {
+        setting->code = code;
+        setting->value = value;
+        setting->is_known = code.kernel != NULL;
+    }
     spin_unlock(&lock);
 }
 
 void settings_forget(void)
 {
     spin_lock(&lock);
-    if (any_recorded)
-        memset(settings, 0, sizeof settings);
-    any_recorded = false;
+    TABLE_FREE_ALL(settings);
     spin_unlock(&lock);
 }

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "tracker/kernel.h"
+#include "shim/engine/kernels.h"
 
 /* Beside the values of CUfunction_attribute. */
 enum {
@@ -24,5 +24,5 @@ struct setting_key {
 bool settings_hold_value(const struct setting_key *key, int value);
 
 /* With the engine paused, once the driver has accepted the value. */
-void settings_record(const struct setting_key *key, const struct kernel *kernel, int value);
+void settings_record(const struct setting_key *key, struct code code, int value);
 void settings_forget(void);

@@ -26,18 +26,18 @@ static bool begin(struct api *api, const struct setting_key *key, int value)
     return true;
 }
 
-/* Handles of both kinds may name the same code, so this goes by the kernel behind them. */
+/* Handles of both kinds may name the same code, so this goes by what they may name. */
 static CUresult finish(CUresult result, const struct setting_key *key, int value)
 {
     if (result == CUDA_SUCCESS) {
-        const struct kernel *kernel = kernels_find(key->handle);
+        struct code code = kernels_find_code(key->handle);
 
-        settings_record(key, kernel, value);
+        settings_record(key, code, value);
         /* Libraries change this limit from launch to launch, and it is no part of a node. */
         if (key->attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
-            configs_refresh_shared_limits(kernel);
+            configs_refresh_shared_limits(code);
         else
-            forget_kernel(kernel);
+            forget_kernel(code);
     }
     flush_resume();
     return result;

@@ -47,6 +47,33 @@ void launches_same_name_other_code(void)
     job_print(jobs[0]);
 }
 
+/* cuDNN also sets each such kernel's attributes before every launch, which concerns no other. */
+void launches_same_name_other_attributes(void)
+{
+    enum {
+        LIBRARIES = 40
+    };
+    CUkernel kernels[LIBRARIES];
+    struct job job = job_create();
+    for (int i = 0; i < LIBRARIES; i++)
+        kernels[i] = library_kernel("stir");
+    FOR_STEPS (job, step) {
+        int which = (int)(step % LIBRARIES);
+        CUkernel kernel = kernels[which];
+        job.stir = (CUfunction)kernel;
+        for (int i = 0; i < 4; i++) {
+            CHECK(cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 64 * which,
+                                       kernel, 0));
+            CHECK(cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, which,
+                                       kernel, 0));
+            CHECK(cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1,
+                                       kernel, 0));
+            job_chain(job, step);
+        }
+    }
+    job_print(job);
+}
+
 static void vary_shape(void (*vary)(CUlaunchConfig *config, uint32_t step, uint32_t i))
 {
     struct job job = job_create();
