@@ -1,5 +1,7 @@
 #include "tracker/strategy.h"
 
+#include <sys/param.h>
+
 #include "tracker/hash.h"
 
 enum {
@@ -16,11 +18,38 @@ enum {
     /* The GPU needs about 1.2 us for the smallest kernel. Two limits keep the cuts steady. */
     DENSE_BELOW_NS = 1200,
     SPARSE_ABOVE_NS = 2400,
+    /* From a stretch's first operation to its sync. */
+    BRIEF_BELOW_NS = 2000000,
+    LASTING_ABOVE_NS = 3000000,
+    LONGEST_BURST = 512,
 };
 
 static uint32_t clamp32(uint64_t value)
 {
     return value < UINT32_MAX ? (uint32_t)value : UINT32_MAX;
+}
+
+/* Until a trial says otherwise. A hand-over costs microseconds at each end of a stretch, which the
+ * submitter cannot win back from a few launches, or from a burst that the GPU is behind anyway. */
+static enum way likely_way(const struct strategy *strategy, const struct stretch *stretch)
+{
+    bool is_burst = stretch->is_dense && stretch->last_length <= LONGEST_BURST;
+
+    return strategy->has_thread && (stretch->is_short || is_burst) ? WAY_OWN_GRAPHS : WAY_GRAPHS;
+}
+
+/* The stretch before is the best guess for one that is new. */
+static struct stretch new_stretch(const struct strategy *strategy, uint64_t key)
+{
+    const struct stretch *before = strategy->current;
+
+    return (struct stretch){
+        .key = key,
+        .is_brief = before && before->is_brief,
+        .is_dense = before && before->is_dense,
+        .best = before ? likely_way(strategy, before) : WAY_GRAPHS,
+        .until_trial = VISITS_BEFORE_FIRST_TRIAL,
+    };
 }
 
 static struct stretch *find_stretch(struct strategy *strategy, uint64_t key)
@@ -35,18 +64,18 @@ static struct stretch *find_stretch(struct strategy *strategy, uint64_t key)
         if (stretch->last_visit < oldest->last_visit)
             oldest = stretch;
     }
-    *oldest =
-        (struct stretch){.key = key, .best = WAY_GRAPHS, .until_trial = VISITS_BEFORE_FIRST_TRIAL};
+    *oldest = new_stretch(strategy, key);
     return oldest;
 }
 
 static bool can_use(const struct strategy *strategy, const struct stretch *stretch, enum way way)
 {
-    if (way == WAY_FORWARD)
-        return true;
-    if (way == WAY_THREAD)
-        return strategy->has_thread;
-    return (stretch->expected ? stretch->expected : SHORT_STRETCH) >= strategy->min_graph_length;
+    if ((way == WAY_THREAD || way == WAY_OWN_GRAPHS) && !strategy->has_thread)
+        return false;
+    if (way == WAY_FORWARD || way == WAY_THREAD)
+        return stretch->is_short;
+    return !stretch->is_short ||
+           (stretch->expected ? stretch->expected : SHORT_STRETCH) >= strategy->min_graph_length;
 }
 
 /* A way that sat out part of the trial has unwritten samples, which count as slow. */
@@ -109,7 +138,7 @@ static enum way continue_trial(struct strategy *strategy, struct stretch *stretc
 static enum way choose_way(struct strategy *strategy, struct stretch *stretch)
 {
     if (!can_use(strategy, stretch, stretch->best))
-        stretch->best = WAY_FORWARD;
+        stretch->best = stretch->is_short ? WAY_FORWARD : WAY_GRAPHS;
     if (stretch->until_trial > 0) {
         stretch->until_trial--;
         return stretch->best;
@@ -131,7 +160,10 @@ struct plan strategy_begin(struct strategy *strategy, uint64_t first_op)
     strategy->sample = NULL;
 
     struct stretch *stretch = find_stretch(strategy, hash_mix(strategy->previous, first_op));
-    enum way way = stretch->is_short ? choose_way(strategy, stretch) : WAY_GRAPHS;
+    enum way way = stretch->is_brief ? choose_way(strategy, stretch) : WAY_GRAPHS;
+    bool tapers = way == WAY_GRAPHS || way == WAY_OWN_GRAPHS;
+    const struct stretch *like =
+        stretch->last_length || !strategy->current ? stretch : strategy->current;
 
     stretch->last_visit = ++strategy->visits;
     strategy->current = stretch;
@@ -140,27 +172,36 @@ struct plan strategy_begin(struct strategy *strategy, uint64_t first_op)
         strategy->began_ns = strategy->clock_ns();
     return (struct plan){
         .way = way,
-        .by_measurement = stretch->is_short,
+        .is_short = stretch->is_short,
+        .is_brief = stretch->is_brief,
+        .outgrown_at = 2 * (uint64_t)MAX(like->last_length, SHORT_STRETCH),
         .cuts.expected = stretch->expected,
-        .cuts.taper_start = way == WAY_GRAPHS,
-        .cuts.taper_end = way == WAY_GRAPHS && !stretch->is_dense,
+        .cuts.taper_start = tapers,
+        .cuts.taper_end = tapers && !stretch->is_dense,
     };
+}
+
+static void judge_pace(struct stretch *stretch, uint64_t length, uint64_t time_ns)
+{
+    stretch->is_dense = time_ns / length < (stretch->is_dense ? SPARSE_ABOVE_NS : DENSE_BELOW_NS);
+    stretch->is_brief = time_ns < (stretch->is_brief ? LASTING_ABOVE_NS : BRIEF_BELOW_NS);
 }
 
 void strategy_end(struct strategy *strategy, uint64_t length)
 {
     struct stretch *stretch = strategy->current;
 
-    if (!stretch->is_short && length >= SHORT_STRETCH) {
-        uint64_t gap_ns = (strategy->clock_ns() - strategy->began_ns) / length;
-
-        stretch->is_dense = gap_ns < (stretch->is_dense ? SPARSE_ABOVE_NS : DENSE_BELOW_NS);
-    }
+    if (!stretch->is_short && length >= SHORT_STRETCH)
+        judge_pace(stretch, length, strategy->clock_ns() - strategy->began_ns);
     if (length == stretch->last_length)
         stretch->expected = stretch->last_length;
     stretch->is_short =
         length < SHORT_STRETCH && stretch->last_length < SHORT_STRETCH && stretch->last_length > 0;
+    stretch->is_brief = stretch->is_brief || stretch->is_short;
+    stretch->is_dense = stretch->is_dense && !stretch->is_short;
     stretch->last_length = clamp32(length);
+    if (stretch->interval == 0)
+        stretch->best = likely_way(strategy, stretch);
     /* The order of magnitude tells stretches apart, without a new key for every length. */
     strategy->previous = hash_mix(strategy->first_op, (uint64_t)__builtin_clzll(length | 1));
 }

@@ -1,16 +1,17 @@
 /* Chooses how to send each stretch of operations between two syncs.
  *
- * A long stretch runs as graphs. For a short one no way always wins, so the ways take turns on
- * trial, the fastest is kept, and the trial is repeated at growing intervals. */
+ * Where a stretch is over soon, no way always wins. So the ways take turns on trial, the fastest is
+ * kept, and the trial is repeated at growing intervals. Any other stretch runs as graphs. */
 #pragma once
 
 #include "tracker/cutter.h"
 
 enum way {
-    WAY_FORWARD,   /* at once, on the caller's thread */
-    WAY_THREAD,    /* one by one, from the submitter */
-    WAY_GRAPHS,    /* in batches */
-    WAY_ONE_GRAPH, /* as one batch, on the caller's thread */
+    WAY_FORWARD,    /* at once, on the caller's thread */
+    WAY_THREAD,     /* one by one, from the submitter */
+    WAY_GRAPHS,     /* in batches, from the submitter if it may send */
+    WAY_OWN_GRAPHS, /* in the same batches, on the caller's thread */
+    WAY_ONE_GRAPH,  /* in as few batches as can be, on the caller's thread */
     WAY_COUNT,
 };
 
@@ -22,7 +23,9 @@ enum {
 
 struct plan {
     enum way way;
-    bool by_measurement;
+    bool is_short;        /* every way is open to it */
+    bool is_brief;        /* it is over soon, so a late start would show */
+    uint64_t outgrown_at; /* a brief stretch that gets this far is not what it seemed */
     struct cut_plan cuts;
 };
 
@@ -32,6 +35,7 @@ struct stretch {
     uint32_t last_length;
     uint32_t expected; /* the last length that occurred twice running */
     bool is_short;
+    bool is_brief;
     bool is_dense; /* its launches come faster than a GPU can run them */
     enum way best;
     uint32_t interval;    /* visits between trials */

@@ -7,8 +7,6 @@
 #include "shim/engine/queue.h"
 #include "shim/engine/rests.h"
 #include "shim/engine/send.h"
-#include "shim/engine/submitter.h"
-#include "shim/engine/workload.h"
 #include "shim/report/knobs.h"
 #include "shim/report/nvtx.h"
 
@@ -60,7 +58,6 @@ static enum reason run_as_graph(const struct batch *batch, bool may_wait, bool *
 /* A batch that was meant for a graph, whether or not it gets one. */
 static void run_candidate(const struct batch *batch, bool may_wait)
 {
-    uint64_t began_ns = submitter_submits ? clock_ns() : 0;
     bool is_familiar = false;
     enum reason reason =
         batch->reason == REASON_NONE ? run_as_graph(batch, may_wait, &is_familiar) : batch->reason;
@@ -68,8 +65,6 @@ static void run_candidate(const struct batch *batch, bool may_wait)
     if (reason != REASON_NONE)
         send_batch(batch, reason);
     rests_note_batch(batch, is_familiar);
-    if (submitter_submits)
-        workload_note_batch(batch->count, began_ns, clock_ns());
 }
 
 void engine_drain(uint64_t position, bool may_wait)

@@ -104,15 +104,16 @@ static void commit_and_unlock(const struct admission *admission, struct op *op, 
         pace_add(identity);
 
     uint64_t ready = queue.ready;
-    bool hands_over = pace_hands_over(admission->way);
-    bool must_wake = submitter_note_hold(hands_over);
+    enum sender sender = pace_sender(admission->way);
+    bool has_batch = ready != admission->ready;
+    bool must_wake = submitter_note_hold(sender == SENDER_POLLING_THREAD);
 
-    if (ready != admission->ready && hands_over)
+    if (has_batch && sender != SENDER_CALLER)
         queue_post();
     queue_unlock();
-    if (must_wake)
+    if (must_wake || (has_batch && sender == SENDER_WOKEN_THREAD))
         submitter_wake();
-    if (ready != admission->ready && !hands_over)
+    if (has_batch && sender == SENDER_CALLER)
         engine_catch_up(ready, NO_STREAM, true);
 }
 

@@ -30,5 +30,4 @@ engine_sources = files(
   'staging.c',
   'submitter.c',
   'transfers.c',
-  'workload.c',
 )

@@ -2,7 +2,6 @@
 
 #include "shim/engine/queue.h"
 #include "shim/engine/rests.h"
-#include "shim/engine/workload.h"
 #include "shim/report/knobs.h"
 
 enum {
@@ -50,15 +49,15 @@ static enum way planned_way(uint64_t identity, enum reason *reason, bool *is_loo
 {
     if (pace.position == 0)
         begin_stretch(identity);
-    else if (pace.position == 2 * (uint64_t)SHORT_STRETCH && pace.plan.by_measurement)
+    else if (pace.position == pace.plan.outgrown_at && pace.plan.is_brief)
         pace.plan = (struct plan){.way = WAY_GRAPHS};
 
     enum way resting_way;
 
-    if (!pace.plan.by_measurement && rests_take(&resting_way)) {
+    if (!pace.plan.is_short && rests_take(&resting_way)) {
         *is_loose = resting_way == WAY_GRAPHS;
         *reason = *is_loose ? REASON_NONE : REASON_NO_REPEAT;
-        return resting_way;
+        return *is_loose ? pace.plan.way : resting_way;
     }
     if (pace.plan.way == WAY_FORWARD || pace.plan.way == WAY_THREAD)
         *reason = pace.plan.cuts.expected < knobs.min_nodes && pace.plan.cuts.expected > 0
@@ -101,12 +100,16 @@ void pace_add(uint32_t identity)
         queue_close_batch(REASON_DEADLINE, pace.batch_is_loose);
 }
 
-bool pace_hands_over(enum way way)
+enum sender pace_sender(enum way way)
 {
-    if (!pace.strategy.has_thread || way == WAY_ONE_GRAPH)
-        return false;
-    return way == WAY_THREAD || pace.plan.by_measurement || knobs.thread != THREAD_AUTO ||
-           workload_is_worth_a_core();
+    if (!pace.strategy.has_thread || way == WAY_OWN_GRAPHS || way == WAY_ONE_GRAPH)
+        return SENDER_CALLER;
+    if (knobs.thread == THREAD_AUTO ? way == WAY_THREAD || pace.plan.is_brief
+                                    : knobs.thread == THREAD_ON)
+        return SENDER_POLLING_THREAD;
+    /* A batch is cut short at the ends of a stretch, where the GPU may be waiting for it. */
+    return way == WAY_GRAPHS && pace.cutter.limit < knobs.max_nodes ? SENDER_WOKEN_THREAD
+                                                                    : SENDER_NAPPING_THREAD;
 }
 
 void pace_cut(void)

@@ -4,6 +4,13 @@
 #include "shim/engine/op.h"
 #include "tracker/strategy.h"
 
+enum sender {
+    SENDER_CALLER,
+    SENDER_NAPPING_THREAD, /* free for the caller, but up to a nap late */
+    SENDER_WOKEN_THREAD,   /* a system call for the caller */
+    SENDER_POLLING_THREAD, /* at once, but it takes a core */
+};
+
 void pace_start(bool has_thread);
 
 /* The way to send the program's next operation. `reason` tells why, if it is not in a graph. */
@@ -12,8 +19,8 @@ enum way pace_next(uint64_t identity, enum reason *reason);
 /* Adds that operation, now in the ring, to its batch. That may close the batch. */
 void pace_add(uint32_t identity);
 
-/* Whether the submitter is to send that operation, or its caller. */
-bool pace_hands_over(enum way way);
+/* Who is to send that operation, and any batch that it has closed. */
+enum sender pace_sender(enum way way);
 
 /* Ends the open batch, if there is one. */
 void pace_cut(void);

@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -19,8 +20,9 @@ enum {
     LINGER_NS = 2 * NS_PER_MS,
     /* Each look at the head takes a cache line away from the caller. */
     LOOK_INTERVAL_NS = 25 * NS_PER_US,
-    LONGEST_NAP_NS = 125 * NS_PER_US,
-    NAPS_PER_DEADLINE = 8,
+    /* A hypervisor keeps a core spinning through a sleep of up to about 200 us. That slows programs
+     * whose threads wake each other as much as polling does. */
+    NAP_NS = 450 * NS_PER_US,
     TIMER_SLACK_NS = NS_PER_US,
 };
 
@@ -28,7 +30,7 @@ enum {
 
 enum state {
     ASLEEP, /* until the next hold */
-    DOZING, /* until the deadline, or until there is work to hand over */
+    DOZING, /* until the deadline, the end of a nap, or a caller's wake-up */
     POLLING,
 };
 
@@ -36,14 +38,13 @@ enum state {
 struct activity {
     uint64_t head;
     uint64_t held_ns;
-    uint64_t wanted_ns;
 };
 
 bool submitter_submits;
 
 /* Written with the queue lock, which orders going to sleep against the next hold. */
 static _Atomic uint32_t state = ASLEEP;
-static atomic_bool is_wanted;
+static atomic_bool is_polling_wanted; /* by the latest hold */
 
 /* Only kept while the thread does not poll, and so cannot tell the time of a hold by looking. */
 static _Atomic uint64_t last_hold_ns;
@@ -53,27 +54,18 @@ static uint64_t max_hold_ns(void)
     return (uint64_t)knobs.max_hold_us * NS_PER_US;
 }
 
-static uint64_t look_interval_ns(void)
-{
-    uint64_t nap_ns = max_hold_ns() / NAPS_PER_DEADLINE;
-
-    if (knobs.thread != THREAD_NAP)
-        return LOOK_INTERVAL_NS;
-    return nap_ns < LONGEST_NAP_NS ? nap_ns : LONGEST_NAP_NS;
-}
-
-bool submitter_note_hold(bool hands_over)
+bool submitter_note_hold(bool wants_polling)
 {
     enum state was = atomic_load_explicit(&state, memory_order_relaxed);
 
-    if (hands_over && !atomic_load_explicit(&is_wanted, memory_order_relaxed))
-        atomic_store_explicit(&is_wanted, true, memory_order_relaxed);
+    if (wants_polling != atomic_load_explicit(&is_polling_wanted, memory_order_relaxed))
+        atomic_store_explicit(&is_polling_wanted, wants_polling, memory_order_relaxed);
     if (was == POLLING)
         return false;
     atomic_store_explicit(&last_hold_ns, clock_ns(), memory_order_relaxed);
-    if (was == DOZING && !hands_over)
+    if (was == DOZING && !wants_polling)
         return false;
-    state = hands_over ? POLLING : DOZING;
+    state = wants_polling ? POLLING : DOZING;
     return true;
 }
 
@@ -96,12 +88,19 @@ static void rest(enum state as, uint64_t head, uint64_t limit_ns)
     syscall(SYS_futex, &state, FUTEX_WAIT_PRIVATE, as, limit_ns == FOREVER ? NULL : &limit);
 }
 
-static void drain(uint64_t position)
+/* Returns false if there was nothing to send, or a caller is sending it. */
+static bool drain(uint64_t position)
 {
-    if (queue_tail() < position && baton_try_take()) {
-        engine_drain(position, true);
-        baton_put_bound();
-    }
+    if (queue_tail() >= position || !baton_try_take())
+        return false;
+    engine_drain(position, true);
+    baton_put_bound();
+    return true;
+}
+
+static bool drain_posted(void)
+{
+    return drain(atomic_load_explicit(&queue.posted, memory_order_acquire));
 }
 
 static void poll_for_batches(void)
@@ -110,7 +109,7 @@ static void poll_for_batches(void)
 
     do {
         for (int i = 0; i < 8; i++) {
-            drain(atomic_load_explicit(&queue.posted, memory_order_acquire));
+            drain_posted();
             spin_relax();
         }
     } while (clock_ns() < end);
@@ -118,14 +117,10 @@ static void poll_for_batches(void)
     sched_yield();
 }
 
-static void nap_for_batches(void)
+static void doze(uint64_t head, uint64_t limit_ns)
 {
-    uint64_t posted = atomic_load_explicit(&queue.posted, memory_order_acquire);
-    uint64_t tail = queue_tail();
-
-    drain(posted);
-    if (queue_tail() == tail)
-        spin_sleep(look_interval_ns());
+    if (!drain_posted())
+        rest(DOZING, head, submitter_submits ? MIN(limit_ns, NAP_NS) : limit_ns);
 }
 
 static void expire(const struct activity *activity)
@@ -140,7 +135,7 @@ static void expire(const struct activity *activity)
     drain(ready);
     /* A caller has the baton, and may be blocked in the driver for long. */
     if (queue_tail() < ready)
-        spin_sleep(max_hold_ns() < NS_PER_MS ? max_hold_ns() : NS_PER_MS);
+        spin_sleep(MIN(max_hold_ns(), NS_PER_MS));
 }
 
 /* Returns the time. */
@@ -155,10 +150,6 @@ static uint64_t look(struct activity *activity)
     else if (stamp_ns > activity->held_ns)
         activity->held_ns = stamp_ns;
     activity->head = head;
-    if (is_wanted) {
-        is_wanted = false;
-        activity->wanted_ns = now;
-    }
     return now;
 }
 
@@ -172,20 +163,18 @@ static void *run(void *unused)
         uint64_t now = look(&activity);
         uint64_t quiet_ns = now - activity.held_ns;
         bool is_holding = queue_tail() < activity.head;
-        bool polls = state == POLLING && now - activity.wanted_ns < LINGER_NS;
+        bool polls = state == POLLING && is_polling_wanted && quiet_ns < LINGER_NS;
         /* Polling notices a hold up to one look late, and its deadline up to one more. */
-        uint64_t due_ns = quiet_ns + (polls ? 2 * look_interval_ns() : 0);
+        uint64_t due_ns = quiet_ns + (polls ? 2 * LOOK_INTERVAL_NS : 0);
 
         if (is_holding && quiet_ns > 0 && due_ns >= max_hold_ns())
             expire(&activity);
-        else if (polls && knobs.thread == THREAD_NAP)
-            nap_for_batches();
         else if (polls)
             poll_for_batches();
         else if (is_holding)
-            rest(DOZING, activity.head, max_hold_ns() - due_ns);
+            doze(activity.head, max_hold_ns() - due_ns);
         else if (quiet_ns < LINGER_NS)
-            rest(DOZING, activity.head, max_hold_ns());
+            doze(activity.head, max_hold_ns());
         else
             rest(ASLEEP, activity.head, FOREVER);
     }

@@ -12,5 +12,5 @@ bool submitter_start(void);
 
 /* With the queue lock, after each operation that is held. Returns whether to wake the thread, which
  * is done once the lock is dropped. */
-bool submitter_note_hold(bool hands_over);
+bool submitter_note_hold(bool wants_polling);
 void submitter_wake(void);

@@ -234,19 +234,34 @@ void observers_idle(void)
 }
 
 /* The gaps are too short for a polling thread to rest in, so it would take a whole core. */
-void observers_napping_thread(void)
+static bool spins_between_chains(bool syncs)
 {
     struct job job = job_create();
     job_repeat(job);
     clock_t before = clock();
     uint64_t began = clock_now_ns();
-    FOR_STEPS (job, step) {
+    for (uint32_t step = 0; step < 2 * STEPS; step++) {
         job_chain(job, step);
         usleep(1000);
+        if (syncs)
+            job_sync(job);
     }
     double cpu_seconds = (double)(clock() - before) / CLOCKS_PER_SEC;
-    EXPECT(cpu_seconds < 0.7e-9 * (double)(clock_now_ns() - began));
+    bool spins = cpu_seconds > 0.7e-9 * (double)(clock_now_ns() - began);
     job_print(job);
+    return spins;
+}
+
+void observers_napping_thread(void)
+{
+    EXPECT(!spins_between_chains(true));
+}
+
+/* Only launches that go one by one are polled for in a stretch as long as a training step. */
+void observers_lasting_stretch(void)
+{
+    const char *mode = getenv("CGSHIM_MODE");
+    EXPECT(!spins_between_chains(false) || (mode && strcmp(mode, "direct") == 0));
 }
 
 /* Under lazy loading, finding a kernel may wait for the GPU, so nothing may stay held behind it. */

@@ -33,7 +33,7 @@ static struct tally visit(int times, uint64_t length, const uint64_t cost_ns[WAY
 Test(strategy, settles_on_whichever_way_is_fastest)
 {
     for (enum way fastest = 0; fastest < WAY_COUNT; fastest++) {
-        uint64_t costs[WAY_COUNT] = {1000, 1000, 1000, 1000};
+        uint64_t costs[WAY_COUNT] = {1000, 1000, 1000, 1000, 1000};
 
         costs[fastest] = 900;
         visit(40000, 8, costs);
@@ -41,37 +41,85 @@ Test(strategy, settles_on_whichever_way_is_fastest)
     }
 }
 
-Test(strategy, keeps_graphs_unless_another_way_is_clearly_faster)
+Test(strategy, keeps_graphs_on_the_caller_unless_another_way_is_clearly_faster)
 {
-    cr_assert_eq(visit(500, 8, (uint64_t[]){995, 995, 1000, 995}).last.way, WAY_GRAPHS);
+    cr_assert_eq(visit(500, 8, (uint64_t[]){995, 995, 995, 1000, 995}).last.way, WAY_OWN_GRAPHS);
+}
+
+Test(strategy, hands_over_a_burst_only_if_it_is_long)
+{
+    const uint64_t costs[WAY_COUNT] = {30000, 30000, 30000, 30000, 30000};
+
+    cr_assert_eq(visit(500, 200, costs).last.way, WAY_OWN_GRAPHS);
+    cr_assert_eq(visit(500, 2000, costs).last.way, WAY_GRAPHS);
+}
+
+Test(strategy, takes_a_new_stretch_to_be_like_the_last)
+{
+    visit(10, 200, (uint64_t[]){0, 0, 30000, 30000, 0});
+
+    struct plan plan = strategy_begin(&strategy, 43);
+
+    cr_assert_eq(plan.way, WAY_OWN_GRAPHS);
+    cr_assert_eq(plan.outgrown_at, 400);
 }
 
 Test(strategy, is_not_swayed_by_a_few_slow_visits)
 {
     for (int i = 0; i < 100; i++) {
-        visit(4, 8, (uint64_t[]){1000, 800, 1000, 1000});
-        visit(1, 8, (uint64_t[]){1000, 900000, 1000, 1000});
+        visit(4, 8, (uint64_t[]){1000, 800, 1000, 1000, 1000});
+        visit(1, 8, (uint64_t[]){1000, 900000, 1000, 1000, 1000});
     }
-    cr_assert_eq(visit(1, 8, (uint64_t[]){1, 1, 1, 1}).last.way, WAY_THREAD);
+    cr_assert_eq(visit(1, 8, (uint64_t[]){1, 1, 1, 1, 1}).last.way, WAY_THREAD);
 }
 
-Test(strategy, runs_a_long_stretch_as_graphs_whatever_it_costs)
+Test(strategy, tries_only_graphs_on_many_launches_that_are_over_soon)
 {
-    struct tally tally = visit(3000, 200, (uint64_t[]){1, 1, 1000000, 1});
+    struct tally tally = visit(1000, 200, (uint64_t[]){1, 1, 400000, 300000, 400000});
+
+    cr_assert_eq(tally.visits[WAY_FORWARD] + tally.visits[WAY_THREAD], 0);
+    cr_assert_eq(tally.last.way, WAY_OWN_GRAPHS);
+    cr_assert(tally.last.is_brief && tally.last.cuts.taper_start);
+    cr_assert_eq(tally.last.outgrown_at, 400);
+}
+
+Test(strategy, stops_trying_when_a_brief_stretch_comes_to_last)
+{
+    cr_assert_eq(visit(1000, 200, (uint64_t[]){1, 1, 400000, 400000, 300000}).last.way,
+                 WAY_ONE_GRAPH);
+
+    struct plan plan = visit(2, 200, (uint64_t[]){1, 1, 9000000, 9000000, 9000000}).last;
+
+    cr_assert_eq(plan.way, WAY_GRAPHS);
+    cr_assert_not(plan.is_brief);
+}
+
+Test(strategy, leaves_forwarding_when_a_short_stretch_grows)
+{
+    const uint64_t costs[WAY_COUNT] = {500, 1000, 1000, 1000, 1000};
+
+    cr_assert_eq(visit(1000, 60, costs).last.way, WAY_FORWARD);
+    cr_assert_eq(visit(2, 70, costs).last.way, WAY_GRAPHS);
+}
+
+Test(strategy, runs_a_lasting_stretch_as_graphs_whatever_it_costs)
+{
+    struct tally tally = visit(3000, 200, (uint64_t[]){1, 1, 5000000, 1, 1});
 
     cr_assert_eq(tally.visits[WAY_GRAPHS], 3000);
+    cr_assert_not(tally.last.is_brief);
     cr_assert_eq(tally.last.cuts.expected, 200);
     cr_assert(tally.last.cuts.taper_end);
 }
 
 Test(strategy, does_not_taper_the_end_when_the_gpu_is_behind_anyway)
 {
-    cr_assert_not(visit(10, 200, (uint64_t[]){0, 0, 40000, 0}).last.cuts.taper_end);
+    cr_assert_not(visit(10, 200, (uint64_t[]){0, 0, 40000, 40000, 0}).last.cuts.taper_end);
 }
 
 Test(strategy, tries_only_the_ways_that_are_open)
 {
     strategy.has_thread = false;
-    visit(10, 1, (uint64_t[]){1000, 1, 1, 1});
-    cr_assert_eq(visit(3000, 1, (uint64_t[]){1000, 1, 1, 1}).visits[WAY_FORWARD], 3000);
+    visit(10, 1, (uint64_t[]){1000, 1, 1, 1, 1});
+    cr_assert_eq(visit(3000, 1, (uint64_t[]){1000, 1, 1, 1, 1}).visits[WAY_FORWARD], 3000);
 }
