@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import random
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -165,10 +166,11 @@ class Heat:
         return steps
 
     def time_round(self, number: int, steps: int) -> None:
-        """The lead-in wakes the cores and brings the process's context back onto the GPU."""
-        first = number % len(self.entrants)
-        order = self.entrants[first:] + self.entrants[:first]
-        for entrant in reversed(order) if number % 2 else order:
+        """The lead-in wakes the cores and brings the process's context back onto the GPU.
+
+        The order is shuffled, since a turn can be a third faster for what ran just before it.
+        """
+        for entrant in random.Random(number).sample(self.entrants, len(self.entrants)):
             if turn := self.turn(entrant, steps, lead_in=math.ceil(steps / 10)):
                 entrant.run.step_seconds.append(turn[0])
                 entrant.run.cpu_seconds.append(turn[1])
