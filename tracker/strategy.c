@@ -21,7 +21,9 @@ enum {
     /* From a stretch's first operation to its sync. */
     BRIEF_BELOW_NS = 2000000,
     LASTING_ABOVE_NS = 3000000,
-    LONGEST_BURST = 512,
+    PROMPT_BELOW_NS = 20000000,
+    /* In a longer stretch a hand-over costs too little to measure. */
+    LONGEST_ON_TRIAL = 512,
 };
 
 static uint32_t clamp32(uint64_t value)
@@ -33,9 +35,8 @@ static uint32_t clamp32(uint64_t value)
  * submitter cannot win back from a few launches, or from a burst that the GPU is behind anyway. */
 static enum way likely_way(const struct strategy *strategy, const struct stretch *stretch)
 {
-    bool is_burst = stretch->is_dense && stretch->last_length <= LONGEST_BURST;
-
-    return strategy->has_thread && (stretch->is_short || is_burst) ? WAY_OWN_GRAPHS : WAY_GRAPHS;
+    return strategy->has_thread && (stretch->is_short || stretch->is_dense) ? WAY_OWN_GRAPHS
+                                                                            : WAY_GRAPHS;
 }
 
 /* The stretch before is the best guess for one that is new. */
@@ -160,10 +161,12 @@ struct plan strategy_begin(struct strategy *strategy, uint64_t first_op)
     strategy->sample = NULL;
 
     struct stretch *stretch = find_stretch(strategy, hash_mix(strategy->previous, first_op));
-    enum way way = stretch->is_brief ? choose_way(strategy, stretch) : WAY_GRAPHS;
-    bool tapers = way == WAY_GRAPHS || way == WAY_OWN_GRAPHS;
     const struct stretch *like =
         stretch->last_length || !strategy->current ? stretch : strategy->current;
+    uint32_t length = like->last_length;
+    enum way way = stretch->is_brief && length <= LONGEST_ON_TRIAL ? choose_way(strategy, stretch)
+                                                                   : WAY_GRAPHS;
+    bool tapers = way == WAY_GRAPHS || way == WAY_OWN_GRAPHS;
 
     stretch->last_visit = ++strategy->visits;
     strategy->current = stretch;
@@ -174,7 +177,8 @@ struct plan strategy_begin(struct strategy *strategy, uint64_t first_op)
         .way = way,
         .is_short = stretch->is_short,
         .is_brief = stretch->is_brief,
-        .outgrown_at = 2 * (uint64_t)MAX(like->last_length, SHORT_STRETCH),
+        .is_prompt = stretch->is_prompt,
+        .outgrown_at = 2 * (uint64_t)MAX(MAX(length, stretch->expected), SHORT_STRETCH),
         .cuts.expected = stretch->expected,
         .cuts.taper_start = tapers,
         .cuts.taper_end = tapers && !stretch->is_dense,
@@ -185,6 +189,7 @@ static void judge_pace(struct stretch *stretch, uint64_t length, uint64_t time_n
 {
     stretch->is_dense = time_ns / length < (stretch->is_dense ? SPARSE_ABOVE_NS : DENSE_BELOW_NS);
     stretch->is_brief = time_ns < (stretch->is_brief ? LASTING_ABOVE_NS : BRIEF_BELOW_NS);
+    stretch->is_prompt = time_ns < PROMPT_BELOW_NS;
 }
 
 void strategy_end(struct strategy *strategy, uint64_t length)

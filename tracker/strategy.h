@@ -24,8 +24,9 @@ enum {
 struct plan {
     enum way way;
     bool is_short;        /* every way is open to it */
-    bool is_brief;        /* it is over soon, so a late start would show */
-    uint64_t outgrown_at; /* a brief stretch that gets this far is not what it seemed */
+    bool is_brief;        /* it is over in the time of a few naps of the submitter */
+    bool is_prompt;       /* it is over soon enough for a few wake-ups to show */
+    uint64_t outgrown_at; /* a stretch that gets this far is not what it seemed */
     struct cut_plan cuts;
 };
 
@@ -36,6 +37,7 @@ struct stretch {
     uint32_t expected; /* the last length that occurred twice running */
     bool is_short;
     bool is_brief;
+    bool is_prompt;
     bool is_dense; /* its launches come faster than a GPU can run them */
     enum way best;
     uint32_t interval;    /* visits between trials */

@@ -36,7 +36,7 @@ static bool collides(const struct lane *lane)
     if (last_launcher != &is_launcher) {
         last_launcher = &is_launcher;
         others_until = queue_head();
-        pace_cut();
+        pace_note_other_thread();
     }
     return lane != queue.lane && queue_tail() < others_until;
 }

@@ -14,6 +14,9 @@ enum {
     COLLISION_LIMIT = 8 * COLLISION_COST,
     FORWARDED_AFTER_COLLISIONS = 4096,
 
+    /* For so many stretches after a change of thread, threads count as taking turns. */
+    STRETCHES_IN_TURNS = 16,
+
     /* Loose batches differ only in length, so this also bounds the number of their graphs. */
     LONGEST_LOOSE_BATCH = 32,
 };
@@ -24,6 +27,7 @@ static struct {
     uint32_t forced_left;
     enum reason forced_reason;
     uint32_t collisions;
+    uint32_t in_turns_left;
     enum reason batch_reason; /* of the open batch */
     bool batch_is_loose;
     struct cutter cutter;
@@ -43,13 +47,14 @@ void pace_start(bool has_thread)
 SLOW_PATH static void begin_stretch(uint64_t identity)
 {
     pace.plan = strategy_begin(&pace.strategy, identity);
+    pace.in_turns_left -= pace.in_turns_left > 0;
 }
 
 static enum way planned_way(uint64_t identity, enum reason *reason, bool *is_loose)
 {
     if (pace.position == 0)
         begin_stretch(identity);
-    else if (pace.position == pace.plan.outgrown_at && pace.plan.is_brief)
+    else if (pace.position == pace.plan.outgrown_at)
         pace.plan = (struct plan){.way = WAY_GRAPHS};
 
     enum way resting_way;
@@ -100,12 +105,20 @@ void pace_add(uint32_t identity)
         queue_close_batch(REASON_DEADLINE, pace.batch_is_loose);
 }
 
+/* Under a hypervisor, a spinning core slows threads that wake each other, as forward and backward
+ * passes do, by more than it saves them. */
+static bool is_worth_polling(enum way way)
+{
+    if (knobs.thread != THREAD_AUTO)
+        return knobs.thread == THREAD_ON;
+    return way == WAY_THREAD || pace.plan.is_brief || (pace.plan.is_prompt && !pace.in_turns_left);
+}
+
 enum sender pace_sender(enum way way)
 {
     if (!pace.strategy.has_thread || way == WAY_OWN_GRAPHS || way == WAY_ONE_GRAPH)
         return SENDER_CALLER;
-    if (knobs.thread == THREAD_AUTO ? way == WAY_THREAD || pace.plan.is_brief
-                                    : knobs.thread == THREAD_ON)
+    if (is_worth_polling(way))
         return SENDER_POLLING_THREAD;
     /* A batch is cut short at the ends of a stretch, where the GPU may be waiting for it. */
     return way == WAY_GRAPHS && pace.cutter.limit < knobs.max_nodes ? SENDER_WOKEN_THREAD
@@ -117,6 +130,12 @@ void pace_cut(void)
     queue_close_batch(pace.cutter.interrupted ? REASON_DEADLINE : pace.batch_reason,
                       pace.batch_is_loose);
     cutter_restart(&pace.cutter);
+}
+
+void pace_note_other_thread(void)
+{
+    pace.in_turns_left = STRETCHES_IN_TURNS;
+    pace_cut();
 }
 
 void pace_expire(void)

@@ -25,6 +25,9 @@ enum sender pace_sender(enum way way);
 /* Ends the open batch, if there is one. */
 void pace_cut(void);
 
+/* The next operation comes from another thread than the last, so it also ends the batch. */
+void pace_note_other_thread(void);
+
 /* The deadline has passed: the open batch goes one by one, as will the rest of it. */
 void pace_expire(void);
 

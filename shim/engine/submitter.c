@@ -20,8 +20,8 @@ enum {
     LINGER_NS = 2 * NS_PER_MS,
     /* Each look at the head takes a cache line away from the caller. */
     LOOK_INTERVAL_NS = 25 * NS_PER_US,
-    /* A hypervisor keeps a core spinning through a sleep of up to about 200 us. That slows programs
-     * whose threads wake each other as much as polling does. */
+    /* A hypervisor keeps a core spinning through a sleep of up to about 200 us, which would be
+     * polling. */
     NAP_NS = 450 * NS_PER_US,
     TIMER_SLACK_NS = NS_PER_US,
 };

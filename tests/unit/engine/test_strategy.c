@@ -54,6 +54,22 @@ Test(strategy, hands_over_a_burst_only_if_it_is_long)
     cr_assert_eq(visit(500, 2000, costs).last.way, WAY_GRAPHS);
 }
 
+Test(strategy, holds_no_trial_where_a_hand_over_cannot_show)
+{
+    struct tally tally = visit(1000, 2000, (uint64_t[]){1, 1, 200000, 1, 1});
+
+    cr_assert_eq(tally.visits[WAY_GRAPHS], 1000);
+    cr_assert(tally.last.is_brief);
+}
+
+Test(strategy, tells_a_token_from_a_training_step)
+{
+    struct plan token = visit(5, 260, (uint64_t[]){0, 0, 5000000, 0, 0}).last;
+
+    cr_assert(token.is_prompt && !token.is_brief);
+    cr_assert_not(visit(5, 260, (uint64_t[]){0, 0, 40000000, 0, 0}).last.is_prompt);
+}
+
 Test(strategy, takes_a_new_stretch_to_be_like_the_last)
 {
     visit(10, 200, (uint64_t[]){0, 0, 30000, 30000, 0});
