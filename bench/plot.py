@@ -24,7 +24,7 @@ SERIES = {
     "reduce_overhead": Series("reduce-overhead", "#2b8a5f", "m0-6l6 10h-12z"),
 }
 TICKS = (0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3, 4, 6, 8)
-WIDTH, LEFT, RIGHT, TOP, ROW, BOTTOM = 800, 140, 700, 62, 26, 52
+WIDTH, LEFT, RIGHT, TOP, ROW, BOTTOM = 830, 140, 700, 62, 26, 52
 
 
 class Axis:
