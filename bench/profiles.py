@@ -17,6 +17,7 @@ LAYERS = {
 TRACKING = re.compile(r"(heap|watch|audit)_")  # how the rest of cgshim calls the tracker
 SMALL_FILE_BYTES = 32 << 20  # worth reading for its private symbols too
 BUSY_SHARE = 0.1  # of the busiest thread's CPU time; the idle ones still run the sampler
+SYSTEM_CALL = "(system call)"
 
 
 class Segment(NamedTuple):
@@ -75,7 +76,7 @@ def read(path: Path) -> Iterator[tuple[str, float, list[Stack]]]:
     frame = functools.cache(lambda address: locate(int(address, 16), segments))
     stacks = defaultdict(list)
     for thread, in_system_call, *addresses in map(str.split, lines["sample"]):
-        kernel = [Frame("(system call)", "(system call)")] * int(in_system_call)
+        kernel = [Frame(SYSTEM_CALL, SYSTEM_CALL)] * int(in_system_call)
         stacks[thread].append(kernel + [frame(address) for address in addresses])
     threads = [line.split(" ", 2) for line in lines["thread"]]
     busiest = max(int(cpu_ns) for _, cpu_ns, _ in threads)
@@ -92,15 +93,50 @@ def is_tracking(stack: Stack) -> bool:
     return any("libcgshim" in frame.library and TRACKING.match(frame.symbol) for frame in stack)
 
 
+def is_running(stack: Stack) -> bool:
+    """A system call outside the GPU's libraries is one thread waiting for another."""
+    return stack[0].library != SYSTEM_CALL or bool(
+        entry_point(stack, LAYERS["the outermost entry"])
+    )
+
+
+def parts_of_step(stack: Stack) -> dict[str, bool]:
+    """The rows of the table in docs/benchmarks.md. They overlap."""
+    libraries = [frame.library for frame in stack]
+    names = [frame.symbol for frame in stack]
+    is_ours = any("libcgshim" in library for library in libraries)
+    waits = any("Synchronize" in name or "Memcpy" in name for name in names)
+    in_maths = any(library.startswith(("libcublas", "libcudnn")) for library in libraries)
+    return {
+        "under launch calls": any(name.startswith("cuLaunchKernel") for name in names),
+        "under cgshim": is_ours and not waits,
+        "in cgshim": "libcgshim" in libraries[0],
+        "in cudart": "libcudart" in libraries[0],
+        "under cuBLAS and cuDNN": in_maths and not is_ours,
+    }
+
+
+def describe_step(stacks: list[Stack]) -> str:
+    running = [parts_of_step(stack) for stack in stacks if is_running(stack)]
+    counts = Counter(part for parts in running for part, holds in parts.items() if holds)
+    listed = ", ".join(f"{part} {100 * n / len(running):.1f}" for part, n in sorted(counts.items()))
+    return f"{len(running)} samples: {listed}"
+
+
 def shares(names: list[str | None], most: int) -> str:
     counts = Counter(filter(None, names)).most_common(most)
     return ", ".join(f"{name} {100 * count / len(names):.1f}" for name, count in counts)
 
 
 def describe(title: str, path: Path, most: int) -> str:
-    """Percentages of each thread's wall time; at most `most` names on a line."""
+    """Percentages of each thread's wall time; at most `most` names on a line.
+
+    The last line sums up the samples in which any thread was running.
+    """
     lines = []
+    all_stacks = []
     for name, cpu_seconds, stacks in read(path):
+        all_stacks += stacks
         views: dict[str, list[str | None]] = {
             "self, by library": [stack[0].library for stack in stacks],
             "self, by symbol": [stack[0].symbol for stack in stacks],
@@ -111,4 +147,5 @@ def describe(title: str, path: Path, most: int) -> str:
         lines += [f"  {view}: {shares(names, most)}" for view, names in views.items() if any(names)]
         if any(views["under cgshim's entry"]):
             lines.append(f"  tracking: {100 * sum(map(is_tracking, stacks)) / len(stacks):.2f}")
+    lines.append(f"{title}, all threads, {describe_step(all_stacks)}")
     return "\n".join(lines) + "\n"
