@@ -376,11 +376,11 @@ Test(steps, a_transformer_that_runs_only_five_steps)
 
 /* A compiler folds constants by filling tensors and reading them back. The same kernel later fills
  * scratch for each of several like layers, which are no steps of that loop. */
-static void run_after_constant_folding(int fills, int fills_per_wait)
+static void run_after_constant_folding(int fills_per_wait)
 {
     uint64_t memory = allocate(1 << 24);
 
-    for (int i = 1; i <= fills; i++) {
+    for (int i = 1; i <= 10; i++) {
         launch(44, memory);
         if (i % fills_per_wait == 0)
             wait_for_gpu();
@@ -408,17 +408,17 @@ static void run_after_constant_folding(int fills, int fills_per_wait)
 
 Test(steps, a_set_up_loop_that_waited_does_not_come_back_for_its_kernel)
 {
-    run_after_constant_folding(10, 1);
+    run_after_constant_folding(1);
 }
 
-Test(steps, nor_does_one_that_waited_every_other_time)
+Test(steps, a_set_up_loop_that_waited_every_other_time_does_not_come_back)
 {
-    run_after_constant_folding(10, 2);
+    run_after_constant_folding(2);
 }
 
-Test(steps, nor_does_one_that_never_waited)
+Test(steps, a_set_up_loop_that_never_waited_does_not_come_back)
 {
-    run_after_constant_folding(10, 10);
+    run_after_constant_folding(10);
 }
 
 Test(steps, one_kernel_comes_back_after_long_other_work)
