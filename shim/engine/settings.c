@@ -3,8 +3,7 @@
 #include "shim/engine/spin.h"
 #include "tracker/table.h"
 
-/* A lost entry looks like a change, which costs the kernel's graphs. So none is lost before this.
- */
+/* A lost entry looks like a change and costs the kernel's graphs, so none goes before this. */
 enum {
     MAX_SETTINGS = 16384
 };

@@ -20,8 +20,8 @@ enum {
     LINGER_NS = 2 * NS_PER_MS,
     /* Each look at the head takes a cache line away from the caller. */
     LOOK_INTERVAL_NS = 25 * NS_PER_US,
-    /* A hypervisor keeps a core spinning through a sleep of up to about 200 us, which would be
-     * polling. */
+    /* In a virtual machine, naps of 125 us slowed the program as much as polling did, probably
+     * because the host spins through a short sleep. */
     NAP_NS = 450 * NS_PER_US,
     TIMER_SLACK_NS = NS_PER_US,
 };
