@@ -46,6 +46,7 @@ static struct stretch new_stretch(const struct strategy *strategy, uint64_t key)
 
     return (struct stretch){
         .key = key,
+        .likely_length = before ? before->likely_length : 0,
         .is_brief = before && before->is_brief,
         .is_dense = before && before->is_dense,
         .best = before ? likely_way(strategy, before) : WAY_GRAPHS,
@@ -161,9 +162,7 @@ struct plan strategy_begin(struct strategy *strategy, uint64_t first_op)
     strategy->sample = NULL;
 
     struct stretch *stretch = find_stretch(strategy, hash_mix(strategy->previous, first_op));
-    const struct stretch *like =
-        stretch->last_length || !strategy->current ? stretch : strategy->current;
-    uint32_t length = like->last_length;
+    uint32_t length = stretch->likely_length;
     enum way way = stretch->is_brief && length <= LONGEST_ON_TRIAL ? choose_way(strategy, stretch)
                                                                    : WAY_GRAPHS;
     bool tapers = way == WAY_GRAPHS || way == WAY_OWN_GRAPHS;
@@ -205,6 +204,7 @@ void strategy_end(struct strategy *strategy, uint64_t length)
     stretch->is_brief = stretch->is_brief || stretch->is_short;
     stretch->is_dense = stretch->is_dense && !stretch->is_short;
     stretch->last_length = clamp32(length);
+    stretch->likely_length = stretch->last_length;
     if (stretch->interval == 0)
         stretch->best = likely_way(strategy, stretch);
     /* The order of magnitude tells stretches apart, without a new key for every length. */

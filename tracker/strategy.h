@@ -33,7 +33,8 @@ struct plan {
 struct stretch {
     uint64_t key;
     uint64_t last_visit;
-    uint32_t last_length;
+    uint32_t last_length;   /* 0 before the first visit */
+    uint32_t likely_length; /* the last, or else a guess */
     uint32_t expected; /* the last length that occurred twice running */
     bool is_short;
     bool is_brief;
