@@ -79,12 +79,9 @@ CUresult on_cuDevicePrimaryCtxGetState(struct api *api, PFN_cuDevicePrimaryCtxGe
 CUresult on_cuPointerGetAttribute(struct api *api, PFN_cuPointerGetAttribute_v4000 real, void *data,
                                   CUpointer_attribute attribute, CUdeviceptr_v2 ptr)
 {
-    struct allocation found;
-
     (void)api;
     if (attribute != CU_POINTER_ATTRIBUTE_DEVICE_POINTER || !data || !memo_is_usable() ||
-        !heap_find_live(ptr, &found) || found.kind != ALLOCATION_DEVICE ||
-        found.context != driver_current_context())
+        !heap_is_device_memory(ptr, driver_current_context()))
         return real(data, attribute, ptr);
     *(CUdeviceptr *)data = ptr;
     return CUDA_SUCCESS;

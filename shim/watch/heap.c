@@ -9,6 +9,7 @@
 #include "shim/report/clock.h"
 #include "shim/report/knobs.h"
 #include "shim/watch/backtrace.h"
+#include "tracker/pages.h"
 
 /* Without a dump these are all the tracking there is. Out of line, a profile can tell their cost.
  */
@@ -107,6 +108,15 @@ TRACKING bool heap_find_live(uint64_t address, struct allocation *found)
         *found = *live;
     heap_unlock();
     return live != NULL;
+}
+
+TRACKING bool heap_is_device_memory(uint64_t address, const void *context)
+{
+    static struct pages pages;
+    bool answer = pages_is_device_memory(&pages, heap_lock(), address, context);
+
+    heap_unlock();
+    return answer;
 }
 
 const struct allocations *heap_lock(void)

@@ -20,6 +20,9 @@ void heap_note_graph_memory(uint64_t base, uint64_t size);
 /* Copies out the live allocation that contains `address`. */
 bool heap_find_live(uint64_t address, struct allocation *found);
 
+/* Whether that is an ALLOCATION_DEVICE of `context`. It is quicker than finding it. */
+bool heap_is_device_memory(uint64_t address, const void *context);
+
 /* How many allocations have been freed. It takes no lock. */
 uint64_t heap_frees(void);
 

@@ -47,6 +47,34 @@ void lifetimes_address_reused(void)
     job_print(job);
 }
 
+static CUresult ask_device_pointer(CUdeviceptr address)
+{
+    CUdeviceptr answer = 0;
+    CUresult result = cuPointerGetAttribute(&answer, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address);
+    EXPECT(result != CUDA_SUCCESS || answer == address);
+    return result;
+}
+
+/* As Triton asks before each launch. The answer must not outlive the memory. */
+void lifetimes_pointer_queries(void)
+{
+    const size_t size = 8 << 20;
+    struct job job = job_create();
+    uint32_t pageable = 0;
+    for (uint32_t life = 0; life < LIVES; life++) {
+        CUdeviceptr segment;
+        CHECK(cuMemAlloc(&segment, size));
+        FOR_STEPS (job, step) {
+            CHECK(ask_device_pointer(segment + step * (size / STEPS)));
+            job_chain(job, step);
+        }
+        show("pageable", ask_device_pointer((uintptr_t)&pageable));
+        CHECK(cuMemFree(segment));
+        show("freed", ask_device_pointer(segment + size / 2));
+    }
+    job_print(job);
+}
+
 void lifetimes_stream_ordered(void)
 {
     struct job job = job_create();
