@@ -16,7 +16,7 @@ LAYERS = {
 }
 TRACKING = re.compile(r"(heap|watch|audit)_")  # how the rest of cgshim calls the tracker
 SMALL_FILE_BYTES = 32 << 20  # worth reading for its private symbols too
-BUSY_SHARE = 0.1  # of the busiest thread's CPU time; the idle ones still run the sampler
+BUSY_SHARE = 0.05  # of the busiest thread's samples outside system calls
 SYSTEM_CALL = "(system call)"
 
 
@@ -78,10 +78,12 @@ def read(path: Path) -> Iterator[tuple[str, float, list[Stack]]]:
     for thread, in_system_call, *addresses in map(str.split, lines["sample"]):
         kernel = [Frame(SYSTEM_CALL, SYSTEM_CALL)] * int(in_system_call)
         stacks[thread].append(kernel + [frame(address) for address in addresses])
-    threads = [line.split(" ", 2) for line in lines["thread"]]
-    busiest = max(int(cpu_ns) for _, cpu_ns, _ in threads)
-    for thread, cpu_ns, name in threads:
-        if int(cpu_ns) >= BUSY_SHARE * busiest:
+    # CPU time would not tell: an idle thread spends some on being sampled.
+    awake = Counter(
+        thread for thread in stacks for stack in stacks[thread] if stack[0].library != SYSTEM_CALL
+    )
+    for thread, cpu_ns, name in (line.split(" ", 2) for line in lines["thread"]):
+        if awake[thread] > BUSY_SHARE * max(awake.values(), default=0):
             yield name, int(cpu_ns) / 1e9, stacks[thread]
 
 

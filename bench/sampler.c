@@ -23,7 +23,7 @@
 #include <unistd.h>
 
 enum {
-    PERIOD_NS = 499000, /* not a round number, so as not to keep time with the program */
+    MEAN_PERIOD_NS = 500000,
     MAX_THREADS = 64,
     MAX_SAMPLES = 1 << 18,
     MAX_FRAMES = 48,
@@ -65,17 +65,27 @@ static bool at_system_call(const ucontext_t *context)
            memcmp(next - sizeof instruction, instruction, sizeof instruction) == 0;
 }
 
+/* The delay varies, or the samples could keep time with a short loop. */
+static void set_timer(const struct thread *thread, unsigned seed)
+{
+    unsigned dice = (seed * 2654435761U) >> 8;
+    struct itimerspec delay = {.it_value.tv_nsec = MEAN_PERIOD_NS / 2 + dice % MEAN_PERIOD_NS};
+    timer_settime(thread->timer, 0, &delay, NULL);
+}
+
 static void take_sample(int signal, siginfo_t *info, void *context)
 {
     (void)signal;
+    const struct thread *thread = info->si_value.sival_ptr;
     int index = atomic_fetch_add(&sample_count, 1);
     if (index >= MAX_SAMPLES)
         return;
     int saved_errno = errno;
     struct sample *sample = &samples[index];
-    sample->thread = info->si_value.sival_int;
+    sample->thread = thread->id;
     sample->in_system_call = at_system_call(context);
     sample->depth = backtrace(sample->frames, MAX_FRAMES);
+    set_timer(thread, (unsigned)index);
     errno = saved_errno;
 }
 
@@ -92,15 +102,14 @@ static void watch_thread(pid_t id)
 {
     struct thread *thread = &threads[thread_count];
     struct sigevent event = {
-        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF, .sigev_value.sival_int = id};
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF, .sigev_value.sival_ptr = thread};
     event._sigev_un._tid = id;
     if (timer_create(CLOCK_MONOTONIC, &event, &thread->timer) != 0)
         return;
     thread->id = id;
     thread->cpu_ns_at_start = cpu_ns(id);
     thread_count++;
-    struct itimerspec period = {.it_interval.tv_nsec = PERIOD_NS, .it_value.tv_nsec = PERIOD_NS};
-    timer_settime(thread->timer, 0, &period, NULL);
+    set_timer(thread, (unsigned)id);
 }
 
 void sampler_start(void)
