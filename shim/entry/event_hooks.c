@@ -4,10 +4,11 @@
 #include "shim/entry/calls.h"
 #include "tracker/hash.h"
 
-/* Whether an event measures time. Two that share a slot only move the moment of a build. */
-static atomic_bool *is_timer(CUevent event)
+/* It holds the event if that measures time. Of two such that share a slot, the older is forgotten,
+ * which only moves the moment of a build. */
+static _Atomic(CUevent) *timer_slot(CUevent event)
 {
-    static atomic_bool slots[1 << 14];
+    static _Atomic(CUevent) slots[1 << 14];
 
     return &slots[hash_mix(0, (uintptr_t)event) % (sizeof slots / sizeof *slots)];
 }
@@ -18,14 +19,18 @@ CUresult on_cuEventCreate(struct api *api, PFN_cuEventCreate_v2000 real, CUevent
     CUresult result = real(phEvent, Flags);
 
     (void)api;
-    if (result == CUDA_SUCCESS)
-        *is_timer(*phEvent) = !(Flags & CU_EVENT_DISABLE_TIMING);
+    if (result != CUDA_SUCCESS)
+        return result;
+    if (!(Flags & CU_EVENT_DISABLE_TIMING))
+        *timer_slot(*phEvent) = *phEvent;
+    else if (*timer_slot(*phEvent) == *phEvent)
+        *timer_slot(*phEvent) = NULL;
     return result;
 }
 
 static void begin_record(struct api *api, CUevent event, CUstream stream)
 {
-    if (*is_timer(event))
+    if (event && *timer_slot(event) == event)
         flush_for_timer(&api->cause, api_stream(api, stream));
     else
         flush(&api->cause, api_stream(api, stream));

@@ -217,6 +217,27 @@ void observers_no_build_while_timed(void)
     job_print(job);
 }
 
+/* An event that measures nothing must not hold builds back, however many others do measure. */
+void observers_untimed_among_timers(void)
+{
+    enum {
+        UNTIMED = 8,
+        TIMERS = 20000
+    };
+    struct job job = job_create();
+    CUevent untimed[UNTIMED];
+    for (int i = 0; i < UNTIMED; i++)
+        untimed[i] = new_event(CU_EVENT_DISABLE_TIMING);
+    for (int i = 0; i < TIMERS; i++)
+        new_event(CU_EVENT_DEFAULT);
+    FOR_STEPS (job, step) {
+        for (int i = 0; i < UNTIMED; i++)
+            CHECK(cuEventRecord(untimed[i], job.stream));
+        job_chain(job, step);
+    }
+    job_print(job);
+}
+
 /* A thread that spun through the sleep would use far more than a tenth of it. */
 void observers_idle(void)
 {
