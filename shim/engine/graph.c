@@ -10,11 +10,12 @@
 #include "shim/engine/send.h"
 #include "shim/report/log.h"
 
-/* The driver does not say what a graph costs. It keeps several copies of the arguments. */
+/* The driver does not say what a graph costs. These cover what an H100's took of host and device
+ * memory together, and our own copy. */
 enum {
-    GRAPH_BYTES = 16 << 10,
+    GRAPH_BYTES = 128 << 10,
     NODE_BYTES = 12 << 10,
-    ARGUMENT_COPIES = 5
+    ARGUMENT_COPIES = 7
 };
 
 #define ACCEPTS(function, ...) accepted(driver.function(__VA_ARGS__), #function)

@@ -5,8 +5,10 @@
 #include "tests/sim/heap.h"
 #include "tests/sim/module.h"
 
+/* As measured on an H100. */
 enum {
-    BYTES_PER_NODE = 6 * 1024
+    BYTES_PER_EXEC = 110 * 1024,
+    BYTES_PER_NODE = 2400
 };
 
 struct step {
@@ -106,7 +108,7 @@ CUresult sim_cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsig
 
     struct plan plan;
     TRY(plan_make(&plan, graph));
-    if (device_charge(context->device, plan.count * BYTES_PER_NODE) != CUDA_SUCCESS) {
+    if (device_charge(context->device, BYTES_PER_EXEC + plan.count * BYTES_PER_NODE) != CUDA_SUCCESS) {
         plan_release(&plan);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
@@ -128,7 +130,7 @@ CUresult sim_cuGraphInstantiateWithParams(CUgraphExec *exec, CUgraph graph,
 CUresult sim_cuGraphExecDestroy(CUgraphExec exec)
 {
     REQUIRE_GRAPH(exec, EXEC);
-    device_refund(exec->device, exec->plan.count * BYTES_PER_NODE);
+    device_refund(exec->device, BYTES_PER_EXEC + exec->plan.count * BYTES_PER_NODE);
     plan_release(&exec->plan);
     object_destroy(&exec->object);
     return CUDA_SUCCESS;

@@ -25,6 +25,28 @@ void conditions_no_room_for_graphs(void)
     arguments_changing_scalar();
 }
 
+/* Most of a small graph's memory is not for its nodes. Each draw settles a short batch. */
+void conditions_many_small_graphs(void)
+{
+    enum {
+        BUDGET = 4 << 20,
+        LENGTH = 6
+    };
+    struct job job = job_create();
+    size_t before;
+    size_t after;
+    size_t total;
+    CHECK(cuMemGetInfo(&before, &total));
+    for (uint32_t draw = 0; draw < 16U << LENGTH; draw++) {
+        for (uint32_t i = 0; i < LENGTH; i++)
+            CHECK(job_try(job, draw >> i & 1 ? job.stir : job.twist, STIR_ARGS(job, i)));
+        job_sync(job);
+    }
+    CHECK(cuMemGetInfo(&after, &total));
+    EXPECT(before - after <= BUDGET);
+    job_print(job);
+}
+
 void conditions_graphs_refused(void)
 {
     transfers_device_copies();
