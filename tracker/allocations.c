@@ -68,18 +68,18 @@ static bool insert(struct allocations *table, const struct allocation *made, str
     if (!entry)
         return false;
     *entry = (struct allocation_entry){.range = range, .allocation = *made};
-    entry->allocation.generation = table->generation;
-    entry->allocation.live = true;
     HASH_ADD(hh, table->live_by_base, allocation.base, sizeof(uint64_t), entry);
     if (!TABLE_ADDED(entry)) {
         free(entry);
         return false;
     }
     ranges_insert(&table->live_ranges, &entry->range);
+    if (!made->live)
+        retire(table, entry, &made->freed);
     return true;
 }
 
-bool allocations_add(struct allocations *table, const struct allocation *made)
+bool allocations_adopt(struct allocations *table, const struct allocation *made)
 {
     struct range range = {.start = made->base, .end = end_of(made->base, made->size)};
     struct allocation_entry *overlapped;
@@ -88,7 +88,7 @@ bool allocations_add(struct allocations *table, const struct allocation *made)
         return false;
     while ((overlapped = first_overlap(table->live_ranges, range.start, range.end)))
         retire(table, overlapped, &made->allocated);
-    if (table->generation++ == 0 || range.start < table->lowest)
+    if (table->highest == 0 || range.start < table->lowest)
         table->lowest = range.start;
     if (range.end > table->highest)
         table->highest = range.end;
@@ -98,6 +98,15 @@ bool allocations_add(struct allocations *table, const struct allocation *made)
     /* Memory that we failed to record must not pass for freed. */
     allocations_disown(table, made->base, made->size);
     return false;
+}
+
+bool allocations_add(struct allocations *table, const struct allocation *made)
+{
+    struct allocation numbered = *made;
+
+    numbered.generation = ++table->generation;
+    numbered.live = true;
+    return allocations_adopt(table, &numbered);
 }
 
 void allocations_free(struct allocations *table, uint64_t base, uint64_t size, uint64_t generation,

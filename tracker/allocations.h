@@ -24,6 +24,9 @@ struct allocations {
  * Returns false if it is empty or there is no memory; its addresses are then unknown. */
 bool allocations_add(struct allocations *table, const struct allocation *made);
 
+/* The same for one that already has its generation, and may already have been freed. */
+bool allocations_adopt(struct allocations *table, const struct allocation *made);
+
 /* Frees those that start at `base` or within `size` of it, and are no newer than `generation`. */
 void allocations_free(struct allocations *table, uint64_t base, uint64_t size, uint64_t generation,
                       const struct moment *when);

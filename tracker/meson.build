@@ -5,6 +5,7 @@ tracker_sources = files(
   'ledger.c',
   'loops.c',
   'names.c',
+  'nursery.c',
   'pages.c',
   'path_tree.c',
   'paths.c',

@@ -41,11 +41,10 @@ static bool is_device_range(uint64_t address, uint64_t bytes, CUcontext context,
 {
     struct allocation found;
 
-    if (!heap_find_live(address, &found))
+    if (!heap_find_plain(address, &found))
         return false;
     *is_node &= has_settled(found.generation);
-    return bytes <= found.base + found.size - address && found.context == context &&
-           (found.kind == ALLOCATION_DEVICE || found.kind == ALLOCATION_PITCHED);
+    return bytes <= found.base + found.size - address && found.context == context;
 }
 
 /* Memory that the driver knows is read in stream order, so it cannot be copied now. */

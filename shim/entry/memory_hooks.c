@@ -146,8 +146,7 @@ static uint64_t begin_free(struct api *api, uint64_t base, CUstream stream)
     struct allocation found;
 
     flush(&api->cause, stream);
-    if (heap_find_live(base, &found) && found.base == base &&
-        (found.kind == ALLOCATION_DEVICE || found.kind == ALLOCATION_PITCHED))
+    if (heap_find_plain(base, &found) && found.base == base)
         forget_memory(base, found.size);
     return heap_generation();
 }

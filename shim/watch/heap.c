@@ -9,6 +9,7 @@
 #include "shim/report/clock.h"
 #include "shim/report/knobs.h"
 #include "shim/watch/backtrace.h"
+#include "tracker/nursery.h"
 #include "tracker/pages.h"
 
 /* Without a dump these are all the tracking there is. Out of line, a profile can tell their cost.
@@ -17,6 +18,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct allocations table;
+static struct nursery nursery; /* pool memory that the table has not been told of */
 static _Atomic uint64_t published_generation;
 static _Atomic uint64_t published_frees;
 static _Atomic uint64_t launch_count;
@@ -46,7 +48,7 @@ static struct change begin_change(void)
 static void end_change(const struct change *change)
 {
     atomic_store_explicit(&published_generation, table.generation, memory_order_release);
-    atomic_store_explicit(&published_frees, table.frees, memory_order_release);
+    atomic_store_explicit(&published_frees, table.frees + nursery.frees, memory_order_release);
     pthread_mutex_unlock(&lock);
     errno = change->saved_errno;
 }
@@ -58,7 +60,12 @@ TRACKING void heap_note_alloc(uint64_t base, uint64_t size, enum allocation_kind
     struct allocation made = {
         .base = base, .size = size, .kind = kind, .context = context, .allocated = change.when};
 
-    allocations_add(&table, &made);
+    if (kind == ALLOCATION_POOL) {
+        nursery_add(&nursery, &table, &made);
+    } else {
+        nursery_empty(&nursery, &table);
+        allocations_add(&table, &made);
+    }
     end_change(&change);
 }
 
@@ -66,7 +73,8 @@ TRACKING void heap_note_free(uint64_t base, uint64_t size, uint64_t generation)
 {
     struct change change = begin_change();
 
-    allocations_free(&table, base, size, generation, &change.when);
+    if (!nursery_free(&nursery, base, generation, &change.when))
+        allocations_free(&table, base, size, generation, &change.when);
     end_change(&change);
 }
 
@@ -80,9 +88,9 @@ void heap_note_context_end(const void *context, uint64_t generation)
 
 void heap_note_graph_memory(uint64_t base, uint64_t size)
 {
-    pthread_mutex_lock(&lock);
+    heap_lock();
     allocations_disown(&table, base, size);
-    pthread_mutex_unlock(&lock);
+    heap_unlock();
 }
 
 uint64_t heap_generation(void)
@@ -100,20 +108,36 @@ void heap_note_launches(uint64_t launches)
     atomic_store_explicit(&launch_count, launches, memory_order_relaxed);
 }
 
-TRACKING bool heap_find_live(uint64_t address, struct allocation *found)
+static bool copy_and_unlock(const struct allocation *live, struct allocation *found)
 {
-    const struct allocation *live = allocations_find_live(heap_lock(), address);
-
     if (live)
         *found = *live;
     heap_unlock();
     return live != NULL;
 }
 
+TRACKING bool heap_find_live(uint64_t address, struct allocation *found)
+{
+    return copy_and_unlock(allocations_find_live(heap_lock(), address), found);
+}
+
+TRACKING bool heap_find_plain(uint64_t address, struct allocation *found)
+{
+    pthread_mutex_lock(&lock);
+
+    const struct allocation *live = allocations_find_live(&table, address);
+    bool is_plain = live && (live->kind == ALLOCATION_DEVICE || live->kind == ALLOCATION_PITCHED);
+
+    return copy_and_unlock(is_plain ? live : NULL, found);
+}
+
 TRACKING bool heap_is_device_memory(uint64_t address, const void *context)
 {
     static struct pages pages;
-    bool answer = pages_is_device_memory(&pages, heap_lock(), address, context);
+
+    pthread_mutex_lock(&lock);
+
+    bool answer = pages_is_device_memory(&pages, &table, address, context);
 
     heap_unlock();
     return answer;
@@ -121,7 +145,11 @@ TRACKING bool heap_is_device_memory(uint64_t address, const void *context)
 
 const struct allocations *heap_lock(void)
 {
+    int saved_errno = errno;
+
     pthread_mutex_lock(&lock);
+    nursery_empty(&nursery, &table);
+    errno = saved_errno;
     return &table;
 }
 

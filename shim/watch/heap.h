@@ -20,7 +20,11 @@ void heap_note_graph_memory(uint64_t base, uint64_t size);
 /* Copies out the live allocation that contains `address`. */
 bool heap_find_live(uint64_t address, struct allocation *found);
 
-/* Whether that is an ALLOCATION_DEVICE of `context`. It is quicker than finding it. */
+/* The same, but only for an ALLOCATION_DEVICE or ALLOCATION_PITCHED. This and the next are quicker,
+ * since they need not catch up with the stream-ordered allocator. */
+bool heap_find_plain(uint64_t address, struct allocation *found);
+
+/* Whether `address` is in an ALLOCATION_DEVICE of `context`. */
 bool heap_is_device_memory(uint64_t address, const void *context);
 
 /* How many allocations have been freed. It takes no lock. */

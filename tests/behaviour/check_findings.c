@@ -98,6 +98,8 @@ static const struct check checks[] = {
     {"audit/captured", .environment = "CGSHIM_AUDIT=off"},
     {"audit/captured", "CGSHIM_AUDIT=error", .findings = {STALE_INPUT "action=refused"}, .count = 3,
      .prints = "before: 0\nafter: 1\n", .logs = "refused"},
+    {"audit/pooled", "", WARNED, .logs = "stale"},
+    {"audit/pooled", "", .has_no_dump = true, .logs = "warning: stale pointer"},
     {"audit/reallocated", "", .findings = {STALE_INPUT "cause=reallocated live=true"}, .count = 3,
      .logs = "reallocated"},
     {"audit/in_struct", "", .findings = {STALE "kernel=absorb_twice arg=1 offset=24"}, .count = 3,

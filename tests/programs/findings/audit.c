@@ -108,6 +108,26 @@ void audit_captured(void)
 }
 
 /* The weights are reloaded even before the graph is instantiated. */
+static CUdeviceptr new_pooled(struct job job)
+{
+    CUdeviceptr memory;
+    CHECK(cuMemAllocAsync(&memory, BYTES, job.stream));
+    return memory;
+}
+
+/* The input comes and goes among other short-lived allocations. */
+void audit_pooled(void)
+{
+    struct job job = job_create();
+    CHECK(cuMemFreeAsync(new_pooled(job), job.stream));
+    CUdeviceptr input = new_pooled(job);
+    CUgraphExec exec = instantiate(capture_reader(job, input));
+    CHECK(cuMemFreeAsync(new_pooled(job), job.stream));
+    replay(job, exec, "before");
+    CHECK(cuMemFreeAsync(input, job.stream));
+    replay(job, exec, "after");
+}
+
 void audit_reallocated(void)
 {
     struct job job = job_create();

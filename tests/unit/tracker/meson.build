@@ -7,6 +7,7 @@ tracker_tests = executable(
   'test_generated.c',
   'test_ledger.c',
   'test_names.c',
+  'test_nursery.c',
   'test_pages.c',
   'test_pointers.c',
   'test_steps.c',

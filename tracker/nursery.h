@@ -1,0 +1,31 @@
+/* Keeps short-lived allocations out of the table until somebody looks at it.
+ *
+ * A program on the stream-ordered allocator makes and frees one for nearly every launch, at the
+ * same few addresses. Here each takes the place of the last at its address. That one is forgotten,
+ * which is safe since nothing has had the chance to refer to it. */
+#pragma once
+
+#include "tracker/allocations.h"
+
+enum {
+    NURSERY_SIZE = 4096,
+    NURSERY_SLOTS = 2 * NURSERY_SIZE,
+};
+
+/* All zero at first. It serves one table. */
+struct nursery {
+    uint64_t frees; /* ever */
+    uint32_t count;
+    uint16_t slots[NURSERY_SLOTS]; /* by base: 0, or one more than an index of `young` */
+    struct allocation young[NURSERY_SIZE];
+};
+
+/* As allocations_add(). */
+void nursery_add(struct nursery *nursery, struct allocations *table, const struct allocation *made);
+
+/* Returns false if no live allocation here starts at `base` and is no newer than `generation`. */
+bool nursery_free(struct nursery *nursery, uint64_t base, uint64_t generation,
+                  const struct moment *when);
+
+/* Brings the table up to date. Do so before adding to it directly. */
+void nursery_empty(struct nursery *nursery, struct allocations *table);
