@@ -17,4 +17,12 @@ tracker_sources = files(
 )
 
 # Where batches end, how they are sent, and which arguments to shift.
-tracker_sources += files('cutter.c', 'shifts.c', 'sightings.c', 'strategy.c', 'twins.c')
+tracker_sources += files(
+  'cutter.c',
+  'laps.c',
+  'shifts.c',
+  'sightings.c',
+  'strategy.c',
+  'trial.c',
+  'twins.c',
+)

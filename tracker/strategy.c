@@ -6,15 +6,7 @@
 
 enum {
     SLOTS_PER_KEY = 8,
-    /* A trial has rounds, in which each way has a turn of several visits. The first round warms
-     * the ways up, and a turn's first visit pays for the change, so neither is measured. */
-    SAMPLES_PER_TURN = 5,
-    VISITS_PER_TURN = SAMPLES_PER_TURN + 1,
-    TRIAL_ROUNDS = TRIAL_SAMPLES / SAMPLES_PER_TURN + 1,
     VISITS_BEFORE_FIRST_TRIAL = 48,
-    SHORTEST_INTERVAL = 1024,
-    LONGEST_INTERVAL = 32768,
-    MARGIN_PER_MILLE = 15,
     /* The GPU needs about 1.2 us for the smallest kernel. Two limits keep the cuts steady. */
     DENSE_BELOW_NS = 1200,
     SPARSE_ABOVE_NS = 2400,
@@ -25,11 +17,6 @@ enum {
     /* In a longer stretch a hand-over costs too little to measure. */
     LONGEST_ON_TRIAL = 512,
 };
-
-static uint32_t clamp32(uint64_t value)
-{
-    return value < UINT32_MAX ? (uint32_t)value : UINT32_MAX;
-}
 
 /* Until a trial says otherwise. A hand-over costs microseconds at each end of a stretch, which the
  * submitter cannot win back from a few launches, or from a burst that the GPU is behind anyway. */
@@ -49,8 +36,8 @@ static struct stretch new_stretch(const struct strategy *strategy, uint64_t key)
         .likely_length = before ? before->likely_length : 0,
         .is_brief = before && before->is_brief,
         .is_dense = before && before->is_dense,
-        .best = before ? likely_way(strategy, before) : WAY_GRAPHS,
-        .until_trial = VISITS_BEFORE_FIRST_TRIAL,
+        .trial.best = before ? likely_way(strategy, before) : WAY_GRAPHS,
+        .trial.until_next = VISITS_BEFORE_FIRST_TRIAL,
     };
 }
 
@@ -70,95 +57,32 @@ static struct stretch *find_stretch(struct strategy *strategy, uint64_t key)
     return oldest;
 }
 
-static bool can_use(const struct strategy *strategy, const struct stretch *stretch, enum way way)
+static unsigned open_ways(const struct strategy *strategy, const struct stretch *stretch)
 {
-    if ((way == WAY_THREAD || way == WAY_OWN_GRAPHS) && !strategy->has_thread)
-        return false;
-    if (way == WAY_FORWARD || way == WAY_THREAD)
-        return stretch->is_short;
-    return !stretch->is_short ||
-           (stretch->expected ? stretch->expected : SHORT_STRETCH) >= strategy->min_graph_length;
-}
+    uint32_t length = stretch->expected ? stretch->expected : SHORT_STRETCH;
+    unsigned ways = 0;
 
-/* A way that sat out part of the trial has unwritten samples, which count as slow. */
-static uint64_t median(uint32_t samples[TRIAL_SAMPLES])
-{
-    for (int sorted = 1; sorted < TRIAL_SAMPLES; sorted++) {
-        uint32_t sample = samples[sorted];
-        int at = sorted;
-
-        for (; at > 0 && samples[at - 1] > sample; at--)
-            samples[at] = samples[at - 1];
-        samples[at] = sample;
-    }
-    return samples[TRIAL_SAMPLES / 2];
-}
-
-static void end_trial(struct stretch *stretch)
-{
-    enum way holder = stretch->best;
-    uint64_t to_beat = median(stretch->samples_ns[holder]) * (1000 - MARGIN_PER_MILLE) / 1000;
-
-    for (enum way way = 0; way < WAY_COUNT; way++) {
-        uint64_t time = median(stretch->samples_ns[way]);
-
-        if (time < to_beat) {
-            to_beat = time;
-            stretch->best = way;
-        }
-    }
-    if (stretch->best != holder || stretch->interval == 0)
-        stretch->interval = SHORTEST_INTERVAL;
-    else if (stretch->interval < LONGEST_INTERVAL)
-        stretch->interval *= 2;
-    stretch->until_trial = stretch->interval;
-    stretch->trial_visit = 0;
-}
-
-/* Returns the way whose turn it is, or WAY_COUNT when the trial is over. */
-static enum way continue_trial(struct strategy *strategy, struct stretch *stretch)
-{
-    if (stretch->trial_visit == 0)
-        memset(stretch->samples_ns, 0xff, sizeof stretch->samples_ns);
-    while (stretch->trial_visit < TRIAL_ROUNDS * WAY_COUNT * VISITS_PER_TURN) {
-        uint32_t visit = stretch->trial_visit % VISITS_PER_TURN;
-        uint32_t turn = stretch->trial_visit / VISITS_PER_TURN;
-        uint32_t round = turn / WAY_COUNT;
-        enum way way = turn % WAY_COUNT;
-
-        stretch->trial_visit++;
-        if (!can_use(strategy, stretch, way))
-            continue;
-        if (round > 0 && visit > 0)
-            strategy->sample =
-                &stretch->samples_ns[way][(round - 1) * SAMPLES_PER_TURN + visit - 1];
-        return way;
-    }
-    return WAY_COUNT;
+    if (stretch->is_short)
+        ways |= WAY_BIT(WAY_FORWARD) | WAY_BIT(WAY_THREAD);
+    if (!stretch->is_short || length >= strategy->min_graph_length)
+        ways |= WAY_BIT(WAY_GRAPHS) | WAY_BIT(WAY_OWN_GRAPHS) | WAY_BIT(WAY_ONE_GRAPH);
+    return strategy->has_thread ? ways : ways & ~(WAY_BIT(WAY_THREAD) | WAY_BIT(WAY_OWN_GRAPHS));
 }
 
 static enum way choose_way(struct strategy *strategy, struct stretch *stretch)
 {
-    if (!can_use(strategy, stretch, stretch->best))
-        stretch->best = stretch->is_short ? WAY_FORWARD : WAY_GRAPHS;
-    if (stretch->until_trial > 0) {
-        stretch->until_trial--;
-        return stretch->best;
-    }
+    unsigned ways = open_ways(strategy, stretch);
 
-    enum way way = continue_trial(strategy, stretch);
-
-    if (way != WAY_COUNT)
-        return way;
-    end_trial(stretch);
-    return stretch->best;
+    if (!(ways & WAY_BIT(stretch->trial.best)))
+        stretch->trial.best = stretch->is_short ? WAY_FORWARD : WAY_GRAPHS;
+    return trial_visit(&stretch->trial, ways, &strategy->sample);
 }
 
 struct plan strategy_begin(struct strategy *strategy, uint64_t first_op)
 {
     /* A stretch is timed up to the start of the next, so that all its after-effects count. */
     if (strategy->sample)
-        *strategy->sample = clamp32(strategy->clock_ns() - strategy->began_ns);
+        *strategy->sample = trial_clamp(strategy->clock_ns() - strategy->began_ns);
     strategy->sample = NULL;
 
     struct stretch *stretch = find_stretch(strategy, hash_mix(strategy->previous, first_op));
@@ -203,10 +127,10 @@ void strategy_end(struct strategy *strategy, uint64_t length)
         length < SHORT_STRETCH && stretch->last_length < SHORT_STRETCH && stretch->last_length > 0;
     stretch->is_brief = stretch->is_brief || stretch->is_short;
     stretch->is_dense = stretch->is_dense && !stretch->is_short;
-    stretch->last_length = clamp32(length);
+    stretch->last_length = trial_clamp(length);
     stretch->likely_length = stretch->last_length;
-    if (stretch->interval == 0)
-        stretch->best = likely_way(strategy, stretch);
+    if (stretch->trial.interval == 0)
+        stretch->trial.best = likely_way(strategy, stretch);
     /* The order of magnitude tells stretches apart, without a new key for every length. */
     strategy->previous = hash_mix(strategy->first_op, (uint64_t)__builtin_clzll(length | 1));
 }

@@ -1,24 +1,15 @@
 /* Chooses how to send each stretch of operations between two syncs.
  *
- * Where a stretch is over soon, no way always wins. So the ways take turns on trial, the fastest is
- * kept, and the trial is repeated at growing intervals. Any other stretch runs as graphs. */
+ * Where a stretch is over soon, no way always wins, so the ways go on trial. Any other stretch runs
+ * as graphs. */
 #pragma once
 
 #include "tracker/cutter.h"
-
-enum way {
-    WAY_FORWARD,    /* at once, on the caller's thread */
-    WAY_THREAD,     /* one by one, from the submitter */
-    WAY_GRAPHS,     /* in batches, from the submitter if it may send */
-    WAY_OWN_GRAPHS, /* in the same batches, on the caller's thread */
-    WAY_ONE_GRAPH,  /* in as few batches as can be, on the caller's thread */
-    WAY_COUNT,
-};
+#include "tracker/trial.h"
 
 enum {
     SHORT_STRETCH = 64,
     STRETCH_SLOTS = 256,
-    TRIAL_SAMPLES = 20,
 };
 
 struct plan {
@@ -35,16 +26,12 @@ struct stretch {
     uint64_t last_visit;
     uint32_t last_length;   /* 0 before the first visit */
     uint32_t likely_length; /* the last, or else a guess */
-    uint32_t expected; /* the last length that occurred twice running */
+    uint32_t expected;      /* the last length that occurred twice running */
     bool is_short;
     bool is_brief;
     bool is_prompt;
     bool is_dense; /* its launches come faster than a GPU can run them */
-    enum way best;
-    uint32_t interval;    /* visits between trials */
-    uint32_t until_trial; /* 0 during one */
-    uint32_t trial_visit;
-    uint32_t samples_ns[WAY_COUNT][TRIAL_SAMPLES];
+    struct trial trial;
 };
 
 struct strategy {

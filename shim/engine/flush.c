@@ -13,7 +13,7 @@ static void cut_and_catch_up(struct flush_cause *cause, CUstream stream, bool ma
 {
     static uint64_t last_flushed;
 
-    pace_cut();
+    pace_note_flush();
 
     uint64_t ready = queue.ready;
     bool has_news = ready != last_flushed;

@@ -3,6 +3,7 @@
 #include "shim/engine/queue.h"
 #include "shim/engine/rests.h"
 #include "shim/report/knobs.h"
+#include "tracker/laps.h"
 
 enum {
     /* An autotuner times a kernel or two. Sent at once, they are timed as they are without us. */
@@ -30,6 +31,7 @@ static struct {
     uint32_t in_turns_left;
     enum reason batch_reason; /* of the open batch */
     bool batch_is_loose;
+    struct laps laps;
     struct cutter cutter;
     struct strategy strategy;
 } pace;
@@ -42,12 +44,30 @@ void pace_start(bool has_thread)
     pace.strategy.clock_ns = clock_ns;
     pace.strategy.has_thread = has_thread;
     pace.strategy.min_graph_length = knobs.min_nodes;
+    laps_start(&pace.laps, clock_ns, has_thread);
 }
 
 SLOW_PATH static void begin_stretch(uint64_t identity)
 {
     pace.plan = strategy_begin(&pace.strategy, identity);
     pace.in_turns_left -= pace.in_turns_left > 0;
+}
+
+/* Its plan is for graphs, which may not suit what its batches turn out to be. */
+static enum way way_in_long_stretch(enum reason *reason, bool *is_loose)
+{
+    enum way way;
+
+    if (rests_take(&way)) {
+        *is_loose = way == WAY_GRAPHS;
+        *reason = REASON_NO_REPEAT;
+    } else {
+        way = laps_next(&pace.laps);
+        *reason = REASON_SLOWER;
+    }
+    if (way != WAY_FORWARD && way != WAY_THREAD)
+        *reason = REASON_NONE;
+    return way == WAY_GRAPHS ? pace.plan.way : way;
 }
 
 static enum way planned_way(uint64_t identity, enum reason *reason, bool *is_loose)
@@ -57,13 +77,8 @@ static enum way planned_way(uint64_t identity, enum reason *reason, bool *is_loo
     else if (pace.position == pace.plan.outgrown_at)
         pace.plan = (struct plan){.way = WAY_GRAPHS};
 
-    enum way resting_way;
-
-    if (!pace.plan.is_short && rests_take(&resting_way)) {
-        *is_loose = resting_way == WAY_GRAPHS;
-        *reason = *is_loose ? REASON_NONE : REASON_NO_REPEAT;
-        return *is_loose ? pace.plan.way : resting_way;
-    }
+    if (!pace.plan.is_short)
+        return way_in_long_stretch(reason, is_loose);
     if (pace.plan.way == WAY_FORWARD || pace.plan.way == WAY_THREAD)
         *reason = pace.plan.cuts.expected < knobs.min_nodes && pace.plan.cuts.expected > 0
                       ? REASON_SHORT
@@ -132,6 +147,12 @@ void pace_cut(void)
     cutter_restart(&pace.cutter);
 }
 
+void pace_note_flush(void)
+{
+    laps_note_flush(&pace.laps);
+    pace_cut();
+}
+
 void pace_note_other_thread(void)
 {
     pace.in_turns_left = STRETCHES_IN_TURNS;
@@ -153,6 +174,7 @@ void pace_end_stretch(void)
     if (knobs.mode == MODE_AUTO && pace.position > 0)
         strategy_end(&pace.strategy, pace.position);
     pace.position = 0;
+    laps_note_sync(&pace.laps);
 }
 
 static void force_forwarding(uint32_t ops, enum reason reason)

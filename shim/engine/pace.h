@@ -25,6 +25,9 @@ enum sender pace_sender(enum way way);
 /* Ends the open batch, if there is one. */
 void pace_cut(void);
 
+/* So does a flush. */
+void pace_note_flush(void);
+
 /* The next operation comes from another thread than the last, so it also ends the batch. */
 void pace_note_other_thread(void);
 

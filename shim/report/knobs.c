@@ -76,9 +76,8 @@ static void reconcile_batch_lengths(void)
         *longest = *shortest;
         return;
     }
-    if (!is_default(KNOB_ID_MIN_NODES))
-        log_warn("CGSHIM_MIN_NODES=%s is above CGSHIM_MAX_NODES=%s: using %s for both",
-                 shortest->text, longest->text, longest->text);
+    log_warn("CGSHIM_MIN_NODES=%s is above CGSHIM_MAX_NODES=%s: using %s for both", shortest->text,
+             longest->text, longest->text);
     *shortest = *longest;
 }
 

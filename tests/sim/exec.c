@@ -108,7 +108,8 @@ CUresult sim_cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsig
 
     struct plan plan;
     TRY(plan_make(&plan, graph));
-    if (device_charge(context->device, BYTES_PER_EXEC + plan.count * BYTES_PER_NODE) != CUDA_SUCCESS) {
+    if (device_charge(context->device, BYTES_PER_EXEC + plan.count * BYTES_PER_NODE) !=
+        CUDA_SUCCESS) {
         plan_release(&plan);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }

@@ -46,15 +46,37 @@ void choices_never_repeats(void)
     job_print(job);
 }
 
-/* A record after every launch leaves nothing to batch. Then the program changes its ways. */
-void choices_nothing_to_batch_at_first(void)
+static void record_after_each_launch(struct job job, uint32_t launches)
 {
-    struct job job = job_create();
     CUevent event = new_event(CU_EVENT_DISABLE_TIMING);
-    for (uint32_t i = 0; i < 6000; i++) {
+    for (uint32_t i = 0; i < launches; i++) {
         CHECK(job_try(job, job.stir, STIR_ARGS(job, i)));
         CHECK(cuEventRecord(event, job.stream));
     }
+}
+
+/* It ends in the middle of the first trial, so every way has a share whichever is fastest. */
+void choices_tiny_batches(void)
+{
+    struct job job = job_create();
+    for (uint32_t step = 0; step < 40; job_sync(job), step++)
+        record_after_each_launch(job, LONG_STEP);
+    job_print(job);
+}
+
+void choices_lone_launches(void)
+{
+    struct job job = job_create();
+    FOR_STEPS (job, step)
+        CHECK(job_try(job, job.stir, STIR_ARGS(job, step)));
+    job_print(job);
+}
+
+/* No batch is long enough for a graph. Then the program changes its ways. */
+void choices_nothing_to_batch_at_first(void)
+{
+    struct job job = job_create();
+    record_after_each_launch(job, 6000);
     FOR_STEPS (job, step)
         for (int i = 0; i < LONG_STEP / CHAIN; i++)
             job_chain(job, step);

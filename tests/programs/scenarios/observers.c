@@ -254,6 +254,13 @@ void observers_idle(void)
     job_print(job);
 }
 
+/* Whether the process has used most of a core since then. */
+static bool has_spun(clock_t cpu_before, uint64_t began_ns)
+{
+    double cpu_seconds = (double)(clock() - cpu_before) / CLOCKS_PER_SEC;
+    return cpu_seconds > 0.7e-9 * (double)(clock_now_ns() - began_ns);
+}
+
 /* The gaps are too short for a polling thread to rest in, so it would take a whole core. */
 static bool spins_between_chains(bool syncs)
 {
@@ -267,8 +274,7 @@ static bool spins_between_chains(bool syncs)
         if (syncs)
             job_sync(job);
     }
-    double cpu_seconds = (double)(clock() - before) / CLOCKS_PER_SEC;
-    bool spins = cpu_seconds > 0.7e-9 * (double)(clock_now_ns() - began);
+    bool spins = has_spun(before, began);
     job_print(job);
     return spins;
 }
@@ -279,10 +285,41 @@ void observers_napping_thread(void)
 }
 
 /* Only launches that go one by one are polled for in a stretch as long as a training step. */
-void observers_lasting_stretch(void)
+static bool goes_one_by_one(void)
 {
     const char *mode = getenv("CGSHIM_MODE");
-    EXPECT(!spins_between_chains(false) || (mode && strcmp(mode, "direct") == 0));
+    return mode && strcmp(mode, "direct") == 0;
+}
+
+void observers_lasting_stretch(void)
+{
+    EXPECT(!spins_between_chains(false) || goes_one_by_one());
+}
+
+static void *launch_half_a_step(void *argument)
+{
+    const struct job *job = argument;
+    CHECK(cuCtxSetCurrent(job->context));
+    for (uint32_t chain = 0; chain < 4; chain++) {
+        job_chain(*job, chain);
+        usleep(1000);
+    }
+    return NULL;
+}
+
+/* From one thread, a stretch this short would be polled for. */
+void observers_threads_take_turns(void)
+{
+    struct job job = job_create();
+    job_repeat(job);
+    clock_t before = clock();
+    uint64_t began = clock_now_ns();
+    for (uint32_t step = 0; step < STEPS / 4; job_sync(job), step++) {
+        launch_half_a_step(&job);
+        pthread_join(start_thread(launch_half_a_step, &job), NULL);
+    }
+    EXPECT(!has_spun(before, began) || goes_one_by_one());
+    job_print(job);
 }
 
 /* Under lazy loading, finding a kernel may wait for the GPU, so nothing may stay held behind it. */

@@ -4,6 +4,7 @@ test(
     'test_engine',
     tracker_sources,
     'test_cutter.c',
+    'test_laps.c',
     'test_shifts.c',
     'test_strategy.c',
     'test_twins.c',

@@ -1,0 +1,49 @@
+#include "tracker/laps.h"
+
+#include <stddef.h>
+
+enum {
+    /* A lap ends at a sync if it can, so that all laps of a loop are alike. */
+    SHORTEST_LAP = 128,
+    LONGEST_LAP = 1024,
+    /* From this mean length on, a graph wins by far. */
+    SURE_TO_PAY = 4,
+    LAPS_BEFORE_FIRST_TRIAL = 4,
+};
+
+void laps_start(struct laps *laps, uint64_t (*clock_ns)(void), bool has_thread)
+{
+    *laps = (struct laps){
+        .clock_ns = clock_ns,
+        .has_thread = has_thread,
+        .way = WAY_GRAPHS,
+        .trial = {.best = WAY_OWN_GRAPHS, .until_next = LAPS_BEFORE_FIRST_TRIAL},
+    };
+}
+
+static void begin_lap(struct laps *laps)
+{
+    unsigned open_ways = WAY_BIT(WAY_FORWARD) | WAY_BIT(WAY_OWN_GRAPHS) |
+                         (laps->has_thread ? WAY_BIT(WAY_THREAD) : 0);
+    bool has_tiny_batches = laps->ops < SURE_TO_PAY * laps->runs;
+
+    if (laps->sample)
+        *laps->sample = trial_clamp((laps->clock_ns() - laps->began_ns) / laps->ops);
+    laps->sample = NULL;
+    laps->way = has_tiny_batches ? trial_visit(&laps->trial, open_ways, &laps->sample) : WAY_GRAPHS;
+    if (laps->sample)
+        laps->began_ns = laps->clock_ns();
+    laps->ops = 0;
+    laps->runs = 0;
+}
+
+enum way laps_next(struct laps *laps)
+{
+    if (laps->ops >= (laps->is_after_sync ? SHORTEST_LAP : LONGEST_LAP))
+        begin_lap(laps);
+    laps->ops++;
+    laps->runs += !laps->is_in_run;
+    laps->is_in_run = true;
+    laps->is_after_sync = false;
+    return laps->way;
+}

@@ -1,0 +1,74 @@
+#include "tracker/trial.h"
+
+#include <string.h>
+
+enum {
+    /* A trial has rounds, in which each way has a turn of several visits. The first round warms
+     * the ways up, and a turn's first visit pays for the change, so neither is measured. */
+    SAMPLES_PER_TURN = 5,
+    VISITS_PER_TURN = SAMPLES_PER_TURN + 1,
+    ROUNDS = TRIAL_SAMPLES / SAMPLES_PER_TURN + 1,
+    SHORTEST_INTERVAL = 1024,
+    LONGEST_INTERVAL = 32768,
+    MARGIN_PER_MILLE = 15,
+};
+
+/* A way that sat out part of the trial has unwritten samples, which count as slow. */
+static uint64_t median(uint32_t samples[TRIAL_SAMPLES])
+{
+    for (int sorted = 1; sorted < TRIAL_SAMPLES; sorted++) {
+        uint32_t sample = samples[sorted];
+        int at = sorted;
+
+        for (; at > 0 && samples[at - 1] > sample; at--)
+            samples[at] = samples[at - 1];
+        samples[at] = sample;
+    }
+    return samples[TRIAL_SAMPLES / 2];
+}
+
+static void conclude(struct trial *trial)
+{
+    enum way holder = trial->best;
+    uint64_t to_beat = median(trial->samples[holder]) * (1000 - MARGIN_PER_MILLE) / 1000;
+
+    for (enum way way = 0; way < WAY_COUNT; way++) {
+        uint64_t cost = median(trial->samples[way]);
+
+        if (cost < to_beat) {
+            to_beat = cost;
+            trial->best = way;
+        }
+    }
+    if (trial->best != holder || trial->interval == 0)
+        trial->interval = SHORTEST_INTERVAL;
+    else if (trial->interval < LONGEST_INTERVAL)
+        trial->interval *= 2;
+    trial->until_next = trial->interval;
+    trial->visit = 0;
+}
+
+enum way trial_visit(struct trial *trial, unsigned open_ways, uint32_t **sample)
+{
+    if (trial->until_next > 0) {
+        trial->until_next--;
+        return trial->best;
+    }
+    if (trial->visit == 0)
+        memset(trial->samples, 0xff, sizeof trial->samples);
+    while (trial->visit < ROUNDS * WAY_COUNT * VISITS_PER_TURN) {
+        uint32_t visit = trial->visit % VISITS_PER_TURN;
+        uint32_t turn = trial->visit / VISITS_PER_TURN;
+        uint32_t round = turn / WAY_COUNT;
+        enum way way = turn % WAY_COUNT;
+
+        trial->visit++;
+        if (!(open_ways & WAY_BIT(way)))
+            continue;
+        if (round > 0 && visit > 0)
+            *sample = &trial->samples[way][(round - 1) * SAMPLES_PER_TURN + visit - 1];
+        return way;
+    }
+    conclude(trial);
+    return trial->best;
+}

@@ -1,0 +1,39 @@
+/* Finds the fastest way to send something that recurs.
+ *
+ * The ways take turns, the fastest is kept, and the trial is repeated at growing intervals. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum way {
+    WAY_FORWARD,    /* at once, on the caller's thread */
+    WAY_THREAD,     /* one by one, from the submitter */
+    WAY_GRAPHS,     /* in batches, from the submitter if it may send */
+    WAY_OWN_GRAPHS, /* in the same batches, on the caller's thread */
+    WAY_ONE_GRAPH,  /* in as few batches as can be, on the caller's thread */
+    WAY_COUNT,
+};
+
+#define WAY_BIT(way) (1U << (way))
+
+enum {
+    TRIAL_SAMPLES = 20
+};
+
+struct trial {
+    enum way best;
+    uint32_t interval;   /* visits between trials; 0 until the first has ended */
+    uint32_t until_next; /* 0 during one */
+    uint32_t visit;
+    uint32_t samples[WAY_COUNT][TRIAL_SAMPLES];
+};
+
+/* The way for one visit: the best, or one of `open_ways` whose turn it is. If the visit is to be
+ * measured, `*sample` is set to where its cost goes. */
+enum way trial_visit(struct trial *trial, unsigned open_ways, uint32_t **sample);
+
+static inline uint32_t trial_clamp(uint64_t value)
+{
+    return value < UINT32_MAX ? (uint32_t)value : UINT32_MAX;
+}
