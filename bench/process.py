@@ -6,7 +6,8 @@ A worker sleeps on its standard input, answers each command with a line, and exi
     call SYMBOL         Call a function that a preloaded library exports.
     digest              Answers a hash of the job's state.
 
-A worker that fails or is late is killed and keeps its `error`; the others go on.
+scale.c has other commands. A worker that fails or is late is killed and keeps its `error`; the
+others go on.
 """
 
 import contextlib

@@ -1,9 +1,10 @@
-/* Millions of tiny launches, in steps that end with a sync. scale.py runs it and reads its JSON.
+/* Millions of tiny launches, in steps that end with a sync. scale.py drives it.
  *
- *     scale repeating|never_repeating|drifting LAUNCHES...
+ *     scale repeating|never_repeating|drifting|fragmented
  *
- * Each LAUNCHES is a total at which it prints a line of figures; the last line is about idling.
+ * Each line of input is a number of steps to run, or "idle". Each is answered by a line of JSON.
  * A drifting program repeats each step a few times and never again, which churns a graph cache.
+ * A fragmented one also records an event after every few launches, so its graphs are small.
  */
 #include <cuda.h>
 #include <dlfcn.h>
@@ -20,6 +21,7 @@ enum {
     KERNELS = 16,
     WORDS = 32,
     DRIFT_STEPS = 8,
+    FRAGMENT_LAUNCHES = 5,
     EXIT_USAGE = 2
 };
 
@@ -47,6 +49,7 @@ static const char stir_ptx[] =
 
 static CUfunction kernels[KERNELS];
 static CUdeviceptr words;
+static CUevent fragment_end; /* only in a fragmented program */
 
 static _Noreturn void fail(const char *what, int code)
 {
@@ -119,6 +122,8 @@ static void launch_step(uint64_t seed)
         uint32_t salt = seed >> 32;
         void *arguments[] = {&words, &count, &salt};
         CALL(cuLaunchKernel, kernels[seed >> 60], 1, 1, 1, WORDS, 1, 1, 0, NULL, arguments, NULL);
+        if (fragment_end && i % FRAGMENT_LAUNCHES == 0)
+            CALL(cuEventRecord, fragment_end, NULL);
     }
 }
 
@@ -162,7 +167,6 @@ static void run_steps(long first, long end, long repeats)
     printf("{\"launches\": %ld, \"ns\": %.1f, \"caller_ns\": %.1f, \"resident_kb\": %ld, "
            "\"checksum\": %" PRIu32 "}\n",
            end * STEP_LAUNCHES, elapsed / launches, in_calls / launches, resident_kb(), checksum());
-    fflush(stdout);
 }
 
 /* No sync follows the last step, so whatever is held must leave by itself. */
@@ -180,32 +184,36 @@ static long repeats_of(const char *kind)
 {
     if (strcmp(kind, "repeating") == 0)
         return LONG_MAX;
-    if (strcmp(kind, "drifting") == 0)
+    if (strcmp(kind, "drifting") == 0 || strcmp(kind, "fragmented") == 0)
         return DRIFT_STEPS;
     return strcmp(kind, "never_repeating") == 0;
 }
 
 static _Noreturn void usage(void)
 {
-    fprintf(stderr, "usage: scale repeating|never_repeating|drifting LAUNCHES...\n"
-                    "The totals rise by 1000 or more.\n");
+    fprintf(stderr, "usage: scale repeating|never_repeating|drifting|fragmented\n"
+                    "Each line of input is a number of steps to run, or \"idle\".\n");
     exit(EXIT_USAGE);
 }
 
 int main(int argc, char **argv)
 {
-    long repeats = argc > 2 ? repeats_of(argv[1]) : 0;
+    long repeats = argc == 2 ? repeats_of(argv[1]) : 0;
     if (!repeats)
         usage();
     prepare();
+    if (strcmp(argv[1], "fragmented") == 0)
+        CALL(cuEventCreate, &fragment_end, CU_EVENT_DISABLE_TIMING);
     long done = 0;
-    for (int i = 2; i < argc; i++) {
-        long end = strtol(argv[i], NULL, 10) / STEP_LAUNCHES;
-        if (end <= done)
+    for (char line[32]; fgets(line, sizeof line, stdin); fflush(stdout)) {
+        long steps = strtol(line, NULL, 10);
+        if (strcmp(line, "idle\n") == 0)
+            idle();
+        else if (steps > 0)
+            run_steps(done, done + steps, repeats);
+        else
             usage();
-        run_steps(done, end, repeats);
-        done = end;
+        done += steps;
     }
-    idle();
     return EXIT_SUCCESS;
 }
