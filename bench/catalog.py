@@ -25,7 +25,7 @@ class Style(Enum):
 class Job:
     name: str
     warm_up: int  # steps
-    cudart: str | None = None  # how a job in CUDA C is linked; None for a PyTorch job
+    cudart: str | None = None  # how a job in CUDA C is linked; None for a Python job
     compiles: str | None = None  # the job that this one runs under torch.compile
     unfit: tuple[str, ...] = ()  # contenders that cannot run it, or would say nothing of it
     period: int = 1  # any run of this many steps does the same work
@@ -79,9 +79,12 @@ JOBS = {
         Job("sync_1", 4, cudart="static"),
         Job("sync_4", 4, cudart="static"),
         Job("sync_32", 4, cudart="static"),
+        Job("events", 4, cudart="static", unfit=REWRITES),
+        Job("async_alloc", 4, cudart="static", unfit=REWRITES),
         Job("never_repeats", 5, cudart="static", unfit=REWRITES),
         Job("overlap", 4, cudart="static", unfit=("no_launch",)),
         Job("policy", 4),
+        Job("jax", 20, unfit=(*REWRITES, "no_launch")),
         Job("gpt2_decode", DECODE_WINDOW + 1, unfit=REWRITES, period=DECODE_WINDOW),
         Job("pointwise", 6),
         Job("mlp", 6),

@@ -190,6 +190,52 @@ template <int LAUNCHES> struct LaunchesThenSync : Stirring {
     }
 };
 
+// As JAX and other runtimes do, it records an event after every launch. The arguments never repeat.
+struct Events : Stirring {
+    static constexpr int LAUNCHES = 200;
+    cudaEvent_t event;
+    unsigned salt = 0;
+
+    Events()
+    {
+        CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+    }
+
+    void launch() override
+    {
+        for (int i = 0; i < LAUNCHES; i++) {
+            stir<0><<<1, WORDS, 0, stream>>>(words, salt++);
+            CHECK(cudaEventRecord(event, stream));
+        }
+    }
+};
+
+__global__ void fill(unsigned *words, unsigned salt)
+{
+    words[threadIdx.x] = salt + threadIdx.x;
+}
+
+__global__ void blend(unsigned *words, const unsigned *other)
+{
+    words[threadIdx.x] = words[threadIdx.x] * 1664525u + other[threadIdx.x];
+}
+
+// Each pair of launches has scratch memory from the stream-ordered allocator.
+struct AsyncAlloc : Stirring {
+    static constexpr int PAIRS = 100;
+
+    void launch() override
+    {
+        for (int i = 0; i < PAIRS; i++) {
+            unsigned *scratch;
+            CHECK(cudaMallocAsync(&scratch, (1 + i % 4) * WORDS * sizeof *scratch, stream));
+            fill<<<1, WORDS, 0, stream>>>(scratch, i);
+            blend<<<1, WORDS, 0, stream>>>(words, scratch);
+            CHECK(cudaFreeAsync(scratch, stream));
+        }
+    }
+};
+
 struct NeverRepeats : Stirring {
     static constexpr int LAUNCHES = 200;
     static constexpr unsigned KINDS = 64;

@@ -24,6 +24,10 @@ static Job *make_job(const std::string &name)
         return new LaunchesThenSync<4>;
     if (name == "sync_32")
         return new LaunchesThenSync<32>;
+    if (name == "events")
+        return new Events;
+    if (name == "async_alloc")
+        return new AsyncAlloc;
     if (name == "never_repeats")
         return new NeverRepeats;
     if (name == "overlap")

@@ -1,11 +1,6 @@
 """Runs one PyTorch job as the benchmark asks. See process.py."""
 
 import argparse
-import ctypes
-import gc
-import os
-import sys
-import time
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -13,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from bench import worker
 from bench.catalog import Style
 from bench.torch_jobs import BUILDERS, Job, digest
 
@@ -73,23 +69,8 @@ class Runner:
         if self.device == "cuda":
             torch.cuda.synchronize()
 
-    def time(self, lead_in: int, steps: int) -> str:
-        gc.freeze()  # or one round in many would pay for a walk over all of PyTorch's objects
-        self.run(lead_in)
-        cpu, start = time.process_time(), time.perf_counter()
-        self.run(steps)
-        return f"{time.perf_counter() - start} {time.process_time() - cpu}"
-
-    def answer(self, command: str) -> str:
-        match command.split():
-            case ["run", lead_in, steps]:
-                return self.time(int(lead_in), int(steps))
-            case ["call", symbol]:
-                ctypes.CDLL(None)[symbol]()
-                return "done"
-            case ["digest"]:
-                return digest(self.job.state())
-        raise ValueError(f"no such command: {command}")
+    def digest(self) -> str:
+        return digest(self.job.state())
 
 
 def main() -> None:
@@ -100,14 +81,9 @@ def main() -> None:
     parser.add_argument("--deterministic", action="store_true")
     options = parser.parse_args()
 
-    # Whatever a library prints must not be taken for an answer.
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     if options.deterministic:
         torch.use_deterministic_algorithms(True)
-    runner = Runner(BUILDERS[options.job], options.style, options.device)
-    for command in sys.stdin:
-        print(runner.answer(command), file=answers, flush=True)
+    worker.serve(lambda: Runner(BUILDERS[options.job], options.style, options.device))
 
 
 if __name__ == "__main__":
