@@ -8,7 +8,9 @@ enum {
     LONGEST_LAP = 1024,
     /* From this mean length on, a graph wins by far. */
     SURE_TO_PAY = 4,
-    LAPS_BEFORE_FIRST_TRIAL = 4,
+    /* Below this, launching is a quarter of the time or more, and the driver's code stays warm. */
+    LAUNCH_BOUND_BELOW_NS = 16000,
+    LAPS_BEFORE_FIRST_TRIAL = 48,
 };
 
 void laps_start(struct laps *laps, uint64_t (*clock_ns)(void), bool has_thread)
@@ -17,7 +19,8 @@ void laps_start(struct laps *laps, uint64_t (*clock_ns)(void), bool has_thread)
         .clock_ns = clock_ns,
         .has_thread = has_thread,
         .way = WAY_GRAPHS,
-        .trial = {.best = WAY_OWN_GRAPHS, .until_next = LAPS_BEFORE_FIRST_TRIAL},
+        .began_ns = clock_ns(),
+        .trial.until_next = LAPS_BEFORE_FIRST_TRIAL,
     };
 }
 
@@ -26,13 +29,16 @@ static void begin_lap(struct laps *laps)
     unsigned open_ways = WAY_BIT(WAY_FORWARD) | WAY_BIT(WAY_OWN_GRAPHS) |
                          (laps->has_thread ? WAY_BIT(WAY_THREAD) : 0);
     bool has_tiny_batches = laps->ops < SURE_TO_PAY * laps->runs;
+    uint64_t now = laps->clock_ns();
+    uint64_t ns_per_op = (now - laps->began_ns) / laps->ops;
 
     if (laps->sample)
-        *laps->sample = trial_clamp((laps->clock_ns() - laps->began_ns) / laps->ops);
+        *laps->sample = trial_clamp(ns_per_op);
     laps->sample = NULL;
+    if (trial_is_yet_to_begin(&laps->trial))
+        laps->trial.best = ns_per_op < LAUNCH_BOUND_BELOW_NS ? WAY_OWN_GRAPHS : WAY_FORWARD;
     laps->way = has_tiny_batches ? trial_visit(&laps->trial, open_ways, &laps->sample) : WAY_GRAPHS;
-    if (laps->sample)
-        laps->began_ns = laps->clock_ns();
+    laps->began_ns = now;
     laps->ops = 0;
     laps->runs = 0;
 }

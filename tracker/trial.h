@@ -33,6 +33,11 @@ struct trial {
  * measured, `*sample` is set to where its cost goes. */
 enum way trial_visit(struct trial *trial, unsigned open_ways, uint32_t **sample);
 
+static inline bool trial_is_yet_to_begin(const struct trial *trial)
+{
+    return trial->interval == 0 && trial->visit == 0;
+}
+
 static inline uint32_t trial_clamp(uint64_t value)
 {
     return value < UINT32_MAX ? (uint32_t)value : UINT32_MAX;

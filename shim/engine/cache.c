@@ -2,15 +2,17 @@
 
 #include <stdlib.h>
 
+#include "shim/engine/rests.h"
 #include "shim/report/knobs.h"
 #include "tracker/hash.h"
 #include "tracker/sightings.h"
 #include "tracker/twins.h"
 
-/* A graph is safe from eviction until this many cachefuls of launches have passed it by. Without
- * that, a step too large for the cache would evict each graph just before its turn. */
 enum {
-    PROTECTED_CACHEFULS = 8
+    /* A graph is safe from eviction until this many cachefuls of launches have passed it by.
+     * Without that, a step too large for the cache would evict each graph just before its turn. */
+    PROTECTED_CACHEFULS = 8,
+    REPLAYS_TO_PAY = 8,
 };
 
 struct shape {
@@ -141,6 +143,8 @@ static bool evict_one_of(struct graph *oldest)
 {
     if (!oldest || ops_seen - oldest->last_used <= PROTECTED_CACHEFULS * nodes)
         return false;
+    if (oldest->exec && oldest->replays < REPLAYS_TO_PAY)
+        rests_note_waste(oldest->count);
     retire(oldest, "least recently used");
     return true;
 }
@@ -221,6 +225,7 @@ void cache_note_replay(struct graph *graph, const struct batch *batch, uint32_t 
 
     ops_seen += batch->count;
     graph->last_used = ops_seen;
+    graph->replays++;
     DL_DELETE(built, graph);
     DL_APPEND(built, graph);
     if (!shape->twins && is_costly && (shape->twins = twins_create(batch->count)))

@@ -64,7 +64,7 @@ static void run_candidate(const struct batch *batch, bool may_wait)
 
     if (reason != REASON_NONE)
         send_batch(batch, reason);
-    rests_note_batch(batch, is_familiar);
+    rests_note_batch(batch, is_familiar, reason == REASON_NONE);
 }
 
 void engine_drain(uint64_t position, bool may_wait)

@@ -28,6 +28,7 @@ struct graph {
     /* The cache's. */
     struct shape *shape;
     unsigned slot;
+    uint64_t replays;
     uint64_t last_used;
     struct graph *prev, *next;
 

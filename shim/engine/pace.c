@@ -63,7 +63,7 @@ static enum way way_in_long_stretch(enum reason *reason, bool *is_loose)
         *reason = REASON_NO_REPEAT;
     } else {
         way = laps_next(&pace.laps);
-        *reason = REASON_SLOWER;
+        *reason = REASON_SHORT;
     }
     if (way != WAY_FORWARD && way != WAY_THREAD)
         *reason = REASON_NONE;

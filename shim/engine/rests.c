@@ -8,15 +8,21 @@ enum {
     WINDOW = 4096,
     LONGEST_REST = 64 * WINDOW,
     /* Between flushes any closer, holding costs more than it saves. */
-    WORTH_BATCHING = 8,
+    WORTH_BATCHING = 4,
+    /* With one node built in vain for so many operations, the cache costs more than it saves. */
+    OPS_PER_WASTED_NODE = 32,
 };
 
 struct window {
     uint32_t ops;
     uint32_t familiar_ops;
+    uint32_t replayed_ops;
+    uint32_t wasted_nodes;
     uint32_t late_ops; /* the program was already further on when they had been sent */
     uint32_t batches;
 };
+
+static struct window windows[2]; /* the second is for loose batches */
 
 /* Set by the engine and counted down by the callers. A lost update only changes a rest's length. */
 static struct {
@@ -41,6 +47,14 @@ static enum way one_by_one(const struct window *window)
     return submitter_submits && window->late_ops < window->ops / 2 ? WAY_THREAD : WAY_FORWARD;
 }
 
+static bool repeats_enough(const struct window *window)
+{
+    bool churns = window->wasted_nodes >= window->ops / OPS_PER_WASTED_NODE &&
+                  window->replayed_ops < window->ops / 2;
+
+    return window->familiar_ops >= window->ops / 8 && !churns;
+}
+
 static void judge(const struct window *window, bool is_loose)
 {
     static uint32_t length;
@@ -48,7 +62,7 @@ static void judge(const struct window *window, bool is_loose)
     if (is_loose) {
         if (window->familiar_ops < window->ops / 2)
             rest.way = one_by_one(window);
-    } else if (window->familiar_ops >= window->ops / 8) {
+    } else if (repeats_enough(window)) {
         length = 0;
     } else {
         if (length < LONGEST_REST)
@@ -58,15 +72,20 @@ static void judge(const struct window *window, bool is_loose)
     }
 }
 
-void rests_note_batch(const struct batch *batch, bool is_familiar)
+void rests_note_waste(uint32_t nodes)
 {
-    static struct window windows[2];
+    windows[0].wasted_nodes += nodes;
+}
+
+void rests_note_batch(const struct batch *batch, bool is_familiar, bool was_replayed)
+{
     struct window *window = &windows[batch->is_loose];
     bool is_late =
         atomic_load_explicit(&queue.posted, memory_order_relaxed) > batch->end || baton_waiters > 0;
 
     window->ops += batch->count;
     window->familiar_ops += is_familiar ? batch->count : 0;
+    window->replayed_ops += was_replayed ? batch->count : 0;
     window->late_ops += is_late ? batch->count : 0;
     window->batches++;
     if (window->ops < WINDOW)

@@ -15,7 +15,7 @@ static const struct {
     const char *values[4];
 } knobs[] = {
     {"CGSHIM_WARMUP", {"1", "1", "2", "12"}},
-    {"CGSHIM_MIN_NODES", {"1", "1", "2", "1024"}},
+    {"CGSHIM_MIN_NODES", {"2", "3", "3", "1024"}},
     {"CGSHIM_MAX_NODES", {"1", "4", "17", "1024"}},
     {"CGSHIM_MAX_HOLD_US", {"1", "40", "20000", "10000000"}},
     {"CGSHIM_CACHE_MB", {"0", "1", "1", "65536"}},

@@ -59,8 +59,30 @@ static void record_after_each_launch(struct job job, uint32_t launches)
 void choices_tiny_batches(void)
 {
     struct job job = job_create();
-    for (uint32_t step = 0; step < 40; job_sync(job), step++)
+    for (uint32_t step = 0; step < 100; job_sync(job), step++)
         record_after_each_launch(job, LONG_STEP);
+    job_print(job);
+}
+
+/* Each step comes a few times and never again, so only loose graphs can pay. */
+void choices_brief_repeats(void)
+{
+    enum {
+        REPEATS = 6,
+        FRAGMENT = 7
+    };
+    struct job job = job_create();
+    CUfunction kernels[] = {job.stir, job.twist, job_kernel(job, "stir_dependent")};
+    CUevent event = new_event(CU_EVENT_DISABLE_TIMING);
+    FOR_STEPS (job, step) {
+        uint64_t state = step / REPEATS;
+        for (uint32_t i = 1; i <= 20 * FRAGMENT; i++) {
+            state = state * 6364136223846793005U + 1442695040888963407U;
+            CHECK(job_try(job, kernels[(state >> 32) % 3], STIR_ARGS(job, i)));
+            if (i % FRAGMENT == 0)
+                CHECK(cuEventRecord(event, job.stream));
+        }
+    }
     job_print(job);
 }
 

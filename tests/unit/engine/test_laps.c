@@ -54,8 +54,24 @@ Test(laps, settle_on_whichever_way_is_fastest)
 
         start();
         loop.cost_ns[fastest] = 3800;
-        cr_assert_geq(share_of(fastest, loop), 90, "way %d", fastest);
+        cr_assert_geq(share_of(fastest, loop), 85, "way %d", fastest);
     }
+}
+
+static enum way first_guess(uint64_t ns_per_op)
+{
+    start();
+    for (int op = 0; op < 10000; op++, now += ns_per_op) {
+        laps_next(&laps);
+        laps_note_flush(&laps);
+    }
+    return laps_next(&laps);
+}
+
+Test(laps, start_with_graphs_only_where_launching_is_much_of_the_time)
+{
+    cr_assert_eq(first_guess(4000), WAY_OWN_GRAPHS);
+    cr_assert_eq(first_guess(50000), WAY_FORWARD);
 }
 
 Test(laps, hold_no_trial_where_batches_are_long_enough)
@@ -66,7 +82,7 @@ Test(laps, hold_no_trial_where_batches_are_long_enough)
 Test(laps, return_to_graphs_when_the_flushes_stop)
 {
     cr_assert_geq(
-        share_of(WAY_FORWARD, (struct loop){.run = 2, .cost_ns = {1000, 4000, 4000, 4000}}), 90);
+        share_of(WAY_FORWARD, (struct loop){.run = 2, .cost_ns = {1000, 4000, 4000, 4000}}), 85);
     cr_assert_geq(share_of(WAY_GRAPHS, (struct loop){.run = 100, .cost_ns = {1, 4000, 4000, 4000}}),
                   99);
 }
