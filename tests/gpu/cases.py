@@ -62,7 +62,7 @@ def torchrun(name, about, ranks):
 def allocator(name, setting):
     environment = {"PYTORCH_CUDA_ALLOC_CONF": setting}
     about = f"PyTorch with `{setting}`"
-    return pytorch(name, about, "empty_cache", least_share=SOME, environment=environment)
+    return pytorch(name, about, "empty_cache", environment=environment)
 
 
 def counts_agree(plain, shimmed):
@@ -109,7 +109,7 @@ CASES = [
     pytorch("generate", "transformers `generate`"),
     torchrun("ddp_nccl", "`torchrun`, DDP, one rank on NCCL", ranks=1),
     torchrun("ddp_gloo", "`torchrun`, DDP, two ranks on gloo", ranks=2),
-    Case("jax", "JAX", script("jax_loop.py"), least_share=0, environment=XLA),
+    Case("jax", "JAX", script("jax_loop.py"), environment=XLA),
     Case("cupy", "CuPy", script("cupy_loop.py")),
     Case("triton", "Triton", script("triton_loop.py")),
     Case(

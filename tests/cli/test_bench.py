@@ -1,0 +1,46 @@
+"""The benchmark's own arithmetic, on made-up measurements."""
+
+import itertools
+
+import pytest
+
+from bench import profiles, scale
+
+
+class Aging:
+    """A program on a host that grows slower with every turn that anybody takes."""
+
+    def __init__(self, turns, slowing_per_step=0.0):
+        self.turns = turns
+        self.slowing_per_step = slowing_per_step
+        self.steps = 0
+
+    def run(self, steps):
+        self.steps += steps
+        ns = 1000 * 1.002 ** next(self.turns) * (1 + self.slowing_per_step * self.steps)
+        return {"launches": self.steps * scale.STEP_LAUNCHES, "ns": ns, "caller_ns": ns}
+
+    def finish(self):
+        return {}
+
+
+@pytest.mark.parametrize(("slowing_per_step", "expected"), [(0, 1), (2e-5, 1.18)])
+def test_the_scale_test_tells_age_from_drift(slowing_per_step, expected):
+    turns = itertools.count()
+    yardstick = Aging(turns)
+    figures = scale.measure(Aging(turns), Aging(turns, slowing_per_step), yardstick, steps=10_000)
+    early, late = figures["cgshim"]["marks"]
+
+    assert (early["launches"], late["launches"]) == (1_000_000, 10_000_000)
+    assert figures["plain"]["marks"][0]["launches"] == 1_000_000
+    assert yardstick.steps == 1000
+    assert late["ns"] > 1.1 * early["ns"]
+    assert scale.slowing(early, late)[0] == pytest.approx(expected, abs=0.01)
+
+
+def test_a_profile_leaves_out_a_thread_that_only_waits(tmp_path):
+    samples = tmp_path / "samples"
+    lines = ["object 0 1000 2000 /nowhere/libcuda.so", "thread 1 900 main", "thread 2 200 events"]
+    samples.write_text("\n".join([*lines, *["sample 1 0 1800", "sample 2 1 1800"] * 100]))
+
+    assert "all threads, 100 samples" in profiles.describe("job", samples, most=1)
