@@ -46,6 +46,12 @@ void choices_never_repeats(void)
     job_print(job);
 }
 
+/* Without even loose graphs, batching is given up. */
+void choices_no_graph_fits(void)
+{
+    choices_never_repeats();
+}
+
 static void record_after_each_launch(struct job job, uint32_t launches)
 {
     CUevent event = new_event(CU_EVENT_DISABLE_TIMING);
@@ -74,7 +80,7 @@ void choices_brief_repeats(void)
     struct job job = job_create();
     CUfunction kernels[] = {job.stir, job.twist, job_kernel(job, "stir_dependent")};
     CUevent event = new_event(CU_EVENT_DISABLE_TIMING);
-    FOR_STEPS (job, step) {
+    for (uint32_t step = 0; step < 3 * STEPS; job_sync(job), step++) {
         uint64_t state = step / REPEATS;
         for (uint32_t i = 1; i <= 20 * FRAGMENT; i++) {
             state = state * 6364136223846793005U + 1442695040888963407U;
