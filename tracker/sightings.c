@@ -26,9 +26,11 @@ bool sighting_is_warm(const struct sighting *sighting, uint32_t warmup)
     return sighting->count >= (uint64_t)warmup << sighting->setbacks;
 }
 
-void sighting_set_back(struct sighting *sighting)
+void sighting_note_loss(struct sighting *sighting, bool had_paid)
 {
     sighting->count = 0;
-    if (sighting->setbacks < MOST_SETBACKS)
+    if (had_paid)
+        sighting->setbacks = 0;
+    else if (sighting->setbacks < MOST_SETBACKS)
         sighting->setbacks++;
 }

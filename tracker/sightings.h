@@ -12,7 +12,7 @@ enum {
 struct sighting {
     uint64_t shape;
     uint32_t count;
-    uint8_t setbacks; /* graphs of this shape that were lost; each doubles the warm-up */
+    uint8_t setbacks; /* graphs in a row that were built in vain; each doubles the warm-up */
     bool refused;
 };
 
@@ -27,4 +27,5 @@ struct sighting *sightings_find(struct sightings *sightings, uint64_t shape);
 /* Whether the shape has earned a graph. */
 bool sighting_is_warm(const struct sighting *sighting, uint32_t warmup);
 
-void sighting_set_back(struct sighting *sighting);
+/* The shape has lost its last graph, and must warm up again. */
+void sighting_note_loss(struct sighting *sighting, bool had_paid);

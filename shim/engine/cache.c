@@ -12,7 +12,9 @@ enum {
     /* A graph is safe from eviction until this many cachefuls of launches have passed it by.
      * Without that, a step too large for the cache would evict each graph just before its turn. */
     PROTECTED_CACHEFULS = 8,
+    /* A graph has paid for its building once it has reached both of these. */
     REPLAYS_TO_PAY = 8,
+    OPS_TO_PAY = 64,
 };
 
 struct shape {
@@ -103,6 +105,11 @@ struct graph *cache_find(const struct batch *batch)
     return shape->graphs[twins_choose(shape->twins, shape->built)];
 }
 
+static bool has_paid(const struct graph *graph)
+{
+    return graph->replays >= REPLAYS_TO_PAY && graph->replays * graph->count >= OPS_TO_PAY;
+}
+
 static void leave_shape(struct graph *graph)
 {
     struct shape *shape = graph->shape;
@@ -111,7 +118,7 @@ static void leave_shape(struct graph *graph)
     shape->built &= ~(1U << graph->slot);
     if (shape->taken)
         return;
-    sighting_set_back(sightings_find(&sightings, shape->hash));
+    sighting_note_loss(sightings_find(&sightings, shape->hash), has_paid(graph));
     HASH_DEL(shapes, shape);
     free(shape->twins);
     free(shape);
@@ -139,20 +146,29 @@ static void retire(struct graph *graph, const char *cause)
         graph_destroy(graph);
 }
 
-static bool evict_one_of(struct graph *oldest)
+/* A loose graph is only asked for when the others have proved of little use. */
+static bool is_protected(const struct graph *graph, const struct batch *newcomer)
 {
-    if (!oldest || ops_seen - oldest->last_used <= PROTECTED_CACHEFULS * nodes)
+    return ops_seen - graph->last_used <= PROTECTED_CACHEFULS * nodes &&
+           (graph->is_loose || !newcomer->is_loose);
+}
+
+static bool evict_one_of(struct graph *oldest, const struct batch *newcomer)
+{
+    if (!oldest || is_protected(oldest, newcomer))
         return false;
-    if (oldest->exec && oldest->replays < REPLAYS_TO_PAY)
+    if (oldest->exec && !has_paid(oldest))
         rests_note_waste(oldest->count);
     retire(oldest, "least recently used");
     return true;
 }
 
-static bool make_room(uint64_t needed)
+static bool make_room(const struct batch *batch)
 {
+    uint64_t needed = graph_reckon_bytes(batch);
+
     while (needed <= budget() && bytes + needed > budget())
-        if (!evict_one_of(built) && !evict_one_of(drafts))
+        if (!evict_one_of(built, batch) && !evict_one_of(drafts, batch))
             break;
     return bytes + needed <= budget();
 }
@@ -172,7 +188,7 @@ static void enlist(struct graph *graph, struct shape *shape)
 
 static bool draft_first_graph(const struct batch *batch, uint64_t hash)
 {
-    struct graph *graph = make_room(graph_reckon_bytes(batch)) ? graph_draft(batch) : NULL;
+    struct graph *graph = make_room(batch) ? graph_draft(batch) : NULL;
     struct shape *shape = graph ? add_shape(hash) : NULL;
 
     if (shape)

@@ -7,6 +7,8 @@
 enum {
     WINDOW = 4096,
     LONGEST_REST = 64 * WINDOW,
+    /* One good window may only have caught a brief run of repeats. */
+    GOOD_WINDOWS_TO_START_OVER = 4,
     /* Between flushes any closer, holding costs more than it saves. */
     WORTH_BATCHING = 4,
     /* With one node built in vain for so many operations, the cache costs more than it saves. */
@@ -58,13 +60,16 @@ static bool repeats_enough(const struct window *window)
 static void judge(const struct window *window, bool is_loose)
 {
     static uint32_t length;
+    static uint32_t good_windows;
 
     if (is_loose) {
         if (window->familiar_ops < window->ops / 2)
             rest.way = one_by_one(window);
     } else if (repeats_enough(window)) {
-        length = 0;
+        if (++good_windows == GOOD_WINDOWS_TO_START_OVER)
+            length = 0;
     } else {
+        good_windows = 0;
         if (length < LONGEST_REST)
             length = length ? 2 * length : 2 * WINDOW;
         rest.way = window->ops >= WORTH_BATCHING * window->batches ? WAY_GRAPHS : WAY_FORWARD;

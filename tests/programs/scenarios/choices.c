@@ -92,6 +92,21 @@ void choices_brief_repeats(void)
     job_print(job);
 }
 
+/* The phases evict one another's graphs, for ever. Each is long enough to pay for a new one. */
+void choices_phases(void)
+{
+    enum {
+        PHASES = 6,
+        PHASE_STEPS = 40,
+        CYCLES = 8
+    };
+    struct job job = job_create();
+    for (uint32_t step = 0; step < CYCLES * PHASES * PHASE_STEPS; job_sync(job), step++)
+        for (uint32_t i = 0; i < 4 + step / PHASE_STEPS % PHASES; i++)
+            CHECK(job_try(job, job.stir, STIR_ARGS(job, i)));
+    job_print(job);
+}
+
 void choices_lone_launches(void)
 {
     struct job job = job_create();

@@ -67,7 +67,7 @@ Test(sightings, double_the_warm_up_at_each_setback)
     struct sighting sighting = {.count = WARMUP};
 
     cr_assert(sighting_is_warm(&sighting, WARMUP));
-    sighting_set_back(&sighting);
+    sighting_note_loss(&sighting, false);
     sighting.count += 2 * WARMUP - 1;
     cr_assert_not(sighting_is_warm(&sighting, WARMUP));
     sighting.count++;
