@@ -98,12 +98,12 @@ def measure(plain: Program, aging: Program, yardstick: Program, steps: int) -> F
     plain.run(tenth - window)
     aging.run(tenth - window)
     yardstick.run(tenth - 2 * window)
-    *early, beside_early = take_turns([plain, aging, yardstick], turns, turn_steps)
+    unshimmed, early, beside_early = take_turns([plain, aging, yardstick], turns, turn_steps)
     between = aging.run(steps - tenth - window)
     late, beside_late = take_turns([aging, yardstick], turns, turn_steps)
-    marks = [mark(early[1], beside_early), mark(late, beside_late)]
+    marks = [mark(early, beside_early), mark(late, beside_late)]
     return {
-        "plain": {"marks": [mark(early[0], beside_early)], **plain.finish()},
+        "plain": {"marks": [mark(unshimmed, beside_early)], **plain.finish()},
         "cgshim": {"marks": marks, "between": between, **aging.finish()},
     }
 

@@ -6,10 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy
 
-
-def loss(weights, inputs):
-    return jnp.mean((jnp.tanh(inputs @ weights) - jnp.sin(inputs)) ** 2)
-
+from bench.jax_worker import loss
 
 assert jax.default_backend() == "gpu"
 random = numpy.random.default_rng(0)

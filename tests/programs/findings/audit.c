@@ -107,7 +107,6 @@ void audit_captured(void)
     job_print(job);
 }
 
-/* The weights are reloaded even before the graph is instantiated. */
 static CUdeviceptr new_pooled(struct job job)
 {
     CUdeviceptr memory;
@@ -128,6 +127,7 @@ void audit_pooled(void)
     replay(job, exec, "after");
 }
 
+/* The weights are reloaded even before the graph is instantiated. */
 void audit_reallocated(void)
 {
     struct job job = job_create();
