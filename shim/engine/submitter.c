@@ -13,6 +13,7 @@
 #include "shim/engine/engine.h"
 #include "shim/engine/pace.h"
 #include "shim/engine/queue.h"
+#include "shim/engine/ticks.h"
 #include "shim/report/log.h"
 
 enum {
@@ -36,7 +37,9 @@ enum state {
 
 /* What the thread saw when it last looked. */
 struct activity {
+    struct reading looked;
     uint64_t head;
+    uint64_t stamp;
     uint64_t held_ns;
 };
 
@@ -47,7 +50,7 @@ static _Atomic uint32_t state = ASLEEP;
 static atomic_bool is_polling_wanted; /* by the latest hold */
 
 /* Only kept while the thread does not poll, and so cannot tell the time of a hold by looking. */
-static _Atomic uint64_t last_hold_ns;
+static _Atomic uint64_t last_hold_stamp;
 
 static uint64_t max_hold_ns(void)
 {
@@ -62,7 +65,7 @@ bool submitter_note_hold(bool wants_polling)
         atomic_store_explicit(&is_polling_wanted, wants_polling, memory_order_relaxed);
     if (was == POLLING)
         return false;
-    atomic_store_explicit(&last_hold_ns, clock_ns(), memory_order_relaxed);
+    atomic_store_explicit(&last_hold_stamp, ticks_now(), memory_order_relaxed);
     if (was == DOZING && !wants_polling)
         return false;
     state = wants_polling ? POLLING : DOZING;
@@ -126,7 +129,7 @@ static void doze(uint64_t head, uint64_t limit_ns)
 static void expire(const struct activity *activity)
 {
     queue_lock();
-    if (queue_head() == activity->head && last_hold_ns <= activity->held_ns)
+    if (queue_head() == activity->head && last_hold_stamp == activity->stamp)
         pace_expire();
 
     uint64_t ready = queue.ready;
@@ -142,20 +145,22 @@ static void expire(const struct activity *activity)
 static uint64_t look(struct activity *activity)
 {
     uint64_t head = queue_head();
-    uint64_t stamp_ns = last_hold_ns;
-    uint64_t now = clock_ns();
+    uint64_t stamp = last_hold_stamp;
+    struct reading now = ticks_read();
 
     if (head != activity->head && state == POLLING)
-        activity->held_ns = now;
-    else if (stamp_ns > activity->held_ns)
-        activity->held_ns = stamp_ns;
+        activity->held_ns = now.ns;
+    else if (stamp != activity->stamp)
+        activity->held_ns = ticks_to_ns(stamp, activity->looked, now);
+    activity->looked = now;
     activity->head = head;
-    return now;
+    activity->stamp = stamp;
+    return now.ns;
 }
 
 static void *run(void *unused)
 {
-    struct activity activity = {0};
+    struct activity activity = {.looked = ticks_read()};
 
     prctl(PR_SET_NAME, "cgshim");
     prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
