@@ -1,6 +1,7 @@
 #include "shim/entry/memo.h"
 
 #include "shim/engine/gate.h"
+#include "shim/engine/spin.h"
 #include "shim/report/knobs.h"
 #include "tracker/hash.h"
 
@@ -9,12 +10,12 @@ enum {
     WAYS = 2
 };
 
-enum {
-    QUESTION_WORDS = sizeof(struct question) / sizeof(uint64_t)
-};
-
 struct memo {
-    _Atomic uint64_t question[QUESTION_WORDS];
+    _Alignas(CACHE_LINE) _Atomic(const void *) asked;
+    _Atomic(const void *) context;
+    _Atomic(const void *) subject;
+    _Atomic uint64_t detail;
+    _Atomic uint64_t epoch;
     _Atomic uint64_t answer;
 };
 
@@ -37,13 +38,9 @@ bool memo_is_usable(void)
 
 static bool is_about(const struct memo *memo, const struct question *question)
 {
-    uint64_t words[QUESTION_WORDS];
-
-    memcpy(words, question, sizeof words);
-    for (size_t i = 0; i < QUESTION_WORDS; i++)
-        if (memo->question[i] != words[i])
-            return false;
-    return true;
+    return memo->asked == question->asked && memo->context == question->context &&
+           memo->subject == question->subject && memo->detail == question->detail &&
+           memo->epoch == question->epoch;
 }
 
 bool memo_recall(struct question *question, uint64_t *answer)
@@ -61,21 +58,22 @@ bool memo_recall(struct question *question, uint64_t *answer)
     return false;
 }
 
-void memo_keep(const struct question *question, uint64_t answer)
+SLOW_PATH void memo_keep(const struct question *question, uint64_t answer)
 {
     struct memo *set = set_of(question);
-    uint64_t words[QUESTION_WORDS];
     uint64_t seen = version & ~UINT64_C(1);
 
     if (!memo_is_usable() || !atomic_compare_exchange_strong(&version, &seen, seen + 1))
         return;
 
-    /* The epoch is the last word, so this takes a way that is out of date if there is one. */
-    struct memo *memo = &set[set[0].question[QUESTION_WORDS - 1] == question->epoch];
+    /* The first way, unless what it holds is still good. */
+    struct memo *memo = &set[set[0].asked && set[0].epoch == question->epoch];
 
-    memcpy(words, question, sizeof words);
-    for (size_t i = 0; i < QUESTION_WORDS; i++)
-        atomic_store_explicit(&memo->question[i], words[i], memory_order_release);
-    atomic_store_explicit(&memo->answer, answer, memory_order_release);
-    atomic_store_explicit(&version, seen + 2, memory_order_release);
+    memo->asked = question->asked;
+    memo->context = question->context;
+    memo->subject = question->subject;
+    memo->detail = question->detail;
+    memo->epoch = question->epoch;
+    memo->answer = answer;
+    version = seen + 2;
 }

@@ -53,6 +53,16 @@ CUresult on_cuStreamIsCapturing(struct api *api, PFN_cuStreamIsCapturing_v10000 
                     .context = driver_current_context(), .subject = hStream);
 }
 
+/* cuBLAS asks before each launch. Only the limits that cannot be set are kept. */
+CUresult on_cuCtxGetLimit(struct api *api, PFN_cuCtxGetLimit_v3010 real, size_t *pvalue,
+                          CUlimit limit)
+{
+    if (limit != CU_LIMIT_CIG_ENABLED && limit != CU_LIMIT_SHMEM_SIZE)
+        return real(pvalue, limit);
+    RETURN_MEMOISED(pvalue, real(pvalue, limit), .asked = api, .context = driver_current_context(),
+                    .detail = limit);
+}
+
 /* A context becomes active without moving the gate, so only that answer is kept. */
 CUresult on_cuDevicePrimaryCtxGetState(struct api *api, PFN_cuDevicePrimaryCtxGetState_v7000 real,
                                        CUdevice_v1 dev, unsigned int *flags, int *active)

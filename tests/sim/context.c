@@ -172,6 +172,24 @@ CUresult sim_cuCtxGetDevice(CUdevice *device)
     return sim_cuCtxGetDevice_v2(device, NULL);
 }
 
+CUresult sim_cuCtxGetLimit(size_t *value, CUlimit limit)
+{
+    CUcontext context;
+    TRY(context_current(&context));
+    REQUIRE(value && limit < CU_LIMIT_MAX, CUDA_ERROR_INVALID_VALUE);
+    *value = context->limits[limit];
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuCtxSetLimit(CUlimit limit, size_t value)
+{
+    CUcontext context;
+    TRY(context_current(&context));
+    REQUIRE(limit < CU_LIMIT_SHMEM_SIZE, CUDA_ERROR_INVALID_VALUE);
+    context->limits[limit] = value;
+    return CUDA_SUCCESS;
+}
+
 CUresult sim_cuCtxSynchronize_v2(CUcontext context)
 {
     TRY(resolve(&context));

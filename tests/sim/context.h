@@ -6,10 +6,11 @@
 struct CUctx_st {
     struct object object;
     CUdevice device;
-    bool active;      /* a primary context keeps its handle while it is not */
-    unsigned retains; /* of a primary context */
-    CUresult fault;   /* sticky */
-    CUstream legacy;  /* made on first use */
+    bool active;                 /* a primary context keeps its handle while it is not */
+    unsigned retains;            /* of a primary context */
+    CUresult fault;              /* sticky */
+    CUstream legacy;             /* made on first use */
+    size_t limits[CU_LIMIT_MAX]; /* only kept, and 0 until set */
 };
 
 /* The caller's context, if it has one that is alive and has not faulted. */

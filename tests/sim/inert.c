@@ -2,12 +2,6 @@
  * cgshim. */
 #include "tests/sim/sim.h"
 
-CUresult sim_cuCtxSetLimit(CUlimit limit, size_t value)
-{
-    (void)limit, (void)value;
-    return CUDA_SUCCESS;
-}
-
 CUresult sim_cuGreenCtxCreate(CUgreenCtx *context, CUdevResourceDesc resources, CUdevice device,
                               unsigned flags)
 {

@@ -180,6 +180,41 @@ void launches_kernel_limit_lowered(void)
     lower_limit(job, (CUfunction)library_kernel("stir_by_shape"), limit_kernel);
 }
 
+static void show_answers(CUfunction function, CUkernel kernel)
+{
+    CUfunction_attribute shared = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    int of_function = 0;
+    int of_kernel = 0;
+    CHECK(cuFuncGetAttribute(&of_function, shared, function));
+    CHECK(cuKernelGetAttribute(&of_kernel, shared, kernel, 0));
+    printf("shared: %d %d", of_function, of_kernel);
+    for (CUlimit limit = 0; limit <= CU_LIMIT_CIG_ENABLED; limit++) {
+        size_t value = 0;
+        CUresult result = cuCtxGetLimit(&value, limit);
+        printf(", %d %zu", result, value);
+    }
+    putchar('\n');
+}
+
+/* Questions that libraries ask over and over, whose answers change now and then. */
+void launches_repeated_questions(void)
+{
+    struct job job = job_create();
+    CUfunction function = job_kernel(job, "stir_by_shape");
+    CUkernel kernel = library_kernel("stir_by_shape");
+    FOR_STEPS (job, step) {
+        if (step % 20 == 5)
+            limit_function(function, (int)(1024 + 16 * step));
+        if (step % 20 == 15)
+            limit_kernel((CUfunction)kernel, (int)(1024 + 16 * step));
+        if (step == STEPS / 2)
+            CHECK(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, 2048));
+        show_answers(function, kernel);
+        job_chain(job, step);
+    }
+    job_print(job);
+}
+
 static void launch_with(struct job job, CUfunction function, uint32_t salt,
                         CUlaunchAttribute *attributes, unsigned count)
 {
