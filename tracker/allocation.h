@@ -19,7 +19,7 @@ struct backtrace;
 
 /* When, and by whom, an allocation was made or freed. */
 struct moment {
-    uint64_t time_ns; /* 0 if it has not happened, or has been forgotten */
+    uint64_t time_ns; /* 0 if it has not happened, has been forgotten, or was not timed */
     uint64_t launch;  /* how many launches came before it */
     const struct backtrace *backtrace;
     uint32_t thread;

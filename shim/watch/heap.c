@@ -36,7 +36,7 @@ static struct change begin_change(void)
     if (thread == 0)
         thread = (uint32_t)gettid();
     change.when = (struct moment){
-        .time_ns = clock_ns(),
+        .time_ns = knobs.dump ? clock_ns() : 0,
         .launch = atomic_load_explicit(&launch_count, memory_order_relaxed),
         .backtrace = knobs.backtrace ? backtrace_here() : NULL,
         .thread = thread,
