@@ -8,6 +8,10 @@ enum {
     FIRST_BATCH = 8,
     /* Where the end needs no taper the GPU is behind, so the batches can grow faster. */
     STEEP_RAMP = 3,
+    /* Batches of a quarter of the way to the nearer end cost no time, unless the GPU's pace is
+     * within a quarter of the program's. */
+    GENTLE_SHARE = 4,
+    SHORTEST_GENTLE_BATCH = 4,
     LAST_BATCH = 6,
     ONE_ANCHOR_IN = 256,
     /* A pause scores, and a pass with none takes one point off. So a place becomes a cut if the
@@ -24,6 +28,18 @@ static struct pause *pause_slot(struct cutter *cutter, uint32_t *context)
     return &cutter->pauses[*context % CUTTER_PAUSE_SLOTS];
 }
 
+static uint64_t limit_after_start(uint64_t done, const struct cut_plan *plan)
+{
+    if (!plan->taper_end)
+        return FIRST_BATCH + STEEP_RAMP * done;
+    return FIRST_BATCH + (plan->gently ? done / GENTLE_SHARE : done);
+}
+
+static uint64_t limit_before_end(uint64_t left, const struct cut_plan *plan)
+{
+    return plan->gently ? MAX(left / GENTLE_SHARE, SHORTEST_GENTLE_BATCH) : (left + 1) / 2;
+}
+
 static uint32_t batch_limit(const struct cutter *cutter, uint64_t start,
                             const struct cut_plan *plan)
 {
@@ -31,9 +47,9 @@ static uint32_t batch_limit(const struct cutter *cutter, uint64_t start,
     uint64_t limit = cutter->max_length;
 
     if (plan->taper_start)
-        limit = MIN(limit, FIRST_BATCH + (plan->taper_end ? start : STEEP_RAMP * start));
+        limit = MIN(limit, limit_after_start(start, plan));
     if (plan->taper_end && left > LAST_BATCH)
-        limit = MIN(limit, (left + 1) / 2);
+        limit = MIN(limit, limit_before_end(left, plan));
     if (limit < cutter->min_length)
         limit = cutter->min_length;
     /* Leave no remainder that is too short for a graph. */

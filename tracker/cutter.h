@@ -18,6 +18,7 @@ struct cut_plan {
     uint32_t expected; /* its length in operations, or 0 */
     bool taper_start;  /* short batches first, so that the GPU starts early */
     bool taper_end;    /* short batches last, so that little is left when the sync comes */
+    bool gently;       /* more of them, for a GPU that may be nearly as slow as the program */
 };
 
 struct pause {

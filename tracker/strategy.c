@@ -16,6 +16,9 @@ enum {
     PROMPT_BELOW_NS = 20000000,
     /* In a longer stretch a hand-over costs too little to measure. */
     LONGEST_ON_TRIAL = 512,
+    /* A visit of the expected length takes one point off. */
+    SURPRISE_SCORE = 2,
+    IRREGULAR_SCORE = 4 * SURPRISE_SCORE,
 };
 
 /* Until a trial says otherwise. A hand-over costs microseconds at each end of a stretch, which the
@@ -105,7 +108,20 @@ struct plan strategy_begin(struct strategy *strategy, uint64_t first_op)
         .cuts.expected = stretch->expected,
         .cuts.taper_start = tapers,
         .cuts.taper_end = tapers && !stretch->is_dense,
+        /* A taper cuts by position, so each length of a stretch needs its own graphs for it. */
+        .cuts.gently = !stretch->is_brief && !stretch->is_irregular,
     };
+}
+
+static void judge_length(struct stretch *stretch, uint64_t length)
+{
+    if (length == stretch->last_length)
+        stretch->expected = stretch->last_length;
+    if (length != stretch->expected)
+        stretch->surprises = (uint8_t)MIN(stretch->surprises + SURPRISE_SCORE, IRREGULAR_SCORE);
+    else if (stretch->surprises > 0)
+        stretch->surprises--;
+    stretch->is_irregular = stretch->surprises >= (stretch->is_irregular ? 1 : IRREGULAR_SCORE);
 }
 
 static void judge_pace(struct stretch *stretch, uint64_t length, uint64_t time_ns)
@@ -121,15 +137,14 @@ void strategy_end(struct strategy *strategy, uint64_t length)
 
     if (!stretch->is_short && length >= SHORT_STRETCH)
         judge_pace(stretch, length, strategy->clock_ns() - strategy->began_ns);
-    if (length == stretch->last_length)
-        stretch->expected = stretch->last_length;
+    judge_length(stretch, length);
     stretch->is_short =
         length < SHORT_STRETCH && stretch->last_length < SHORT_STRETCH && stretch->last_length > 0;
     stretch->is_brief = stretch->is_brief || stretch->is_short;
     stretch->is_dense = stretch->is_dense && !stretch->is_short;
     stretch->last_length = trial_clamp(length);
     stretch->likely_length = stretch->last_length;
-    if (stretch->trial.interval == 0)
+    if (trial_is_yet_to_begin(&stretch->trial))
         stretch->trial.best = likely_way(strategy, stretch);
     /* The order of magnitude tells stretches apart, without a new key for every length. */
     strategy->previous = hash_mix(strategy->first_op, (uint64_t)__builtin_clzll(length | 1));

@@ -27,6 +27,8 @@ struct stretch {
     uint32_t last_length;   /* 0 before the first visit */
     uint32_t likely_length; /* the last, or else a guess */
     uint32_t expected;      /* the last length that occurred twice running */
+    uint8_t surprises;      /* a score of how often its length was not the expected one */
+    bool is_irregular;
     bool is_short;
     bool is_brief;
     bool is_prompt;

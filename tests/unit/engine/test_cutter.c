@@ -150,7 +150,7 @@ Test(cutter, learns_a_pause_after_the_last_of_identical_layers)
 Test(cutter, starts_and_ends_a_stretch_with_short_batches)
 {
     uint32_t lengths[STEP];
-    size_t count = cut_stretch(&(struct cut_plan){500, true, true}, lengths);
+    size_t count = cut_stretch(&(struct cut_plan){500, true, true, false}, lengths);
 
     cr_assert_eq(lengths[0], 8);
     cr_assert_eq(lengths[1], 16);
@@ -158,14 +158,46 @@ Test(cutter, starts_and_ends_a_stretch_with_short_batches)
     cr_assert_leq(count, 14);
 }
 
+/* How long after the program's last launch a GPU is done, if it gets each batch as that ends. */
+static uint64_t gpu_lag(bool gently, uint64_t launch_time, uint64_t kernel_time)
+{
+    uint32_t lengths[STEP];
+    size_t count = cut_stretch(&(struct cut_plan){STEP, true, true, gently}, lengths);
+    uint64_t program = 0;
+    uint64_t gpu = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        program += lengths[i] * launch_time;
+        gpu = (gpu > program ? gpu : program) + lengths[i] * kernel_time;
+    }
+    return gpu - program;
+}
+
+Test(cutter, keeps_a_gpu_busy_that_is_a_little_slower_than_the_program)
+{
+    uint64_t at_best = STEP * UINT64_C(25);
+    uint64_t lost = gpu_lag(true, 100, 125) - at_best;
+
+    cr_assert_leq(lost, 1000);
+    cr_assert_geq(gpu_lag(false, 100, 125) - at_best, 3 * lost);
+}
+
+Test(cutter, leaves_little_to_a_gpu_that_is_a_little_faster_than_the_program)
+{
+    uint64_t lost = gpu_lag(true, 100, 75);
+
+    cr_assert_leq(lost, 800);
+    cr_assert_geq(gpu_lag(false, 100, 75), 3 * lost);
+}
+
 Test(cutter, leaves_no_remainder_too_short_for_a_graph)
 {
     uint32_t lengths[STEP];
 
     for (uint32_t expected = MIN; expected < 600; expected++) {
-        for (int tapers = 0; tapers < 4; tapers++) {
-            size_t count =
-                cut_stretch(&(struct cut_plan){expected, tapers & 1, tapers >> 1}, lengths);
+        for (int tapers = 0; tapers < 8; tapers++) {
+            size_t count = cut_stretch(
+                &(struct cut_plan){expected, tapers & 1, tapers & 2, tapers & 4}, lengths);
 
             for (size_t i = 0; i < count; i++)
                 cr_assert(lengths[i] >= MIN && lengths[i] <= MAX, "%u of %u", lengths[i], expected);

@@ -128,6 +128,28 @@ Test(strategy, runs_a_lasting_stretch_as_graphs_whatever_it_costs)
     cr_assert(tally.last.cuts.taper_end);
 }
 
+Test(strategy, tapers_gently_only_where_a_stretch_lasts)
+{
+    cr_assert(visit(5, 200, (uint64_t[]){0, 0, 5000000, 0, 0}).last.cuts.gently);
+    cr_assert_not(visit(5, 200, (uint64_t[]){0, 0, 1000000, 0, 0}).last.cuts.gently);
+}
+
+Test(strategy, tapers_gently_only_while_the_length_mostly_repeats)
+{
+    const uint64_t costs[WAY_COUNT] = {0, 0, 5000000, 0, 0};
+
+    visit(5, 200, costs);
+    for (int i = 0; i < 20; i++) {
+        visit(1, 230, costs);
+        cr_assert(visit(1, 200, costs).last.cuts.gently);
+        visit(3, 200, costs);
+    }
+    for (uint64_t length = 201; length < 210; length++)
+        visit(1, length, costs);
+    cr_assert_not(visit(4, 200, costs).last.cuts.gently);
+    cr_assert(visit(8, 200, costs).last.cuts.gently);
+}
+
 Test(strategy, does_not_taper_the_end_when_the_gpu_is_behind_anyway)
 {
     cr_assert_not(visit(10, 200, (uint64_t[]){0, 0, 40000, 40000, 0}).last.cuts.taper_end);
