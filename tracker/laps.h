@@ -8,6 +8,11 @@
 
 #include "tracker/trial.h"
 
+/* From this mean length of its batches on, a graph wins by far. */
+enum {
+    SURE_TO_PAY = 4
+};
+
 struct laps {
     uint64_t (*clock_ns)(void);
     bool has_thread;

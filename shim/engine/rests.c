@@ -3,14 +3,13 @@
 #include "shim/engine/baton.h"
 #include "shim/engine/queue.h"
 #include "shim/engine/submitter.h"
+#include "tracker/laps.h"
 
 enum {
     WINDOW = 4096,
     LONGEST_REST = 64 * WINDOW,
     /* One good window may only have caught a brief run of repeats. */
     GOOD_WINDOWS_TO_START_OVER = 4,
-    /* Between flushes any closer, holding costs more than it saves. */
-    WORTH_BATCHING = 4,
     /* With one node built in vain for so many operations, the cache costs more than it saves. */
     OPS_PER_WASTED_NODE = 32,
 };
@@ -72,7 +71,7 @@ static void judge(const struct window *window, bool is_loose)
         good_windows = 0;
         if (length < LONGEST_REST)
             length = length ? 2 * length : 2 * WINDOW;
-        rest.way = window->ops >= WORTH_BATCHING * window->batches ? WAY_GRAPHS : WAY_FORWARD;
+        rest.way = window->ops >= SURE_TO_PAY * window->batches ? WAY_GRAPHS : WAY_FORWARD;
         rest.left = length;
     }
 }

@@ -68,10 +68,18 @@ static enum way first_guess(uint64_t ns_per_op)
     return laps_next(&laps);
 }
 
-Test(laps, start_with_graphs_only_where_launching_is_much_of_the_time)
+Test(laps, guess_from_how_much_of_the_time_launching_is)
 {
     cr_assert_eq(first_guess(4000), WAY_OWN_GRAPHS);
-    cr_assert_eq(first_guess(50000), WAY_FORWARD);
+    cr_assert_eq(first_guess(50000), WAY_THREAD);
+    cr_assert_eq(first_guess(500000), WAY_FORWARD);
+}
+
+Test(laps, give_the_core_back_if_the_thread_gains_nothing)
+{
+    struct loop loop = {.run = 1, .cost_ns = {50000, 50000, 50000, 50000}};
+
+    cr_assert_geq(share_of(WAY_FORWARD, loop), 85);
 }
 
 Test(laps, hold_no_trial_where_batches_are_long_enough)
@@ -98,6 +106,5 @@ Test(laps, see_a_small_gain_past_a_long_pause_in_each_step)
 Test(laps, leave_out_a_thread_that_may_not_send)
 {
     laps_start(&laps, fake_clock, false);
-    cr_assert_eq(share_of(WAY_THREAD, (struct loop){.run = 1, .cost_ns = {4000, 1, 4000, 4000}}),
-                 0);
+    cr_assert_eq(share_of(WAY_THREAD, (struct loop){.run = 1, .cost_ns = {50000, 1, 1, 50000}}), 0);
 }
