@@ -6,12 +6,16 @@
  *     object BIAS START END PATH
  *     thread TID CPU_NS NAME
  *     sample TID IN_SYSTEM_CALL ADDRESS...     innermost first
+ *
+ * The unwinder faults where a library's unwinding tables are wrong. Such a sample is left out.
  */
 #include <dirent.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
 #include <limits.h>
 #include <link.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -48,6 +52,8 @@ static struct thread threads[MAX_THREADS];
 static int thread_count;
 static struct sample samples[MAX_SAMPLES];
 static atomic_int sample_count;
+static _Thread_local __attribute__((tls_model("initial-exec"))) sigjmp_buf *unwinding;
+static struct sigaction on_other_faults;
 
 void sampler_start(void);
 void sampler_stop(void);
@@ -73,6 +79,14 @@ static void set_timer(const struct thread *thread, unsigned seed)
     timer_settime(thread->timer, 0, &delay, NULL);
 }
 
+static void take_fault(int signal)
+{
+    if (unwinding)
+        siglongjmp(*unwinding, 1);
+    /* The program's own fault comes again when this returns. */
+    sigaction(signal, &on_other_faults, NULL);
+}
+
 static void take_sample(int signal, siginfo_t *info, void *context)
 {
     (void)signal;
@@ -84,7 +98,11 @@ static void take_sample(int signal, siginfo_t *info, void *context)
     struct sample *sample = &samples[index];
     sample->thread = thread->id;
     sample->in_system_call = at_system_call(context);
-    sample->depth = backtrace(sample->frames, MAX_FRAMES);
+    sigjmp_buf escape;
+    unwinding = &escape;
+    if (sigsetjmp(escape, 0) == 0)
+        sample->depth = backtrace(sample->frames, MAX_FRAMES);
+    unwinding = NULL;
     set_timer(thread, (unsigned)index);
     errno = saved_errno;
 }
@@ -117,7 +135,9 @@ void sampler_start(void)
     /* The first backtrace loads the unwinder, which a signal handler must not do. */
     backtrace(samples[0].frames, 1);
     struct sigaction action = {.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO | SA_RESTART};
+    struct sigaction guard = {.sa_handler = take_fault, .sa_flags = SA_NODEFER};
     sigaction(SIGPROF, &action, NULL);
+    sigaction(SIGSEGV, &guard, &on_other_faults);
     DIR *tasks = opendir("/proc/self/task");
     if (!tasks)
         return;
@@ -160,8 +180,13 @@ static void write_thread(FILE *file, const struct thread *thread)
 
 static void write_sample(FILE *file, const struct sample *sample)
 {
-    if (sample->depth <= HANDLER_FRAMES)
+    if (sample->depth <= HANDLER_FRAMES) {
+        Dl_info place = {.dli_fname = "no object"};
+        dladdr(sample->frames[HANDLER_FRAMES], &place);
+        fprintf(stderr, "sampler: could not unwind from %s+%#tx\n", place.dli_fname,
+                (char *)sample->frames[HANDLER_FRAMES] - (char *)place.dli_fbase);
         return;
+    }
     fprintf(file, "sample %d %d", sample->thread, sample->in_system_call);
     for (int frame = HANDLER_FRAMES; frame < sample->depth; frame++)
         fprintf(file, " %zx", (size_t)sample->frames[frame]);

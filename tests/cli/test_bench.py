@@ -1,9 +1,12 @@
-"""The benchmark's own arithmetic, on made-up measurements."""
+"""The benchmark's own arithmetic, on made-up measurements, and its profiler."""
 
 import itertools
+import os
+import signal
+import subprocess
 
 import pytest
-from bench import profiles, scale
+from bench import profiles, programs, scale
 
 
 class Aging:
@@ -43,3 +46,34 @@ def test_a_profile_leaves_out_a_thread_that_only_waits(tmp_path):
     samples.write_text("\n".join([*lines, *["sample 1 0 1800", "sample 2 1 1800"] * 100]))
 
     assert "all threads, 100 samples" in profiles.describe("job", samples, most=1)
+
+
+# The spinning function's table puts its return address where nothing is mapped.
+WRONG_TABLES = r"""
+void sampler_start(void), sampler_stop(void), spin(long turns);
+__asm__("spin: .cfi_startproc; .cfi_def_cfa %rax, 8; xor %eax, %eax;"
+        "1: dec %rdi; jnz 1b; ret; .cfi_endproc");
+int main(int argc, char **argv)
+{
+    sampler_start();
+    spin(100000000);
+    if (argc > 1)
+        *(volatile char *)argv[argc] = 0;
+    sampler_stop();
+}
+"""
+
+
+def test_the_sampler_survives_the_unwinder_and_hides_no_other_fault(tmp_path):
+    sampler = programs.program("sampler", tmp_path)
+    subprocess.run(["cc", "-xc", "-", "-xnone", sampler], input=WRONG_TABLES.encode(), check=True)
+    environment = {**os.environ, "SAMPLER_FOLDER": str(tmp_path)}
+
+    def run(*arguments):
+        command = ["./a.out", *arguments]
+        return subprocess.run(command, env=environment, capture_output=True, check=False)
+
+    survivor = run()
+    assert survivor.returncode == 0
+    assert b"could not unwind from ./a.out" in survivor.stderr
+    assert run("fault").returncode == -signal.SIGSEGV
