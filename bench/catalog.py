@@ -31,6 +31,8 @@ class Job:
     period: int = 1  # any run of this many steps does the same work
     device_gb: float = 1.5  # what one process takes, at most
     check_bits: bool = True
+    jax: bool = False  # or else a Python job uses PyTorch
+    min_processes: int = 1  # for each contender
 
     @property
     def native(self) -> bool:
@@ -75,7 +77,8 @@ JOBS = {
     for job in (
         Job("jacobi", 20, cudart="static"),
         Job("jacobi_shared", 20, cudart="shared"),
-        Job("cg", 20, cudart="static", period=16),
+        # Its pace differs by 4% with where on the device its memory lies.
+        Job("cg", 20, cudart="static", period=16, min_processes=8),
         Job("sync_1", 4, cudart="static"),
         Job("sync_4", 4, cudart="static"),
         Job("sync_32", 4, cudart="static"),
@@ -84,12 +87,13 @@ JOBS = {
         Job("never_repeats", 5, cudart="static", unfit=REWRITES),
         Job("overlap", 4, cudart="static", unfit=("no_launch",)),
         Job("policy", 4),
-        Job("jax", 20, unfit=(*REWRITES, "no_launch")),
+        Job("jax", 20, unfit=(*REWRITES, "no_launch"), jax=True),
         Job("gpt2_decode", DECODE_WINDOW + 1, unfit=REWRITES, period=DECODE_WINDOW),
         Job("pointwise", 6),
         Job("mlp", 6),
         Job("mlp_compiled", 6, compiles="mlp", unfit=REWRITES),
         Job("resnet50", 6, device_gb=3.5),
+        Job("resnet50_logged", 6, unfit=(*REWRITES, "no_launch"), device_gb=6),
         Job("layoutlm", 6, device_gb=4),
         # It sums with atomics, and a deterministic run means compiling again: tests/gpu does that.
         Job(

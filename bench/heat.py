@@ -40,7 +40,7 @@ class Setup:
     def command(self, job: Job, style: Style, deterministic: bool = False) -> list[str]:
         if job.native:
             return [str(self.programs[f"worker_{job.cudart}"]), job.name, style.value]
-        if job.name == "jax":
+        if job.jax:
             return [sys.executable, "-m", "bench.jax_worker", f"--device={self.device}"]
         worker = [sys.executable, "-m", "bench.torch_worker", job.compiles or job.name, style.value]
         return [*worker, f"--device={self.device}", *["--deterministic"] * deterministic]

@@ -62,7 +62,7 @@ class Program:
 
     def finish(self) -> Figures:
         idle = self.ask("idle", steps=1)
-        device_mb = machine.device_mb_by_process().get(self.process.child.pid, 0)
+        device_mb = machine.device_mb_by_process().get(self.process.child.pid)
         self.process.dismiss()
         self.process.wait(time.monotonic() + START_SECONDS)
         if self.process.error:
@@ -133,7 +133,9 @@ def slowing(early: Figures, late: Figures) -> tuple[float, float]:
 def row(kind: str, plain: Figures, shimmed: Figures, times_count: bool) -> dict[str, str]:
     marks = [*plain["marks"], *shimmed["marks"]]
     extra_mb = [(mark["resident_kb"] - marks[0]["resident_kb"]) / 1024 for mark in marks[1:]]
-    device_mb = shimmed["device_mb"] - plain["device_mb"]
+    # In a container, nvidia-smi may not see the processes.
+    is_seen = None not in (shimmed["device_mb"], plain["device_mb"])
+    device_mb = shimmed["device_mb"] - plain["device_mb"] if is_seen else 0
     graphs_mb = shimmed["stats"]["cache_peak_bytes"] / 2**20
     ratio, spread = slowing(*shimmed["marks"])
     complaints = ["DIFFERENT BITS"] * (marks[0]["checksum"] != marks[1]["checksum"])
@@ -148,7 +150,7 @@ def row(kind: str, plain: Figures, shimmed: Figures, times_count: bool) -> dict[
         "late / early": f"{ratio:.3f} ±{spread:.3f}",
         "on the caller": " / ".join(f"{mark['caller_ns']:.0f}" for mark in marks),
         "extra host MiB": " / ".join(f"{extra:.1f}" for extra in extra_mb),
-        "extra device MiB": str(device_mb),
+        "extra device MiB": str(device_mb) if is_seen else "unknown",
         "graphs MiB": f"{graphs_mb:.1f}",
         "replayed": f"{steady_share(shimmed['stats']):.1%}",
         "idle CPU": " / ".join(f"{each['idle_cores']:.3%}" for each in (plain, shimmed)),

@@ -29,6 +29,7 @@ class Schedule:
 
     def add(self, job: Job, contenders: Sequence[Contender], copies: int, rounds: int) -> None:
         fit = [contender for contender in contenders if contender.runs(job)]
+        copies = max(copies, job.min_processes)
         for line_up in line_ups(fit, copies, self.room(job)):
             self.waiting.append(Heat(self.setup, job, line_up, math.ceil(rounds / copies)))
         for style in {contender.style(job) for contender in fit}:

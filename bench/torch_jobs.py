@@ -160,12 +160,12 @@ class Mlp(Training):
 
 
 class Resnet50(Training):
-    def __init__(self) -> None:
+    def __init__(self, batch: int = 32) -> None:
         from torchvision.models import resnet50
 
         model = resnet50().to(memory_format=torch.channels_last)
-        images = torch.randn(32, 3, 224, 224).to(memory_format=torch.channels_last)
-        super().__init__(model, images, torch.randint(1000, (32,)))
+        images = torch.randn(batch, 3, 224, 224).to(memory_format=torch.channels_last)
+        super().__init__(model, images, torch.randint(1000, (batch,)))
 
     def make_optimizer(self, capturable: bool) -> torch.optim.Optimizer:
         return torch.optim.SGD(self.model.parameters(), lr=1e-3, momentum=0.9)
@@ -173,6 +173,16 @@ class Resnet50(Training):
     def loss(self, *batch: Tensor) -> Tensor:
         images, labels = batch
         return nn.functional.cross_entropy(self.forward(images), labels)
+
+
+class Resnet50Logged(Resnet50):
+    """The GPU is about as slow as the host, and runs dry when each step's loss is read."""
+
+    def __init__(self) -> None:
+        super().__init__(batch=64)
+
+    def finish(self, result: Tensor) -> None:
+        result.item()
 
 
 class LayoutLm(Training):
@@ -194,6 +204,7 @@ BUILDERS: dict[str, Callable[[], Job]] = {
     "policy": Policy,
     "mlp": Mlp,
     "resnet50": Resnet50,
+    "resnet50_logged": Resnet50Logged,
     "layoutlm": LayoutLm,
     "layoutlm_big": lambda: LayoutLm(sequences=16, length=512),
     "gpt2_decode": Gpt2Decode,
