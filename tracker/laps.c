@@ -8,8 +8,6 @@ enum {
     LONGEST_LAP = 1024,
     /* Below this, launching is a quarter of the time or more, and the driver's code stays warm. */
     LAUNCH_BOUND_BELOW_NS = 16000,
-    /* Above this, launching is too little of the time to be worth a core. */
-    THREAD_PAYS_BELOW_NS = 100000,
     LAPS_BEFORE_FIRST_TRIAL = 48,
 };
 
@@ -35,13 +33,10 @@ static void begin_lap(struct laps *laps)
     if (laps->sample)
         *laps->sample = trial_clamp(ns_per_op);
     laps->sample = NULL;
+    /* The thread is no safe guess: it has won a tenth under JAX, and lost a fifth. */
     if (trial_is_yet_to_begin(&laps->trial))
         laps->trial.best = ns_per_op < LAUNCH_BOUND_BELOW_NS ? WAY_OWN_GRAPHS : WAY_FORWARD;
     laps->way = has_tiny_batches ? trial_visit(&laps->trial, open_ways, &laps->sample) : WAY_GRAPHS;
-    /* The thread is a good guess, but only keeps its core if it wins the trial. */
-    if (trial_is_yet_to_begin(&laps->trial) && laps->way == WAY_FORWARD && laps->has_thread &&
-        ns_per_op < THREAD_PAYS_BELOW_NS)
-        laps->way = WAY_THREAD;
     laps->began_ns = now;
     laps->ops = 0;
     laps->runs = 0;

@@ -68,14 +68,13 @@ static enum way first_guess(uint64_t ns_per_op)
     return laps_next(&laps);
 }
 
-Test(laps, guess_from_how_much_of_the_time_launching_is)
+Test(laps, start_with_graphs_only_where_launching_is_much_of_the_time)
 {
     cr_assert_eq(first_guess(4000), WAY_OWN_GRAPHS);
-    cr_assert_eq(first_guess(50000), WAY_THREAD);
-    cr_assert_eq(first_guess(500000), WAY_FORWARD);
+    cr_assert_eq(first_guess(50000), WAY_FORWARD);
 }
 
-Test(laps, give_the_core_back_if_the_thread_gains_nothing)
+Test(laps, take_no_core_if_the_thread_gains_nothing)
 {
     struct loop loop = {.run = 1, .cost_ns = {50000, 50000, 50000, 50000}};
 
