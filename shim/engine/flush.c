@@ -38,6 +38,9 @@ void flush(struct flush_cause *cause, CUstream stream)
 {
     if (watch_enabled)
         watch_cut(cause->name, false);
+    /* JAX's threads flush several times for each launch, and would contend for the lock. */
+    if (!pace_has_news() && queue_tail() == queue_head())
+        return;
     queue_lock();
     cut_and_catch_up(cause, stream, true);
 }

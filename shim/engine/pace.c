@@ -31,6 +31,7 @@ static struct {
     uint32_t in_turns_left;
     enum reason batch_reason; /* of the open batch */
     bool batch_is_loose;
+    atomic_bool has_news;
     struct laps laps;
     struct cutter cutter;
     struct strategy strategy;
@@ -95,6 +96,7 @@ enum way pace_next(uint64_t identity, enum reason *reason)
         knobs.mode == MODE_AUTO ? planned_way(identity, reason, &is_loose) : pace.plan.way;
 
     pace.position++;
+    atomic_store_explicit(&pace.has_news, true, memory_order_relaxed);
     if (pace.forced_left > 0) {
         pace.forced_left--;
         *reason = pace.forced_reason;
@@ -149,8 +151,14 @@ void pace_cut(void)
 
 void pace_note_flush(void)
 {
+    atomic_store_explicit(&pace.has_news, false, memory_order_relaxed);
     laps_note_flush(&pace.laps);
     pace_cut();
+}
+
+bool pace_has_news(void)
+{
+    return atomic_load_explicit(&pace.has_news, memory_order_relaxed);
 }
 
 void pace_note_other_thread(void)

@@ -28,6 +28,9 @@ void pace_cut(void);
 /* So does a flush. */
 void pace_note_flush(void);
 
+/* Whether any operation has come since the last flush. It needs no lock. */
+bool pace_has_news(void);
+
 /* The next operation comes from another thread than the last, so it also ends the batch. */
 void pace_note_other_thread(void);
 
