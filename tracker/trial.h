@@ -26,6 +26,7 @@ struct trial {
     uint32_t interval;   /* visits between trials; 0 until the first has ended */
     uint32_t until_next; /* 0 during one */
     uint32_t visit;
+    unsigned dropped_ways; /* from this trial */
     uint32_t samples[WAY_COUNT][TRIAL_SAMPLES];
 };
 

@@ -46,6 +46,15 @@ Test(strategy, keeps_graphs_on_the_caller_unless_another_way_is_clearly_faster)
     cr_assert_eq(visit(500, 8, (uint64_t[]){995, 995, 995, 1000, 995}).last.way, WAY_OWN_GRAPHS);
 }
 
+Test(strategy, cuts_short_the_turns_of_a_way_that_is_far_behind)
+{
+    struct tally tally = visit(500, 8, (uint64_t[]){1200, 1050, 1000, 1000, 1000});
+
+    cr_assert_gt(tally.visits[WAY_FORWARD], 0);
+    cr_assert_lt(2 * tally.visits[WAY_FORWARD], tally.visits[WAY_THREAD]);
+    cr_assert_eq(visit(1000, 8, (uint64_t[]){800, 1050, 1000, 1000, 1000}).last.way, WAY_FORWARD);
+}
+
 Test(strategy, hands_over_a_burst_only_if_it_is_long)
 {
     const uint64_t costs[WAY_COUNT] = {30000, 30000, 30000, 30000, 30000};
