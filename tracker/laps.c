@@ -33,7 +33,7 @@ static void begin_lap(struct laps *laps)
     if (laps->sample)
         *laps->sample = trial_clamp(ns_per_op);
     laps->sample = NULL;
-    /* The thread is no safe guess: it has won a tenth under JAX, and lost a fifth. */
+    /* The thread is no safe guess: it may need a core that the program's own threads use. */
     if (trial_is_yet_to_begin(&laps->trial))
         laps->trial.best = ns_per_op < LAUNCH_BOUND_BELOW_NS ? WAY_OWN_GRAPHS : WAY_FORWARD;
     laps->way = has_tiny_batches ? trial_visit(&laps->trial, open_ways, &laps->sample) : WAY_GRAPHS;

@@ -37,3 +37,23 @@ def test_every_option_is_documented_and_every_command_has_an_example(command):
     for manual in ((ROOT / "docs/cli.md").read_text(), generate("man").replace(r"\-", "-")):
         assert f"cgshim {command}" in manual
         assert [option for option in options if option not in manual] == []
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("tests/*/README.md")]
+    links = [
+        (page, page.parent / path if path else page, anchor)
+        for page in pages
+        for path, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", page.read_text())
+    ]
+    assert links
+    assert [
+        (page.name, target.name, anchor)
+        for page, target, anchor in links
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ] == []
