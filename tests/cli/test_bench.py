@@ -1,12 +1,11 @@
 """The benchmark's own arithmetic, on made-up measurements, and its profiler."""
 
 import itertools
-import os
 import signal
-import subprocess
 
 import pytest
 from bench import profiles, programs, scale
+from support import execute
 
 
 class Aging:
@@ -66,14 +65,8 @@ int main(int argc, char **argv)
 
 def test_the_sampler_survives_the_unwinder_and_hides_no_other_fault(tmp_path):
     sampler = programs.program("sampler", tmp_path)
-    subprocess.run(["cc", "-xc", "-", "-xnone", sampler], input=WRONG_TABLES.encode(), check=True)
-    environment = {**os.environ, "SAMPLER_FOLDER": str(tmp_path)}
+    execute("cc", "-xc", "-", "-xnone", sampler, input=WRONG_TABLES)
+    settings = {"SAMPLER_FOLDER": str(tmp_path)}
 
-    def run(*arguments):
-        command = ["./a.out", *arguments]
-        return subprocess.run(command, env=environment, capture_output=True, check=False)
-
-    survivor = run()
-    assert survivor.returncode == 0
-    assert b"could not unwind from ./a.out" in survivor.stderr
-    assert run("fault").returncode == -signal.SIGSEGV
+    assert "could not unwind from ./a.out" in execute("./a.out", env=settings).stderr
+    execute("./a.out", "fault", env=settings, status=-signal.SIGSEGV)

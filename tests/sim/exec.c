@@ -98,6 +98,11 @@ static CUresult plan_make(struct plan *plan, CUgraph graph)
     return CUDA_ERROR_INVALID_VALUE;
 }
 
+static size_t device_bytes(const struct plan *plan)
+{
+    return BYTES_PER_EXEC + plan->count * BYTES_PER_NODE;
+}
+
 CUresult sim_cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned long long flags)
 {
     CUcontext context;
@@ -108,8 +113,7 @@ CUresult sim_cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsig
 
     struct plan plan;
     TRY(plan_make(&plan, graph));
-    if (device_charge(context->device, BYTES_PER_EXEC + plan.count * BYTES_PER_NODE) !=
-        CUDA_SUCCESS) {
+    if (device_charge(context->device, device_bytes(&plan)) != CUDA_SUCCESS) {
         plan_release(&plan);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
@@ -131,7 +135,7 @@ CUresult sim_cuGraphInstantiateWithParams(CUgraphExec *exec, CUgraph graph,
 CUresult sim_cuGraphExecDestroy(CUgraphExec exec)
 {
     REQUIRE_GRAPH(exec, EXEC);
-    device_refund(exec->device, BYTES_PER_EXEC + exec->plan.count * BYTES_PER_NODE);
+    device_refund(exec->device, device_bytes(&exec->plan));
     plan_release(&exec->plan);
     object_destroy(&exec->object);
     return CUDA_SUCCESS;
