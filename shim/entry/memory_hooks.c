@@ -187,3 +187,16 @@ CUresult on_cuMemUnmap(struct api *api, PFN_cuMemUnmap_v10020 real, CUdeviceptr_
 
     return end_free(real(ptr, size), ptr, size, generation);
 }
+
+CUresult on_cuIpcCloseMemHandle(struct api *api, PFN_cuIpcCloseMemHandle_v4010 real,
+                                CUdeviceptr_v2 dptr)
+{
+    return on_cuMemFree_v2(api, real, dptr);
+}
+
+CUresult on_cuMemAddressFree(struct api *api, PFN_cuMemAddressFree_v10020 real, CUdeviceptr_v2 ptr,
+                             size_t size)
+{
+    flush(&api->cause, NULL);
+    return real(ptr, size);
+}

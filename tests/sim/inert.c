@@ -10,13 +10,6 @@ CUresult sim_cuGreenCtxCreate(CUgreenCtx *context, CUdevResourceDesc resources, 
     return CUDA_SUCCESS;
 }
 
-CUresult sim_cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address)
-{
-    (void)address;
-    *handle = (CUipcMemHandle){0};
-    return CUDA_SUCCESS;
-}
-
 CUresult sim_cuTexRefSetFlags(CUtexref reference, unsigned flags)
 {
     (void)reference, (void)flags;

@@ -15,6 +15,7 @@ sim_driver = shared_library(
   'heap.c',
   'kernels.c',
   'inert.c',
+  'ipc.c',
   'launch.c',
   'memory.c',
   'module.c',
