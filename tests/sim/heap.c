@@ -71,7 +71,7 @@ static bool enter(struct block *block)
 
 static size_t charge_for(enum block_kind kind, size_t size)
 {
-    return kind == BLOCK_PINNED ? 0 : size;
+    return kind == BLOCK_PINNED || kind == BLOCK_IMPORTED ? 0 : size;
 }
 
 static void release_passed(void)
@@ -167,6 +167,16 @@ struct block *heap_find(CUdeviceptr address)
     if (!found || ((*found)->freed && mark_passed((*found)->freed_at)))
         return NULL;
     return *found;
+}
+
+struct block *heap_find_imported(CUcontext context, const struct ipc_handle *handle)
+{
+    struct block *block;
+    DL_FOREACH (blocks, block)
+        if (block->kind == BLOCK_IMPORTED && block->context == context &&
+            memcmp(&block->opened_from, handle, sizeof *handle) == 0)
+            break;
+    return block;
 }
 
 /* Only mappings join up with their neighbours. */

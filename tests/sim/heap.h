@@ -13,6 +13,14 @@ enum block_kind {
     BLOCK_GRAPH, /* an allocation node's: it keeps its address between launches */
     BLOCK_MAPPED,
     BLOCK_VARIABLES,
+    BLOCK_IMPORTED, /* opened from an IPC handle */
+};
+
+/* What a CUipcMemHandle holds. */
+struct ipc_handle {
+    uint64_t process;
+    uint64_t serial;
+    uint64_t size;
 };
 
 struct block {
@@ -26,6 +34,8 @@ struct block {
     bool freed;   /* in stream order, at this mark: */
     struct mark freed_at;
     struct physical_memory *physical; /* behind BLOCK_MAPPED */
+    struct ipc_handle opened_from;    /* for BLOCK_IMPORTED */
+    unsigned opens;                   /* of that handle, less the closes */
     struct block *prev, *next;
 };
 
@@ -54,6 +64,9 @@ struct block *heap_take_back(CUstream stream, size_t size);
 
 /* The block that holds this address, or NULL. */
 struct block *heap_find(CUdeviceptr address);
+
+/* The block that the context has open for this handle, or NULL. */
+struct block *heap_find_imported(CUcontext context, const struct ipc_handle *handle);
 
 /* Whether the range is inside one allocation, and whether a device may touch it right now. */
 bool heap_covers(CUdeviceptr address, size_t bytes);
