@@ -23,6 +23,7 @@ struct moment {
     uint64_t launch;  /* how many launches came before it */
     const struct backtrace *backtrace;
     uint32_t thread;
+    uint32_t capture; /* numbers the stream capture that was under way, or is 0 */
 };
 
 struct allocation {
@@ -30,6 +31,8 @@ struct allocation {
     uint64_t size;
     uint64_t generation; /* counts allocations from 1, process-wide */
     const void *context; /* the context whose end frees it, or NULL */
+    uint64_t handle;     /* a hash of what imported memory was opened by, or 0 */
+    uint32_t reopened;   /* IPC opens, beyond the first, that have not been closed */
     enum allocation_kind kind;
     bool live;
     struct moment allocated;

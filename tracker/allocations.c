@@ -109,6 +109,36 @@ bool allocations_add(struct allocations *table, const struct allocation *made)
     return allocations_adopt(table, &numbered);
 }
 
+static struct allocation_entry *import_around(struct allocations *table, uint64_t address)
+{
+    struct allocation_entry *entry = first_overlap(table->live_ranges, address, end_of(address, 1));
+
+    return entry && entry->allocation.kind == ALLOCATION_IMPORTED ? entry : NULL;
+}
+
+bool allocations_open(struct allocations *table, const struct allocation *made)
+{
+    struct allocation_entry *entry = import_around(table, made->base);
+
+    if (!entry || entry->allocation.base != made->base || entry->allocation.size != made->size)
+        return allocations_add(table, made);
+    entry->allocation.reopened++;
+    return true;
+}
+
+void allocations_close(struct allocations *table, uint64_t address, uint64_t generation,
+                       const struct moment *when)
+{
+    struct allocation_entry *entry = import_around(table, address);
+
+    if (!entry || entry->allocation.generation > generation)
+        return;
+    if (entry->allocation.reopened > 0)
+        entry->allocation.reopened--;
+    else
+        retire(table, entry, when);
+}
+
 void allocations_free(struct allocations *table, uint64_t base, uint64_t size, uint64_t generation,
                       const struct moment *when)
 {

@@ -20,12 +20,20 @@ struct allocations {
     struct range *freed_ranges; /* for each address, only the last to be freed */
 };
 
-/* Uses the base, size, kind, context and `allocated` of `made`, and frees whatever it overlaps.
- * Returns false if it is empty or there is no memory; its addresses are then unknown. */
+/* Numbers `made`, and frees whatever it overlaps. Returns false if it is empty or there is no
+ * memory; its addresses are then unknown. */
 bool allocations_add(struct allocations *table, const struct allocation *made);
 
 /* The same for one that already has its generation, and may already have been freed. */
 bool allocations_adopt(struct allocations *table, const struct allocation *made);
+
+/* As allocations_add(), but if that import is open already, it is counted as the driver does. */
+bool allocations_open(struct allocations *table, const struct allocation *made);
+
+/* Undoes one open of the import around `address`, unless that is newer than `generation`. The last
+ * close frees it. */
+void allocations_close(struct allocations *table, uint64_t address, uint64_t generation,
+                       const struct moment *when);
 
 /* Frees those that start at `base` or within `size` of it, and are no newer than `generation`. */
 void allocations_free(struct allocations *table, uint64_t base, uint64_t size, uint64_t generation,

@@ -6,6 +6,7 @@
 #include "shim/engine/gate.h"
 #include "shim/entry/calls.h"
 #include "shim/watch/heap.h"
+#include "tracker/hash.h"
 
 static CUresult note(uint64_t base, uint64_t size, enum allocation_kind kind)
 {
@@ -26,14 +27,22 @@ static bool is_captured(const struct api *api, CUstream stream)
     return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-/* The size is a separate query for memory that another process allocated. */
-static CUresult note_import(CUdeviceptr pointer)
+/* Where memory that another process allocated begins, or how large it is. 0 if unknown. */
+static uint64_t ask_range(CUpointer_attribute attribute, CUdeviceptr pointer)
 {
-    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_RANGE_SIZE;
-    size_t size = 0;
+    uint64_t answer = 0;
 
-    driver.cuPointerGetAttributes(1, &attribute, (void *[]){&size}, pointer);
-    return note(pointer, size, ALLOCATION_IMPORTED);
+    driver.cuPointerGetAttributes(1, &attribute, (void *[]){&answer}, pointer);
+    return answer;
+}
+
+static CUresult note_import(CUdeviceptr base, uint64_t handle, const void *context)
+{
+    uint64_t size = ask_range(CU_POINTER_ATTRIBUTE_RANGE_SIZE, base);
+
+    if (size)
+        heap_note_open(base, size, handle, context);
+    return CUDA_SUCCESS;
 }
 
 CUresult on_cuMemAlloc_v2(struct api *api, PFN_cuMemAlloc_v3020 real, CUdeviceptr_v2 *dptr,
@@ -127,7 +136,12 @@ CUresult on_cuIpcOpenMemHandle_v2(struct api *api, PFN_cuIpcOpenMemHandle_v11000
     CUresult result;
 
     CALLS_ALLOCATE(result, api, NULL, real(pdptr, handle, Flags));
-    return result ? result : note_import(*pdptr);
+    if (result != CUDA_SUCCESS)
+        return result;
+    CUdeviceptr base = ask_range(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, *pdptr);
+
+    return note_import(base ? base : *pdptr, hash_bytes(0, &handle, sizeof handle),
+                       driver_current_context());
 }
 
 CUresult on_cuMemPoolImportPointer(struct api *api, PFN_cuMemPoolImportPointer_v11020 real,
@@ -137,7 +151,9 @@ CUresult on_cuMemPoolImportPointer(struct api *api, PFN_cuMemPoolImportPointer_v
     CUresult result;
 
     CALLS_ALLOCATE(result, api, NULL, real(ptr_out, pool, shareData));
-    return result ? result : note_import(*ptr_out);
+    /* Like all pool memory, it outlives the context. */
+    return result ? result
+                  : note_import(*ptr_out, hash_bytes(0, shareData, sizeof *shareData), NULL);
 }
 
 /* Returns the generation to give to end_free(). */
@@ -191,7 +207,12 @@ CUresult on_cuMemUnmap(struct api *api, PFN_cuMemUnmap_v10020 real, CUdeviceptr_
 CUresult on_cuIpcCloseMemHandle(struct api *api, PFN_cuIpcCloseMemHandle_v4010 real,
                                 CUdeviceptr_v2 dptr)
 {
-    return on_cuMemFree_v2(api, real, dptr);
+    uint64_t generation = begin_free(api, dptr, NULL);
+    CUresult result = real(dptr);
+
+    if (result == CUDA_SUCCESS)
+        heap_note_close(dptr, generation);
+    return faults_check(result);
 }
 
 CUresult on_cuMemAddressFree(struct api *api, PFN_cuMemAddressFree_v10020 real, CUdeviceptr_v2 ptr,

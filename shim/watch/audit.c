@@ -75,6 +75,7 @@ void audit_note_graph(CUgraph graph)
         audit_forget_given();
     for (uint32_t i = 0; i < nodes.count; i += 1 + nodes.all[i].descendants)
         audit_bind_and_remember(&nodes.all[i].work);
+    heap_note_capture_end();
     audit_nodes_free(&nodes);
 }
 
@@ -176,17 +177,10 @@ void audit_update(CUgraphExec handle, CUgraph graph)
         update_graph(handle, NULL, graph);
 }
 
-static bool is_live(const struct audit_pointer *pointer)
-{
-    struct allocation now;
-
-    return heap_find_live(pointer->address, &now) && now.generation == pointer->target.generation;
-}
-
 static void recheck_if_stale(struct exec *exec, const struct audit_work *work)
 {
     for (uint32_t i = 0; i < work->pointer_count; i++) {
-        if (!is_live(&work->pointers[i]))
+        if (!audit_is_sound(&work->pointers[i]))
             exec->sound_at_frees = UNCHECKED;
     }
 }
@@ -268,11 +262,12 @@ static void report(const struct exec *exec, const struct kernel *kernel,
 static void check_work(struct check *check, const struct audit_work *work)
 {
     for (uint32_t i = 0; i < work->pointer_count; i++) {
-        const struct audit_pointer *pointer = &work->pointers[i];
-        uint64_t *memo = &check->live_generations[pointer->target.generation % MEMO_SIZE];
+        struct audit_pointer *pointer = &work->pointers[i];
+        uint64_t memo = check->live_generations[pointer->target.generation % MEMO_SIZE];
 
-        if (*memo == pointer->target.generation || is_live(pointer)) {
-            *memo = pointer->target.generation;
+        if (memo == pointer->target.generation || audit_is_sound(pointer)) {
+            check->live_generations[pointer->target.generation % MEMO_SIZE] =
+                pointer->target.generation;
         } else {
             check->is_sound = false;
             report(check->exec, work->kernel, pointer);

@@ -1,21 +1,29 @@
 /* Ties the words of a graph's node to the allocations that they were meant for. */
 #include "shim/watch/audit_binding.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include "shim/engine/driver.h"
 #include "shim/watch/heap.h"
 #include "tracker/table.h"
 
 enum {
-    MAX_GIVEN = 1 << 17
+    MAX_GIVEN = 1 << 17,
+    SMALL_INTEGER = 1 << 20,
+};
+
+struct given_key {
+    uint64_t address;
+    uint64_t place;
 };
 
 struct given {
-    uint64_t address;
+    struct given_key key;
     struct audit_target target;
-    bool was_live;
     UT_hash_handle hh;
 };
 
@@ -34,33 +42,76 @@ static bool driver_knows(uint64_t address)
            type != 0;
 }
 
-/* Returns whether the address is in a live allocation. The target is zero if it was never in one.
- */
-static bool look_up(uint64_t address, struct audit_target *target)
+/* The kernel does the reading, so a bad address is an error and not a signal. */
+static bool may_be_host_memory(uint64_t address)
+{
+    int saved_errno = errno;
+    char byte;
+    struct iovec to = {&byte, 1};
+    struct iovec from = {(void *)(uintptr_t)address, 1};
+    bool faults = process_vm_readv(getpid(), &to, 1, &from, 1, 0) < 0 && errno == EFAULT;
+
+    errno = saved_errno;
+    return !faults;
+}
+
+static struct audit_target target_of(const struct allocation *allocation)
+{
+    return (struct audit_target){allocation->generation, allocation->base, allocation->size,
+                                 allocation->handle, allocation->kind};
+}
+
+/* The allocation that was live at the address when the program gave it, or zero. That memory once
+ * lay there says nothing: the host may have had the range since, for a stack or for its heap.
+ *
+ * A capture is read only at its end, so memory that was freed in the course of it counts, unless
+ * something else has taken its place. */
+static struct audit_target look_up(uint64_t address)
 {
     const struct allocation *found = allocations_find(heap_lock(), address);
     bool live = found && found->live;
+    bool just_freed = found && !live && heap_is_in_this_capture(&found->freed);
+    struct audit_target target = found ? target_of(found) : (struct audit_target){0};
 
-    *target = (struct audit_target){0};
-    if (found)
-        *target = (struct audit_target){found->generation, found->base, found->size, found->kind};
     heap_unlock();
-    if (!live && target->generation != 0 && driver_knows(address))
-        target->generation = 0;
-    return live;
+    if (live || (just_freed && !driver_knows(address) && !may_be_host_memory(address)))
+        return target;
+    return (struct audit_target){0};
 }
 
-/* A word in a struct that was dead on arrival is left-over bytes, not a pointer. */
-static bool is_pointer(const struct audit_pointer *pointer, bool was_live)
+/* A narrow member and the padding after it make one word: the member's value in the low bytes, and
+ * often the rest of an old pointer in the high ones. */
+static bool looks_like_padding(const struct audit_pointer *pointer)
 {
-    return pointer->target.generation != 0 && (was_live || pointer->place.whole);
+    uint32_t low = (uint32_t)pointer->address;
+
+    return !pointer->place.whole && pointer->address != pointer->target.base &&
+           (low % sizeof low != 0 || low < SMALL_INTEGER);
 }
 
-static struct given *take_entry(uint64_t address)
+static bool is_pointer(const struct audit_pointer *pointer)
 {
+    return pointer->target.generation != 0 && !looks_like_padding(pointer);
+}
+
+static struct given_key key_of(const struct audit_pointer *pointer)
+{
+    return (struct given_key){pointer->address, word_order(pointer->place)};
+}
+
+static struct given *find_entry(const struct audit_pointer *pointer)
+{
+    struct given_key key = key_of(pointer);
     struct given *entry;
 
-    HASH_FIND(hh, given_addresses, &address, sizeof address, entry);
+    HASH_FIND(hh, given_addresses, &key, sizeof key, entry);
+    return entry;
+}
+
+static struct given *take_entry(const struct audit_pointer *pointer)
+{
+    struct given *entry = find_entry(pointer);
+
     if (!entry && HASH_COUNT(given_addresses) < MAX_GIVEN)
         return malloc(sizeof *entry);
     entry = entry ? entry : given_addresses;
@@ -68,57 +119,73 @@ static struct given *take_entry(uint64_t address)
     return entry;
 }
 
-static void remember(const struct audit_pointer *pointer, bool was_live)
+static void remember(const struct audit_pointer *pointer)
 {
     pthread_mutex_lock(&lock);
-    struct given *entry = take_entry(pointer->address);
+    struct given *entry = take_entry(pointer);
 
     if (entry) {
-        *entry = (struct given){
-            .address = pointer->address, .target = pointer->target, .was_live = was_live};
-        HASH_ADD(hh, given_addresses, address, sizeof entry->address, entry);
+        *entry = (struct given){.key = key_of(pointer), .target = pointer->target};
+        HASH_ADD(hh, given_addresses, key, sizeof entry->key, entry);
         if (!TABLE_ADDED(entry))
             free(entry);
     }
     pthread_mutex_unlock(&lock);
 }
 
-static bool bind_now(struct audit_pointer *pointer)
+static void bind_now(struct audit_pointer *pointer)
 {
-    return is_pointer(pointer, look_up(pointer->address, &pointer->target));
+    pointer->target = look_up(pointer->address);
 }
 
-static bool bind_and_remember(struct audit_pointer *pointer)
+static void bind_and_remember(struct audit_pointer *pointer)
 {
-    bool live = look_up(pointer->address, &pointer->target);
-
-    remember(pointer, live);
-    return is_pointer(pointer, live);
+    bind_now(pointer);
+    remember(pointer);
 }
 
-static bool bind_as_given(struct audit_pointer *pointer)
+static void bind_as_given(struct audit_pointer *pointer)
 {
-    struct given *entry;
-
     pthread_mutex_lock(&lock);
-    HASH_FIND(hh, given_addresses, &pointer->address, sizeof pointer->address, entry);
+    const struct given *entry = find_entry(pointer);
+
     if (entry)
         pointer->target = entry->target;
-    bool bound = entry && is_pointer(pointer, entry->was_live);
-
     pthread_mutex_unlock(&lock);
-    return bound;
 }
 
-static void keep_bound(struct audit_work *work, bool (*bind)(struct audit_pointer *pointer))
+static void keep_bound(struct audit_work *work, void (*bind)(struct audit_pointer *pointer))
 {
     uint32_t kept = 0;
 
     for (uint32_t i = 0; i < work->pointer_count; i++) {
-        if (bind(&work->pointers[i]))
+        bind(&work->pointers[i]);
+        if (is_pointer(&work->pointers[i]))
             work->pointers[kept++] = work->pointers[i];
     }
     work->pointer_count = kept;
+}
+
+/* An allocator hands an address out again by chance. It is no chance where the program names the
+ * address, or names the memory by its handle. */
+static bool is_restored(const struct audit_target *then, const struct allocation *now)
+{
+    if (now->kind != then->kind)
+        return false;
+    if (now->kind == ALLOCATION_IMPORTED)
+        return now->handle == then->handle && now->base == then->base;
+    return now->kind == ALLOCATION_MAPPED || now->kind == ALLOCATION_REGISTERED;
+}
+
+bool audit_is_sound(struct audit_pointer *pointer)
+{
+    struct allocation now;
+
+    if (!heap_find_live(pointer->address, &now))
+        return false;
+    if (is_restored(&pointer->target, &now))
+        pointer->target = target_of(&now);
+    return now.generation == pointer->target.generation;
 }
 
 void audit_forget_given(void)

@@ -6,11 +6,12 @@
 #include "tracker/allocation.h"
 #include "tracker/words.h"
 
-/* Enough of an allocation to report it after the heap has forgotten it. */
+/* Enough of an allocation to know it again, and to report it after the heap has forgotten it. */
 struct audit_target {
     uint64_t generation;
     uint64_t base;
     uint64_t size;
+    uint64_t handle;
     enum allocation_kind kind;
 };
 

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "shim/engine/gate.h"
 #include "shim/report/clock.h"
 #include "shim/report/knobs.h"
 #include "shim/watch/backtrace.h"
@@ -19,6 +20,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct allocations table;
 static struct nursery nursery; /* pool memory that the table has not been told of */
+static uint32_t capture = 1;
 static _Atomic uint64_t published_generation;
 static _Atomic uint64_t published_frees;
 static _Atomic uint64_t launch_count;
@@ -42,6 +44,10 @@ static struct change begin_change(void)
         .thread = thread,
     };
     pthread_mutex_lock(&lock);
+    if (gate_is_capturing())
+        change.when.capture = capture;
+    else
+        capture++; /* the end of a capture that failed is not announced */
     return change;
 }
 
@@ -84,6 +90,40 @@ void heap_note_context_end(const void *context, uint64_t generation)
 
     allocations_free_context(&table, context, generation, &change.when);
     end_change(&change);
+}
+
+void heap_note_open(uint64_t base, uint64_t size, uint64_t handle, const void *context)
+{
+    struct change change = begin_change();
+
+    nursery_empty(&nursery, &table);
+    allocations_open(&table, &(struct allocation){.base = base,
+                                                  .size = size,
+                                                  .kind = ALLOCATION_IMPORTED,
+                                                  .context = context,
+                                                  .handle = handle,
+                                                  .allocated = change.when});
+    end_change(&change);
+}
+
+void heap_note_close(uint64_t address, uint64_t generation)
+{
+    struct change change = begin_change();
+
+    allocations_close(&table, address, generation, &change.when);
+    end_change(&change);
+}
+
+bool heap_is_in_this_capture(const struct moment *when)
+{
+    return when->capture != 0 && when->capture == capture;
+}
+
+void heap_note_capture_end(void)
+{
+    pthread_mutex_lock(&lock);
+    capture++;
+    pthread_mutex_unlock(&lock);
 }
 
 void heap_note_graph_memory(uint64_t base, uint64_t size)

@@ -14,6 +14,15 @@ uint64_t heap_generation(void);
 void heap_note_free(uint64_t base, uint64_t size, uint64_t generation);
 void heap_note_context_end(const void *context, uint64_t generation);
 
+/* Another process's memory, by a hash of its handle. The driver counts the opens of an IPC handle,
+ * so only the last close frees it. */
+void heap_note_open(uint64_t base, uint64_t size, uint64_t handle, const void *context);
+void heap_note_close(uint64_t address, uint64_t generation);
+
+/* Whether this was during a stream capture, and none has ended since. Hold heap_lock(). */
+bool heap_is_in_this_capture(const struct moment *when);
+void heap_note_capture_end(void);
+
 /* A graph allocates this range for itself, so whatever was once freed there is forgotten. */
 void heap_note_graph_memory(uint64_t base, uint64_t size);
 

@@ -20,6 +20,10 @@
 #define STALE "event=stale_pointer "
 #define STALE_INPUT STALE "kernel=absorb_any arg=1 offset=0 size=1024 live=false "
 #define WARNED .findings = {STALE_INPUT "cause=freed action=launched"}, .count = 3
+#define REFUSED(finding)                                                          \
+    .environment = "CGSHIM_AUDIT=error", .findings = {STALE finding}, .count = 3, \
+    .prints = "after: 1\n", .logs = "refused"
+#define READER "kernel=absorb_any arg=1 "
 
 enum {
     MOST_LISTED = 2,
@@ -113,6 +117,22 @@ static const struct check checks[] = {
     {"audit/transfers", "CGSHIM_AUDIT=error",
      .findings = {STALE "kernel=memset arg=0", STALE "kernel=memcpy arg=1"}, .count = 3,
      .prints = "before: 0\nafter: 1\n", .logs = "refused"},
+
+    /* Each of these exits with 1 if one of its sound graphs is refused. */
+    {"audit/dead_when_given", REFUSED(READER "cause=freed")},
+    {"audit/given_again", REFUSED(READER "cause=freed")},
+    {"audit/past_the_end", REFUSED(READER "cause=freed")},
+    {"audit/after_reset", REFUSED(READER "cause=freed")},
+    {"audit/remapped", REFUSED(READER "cause=freed kind=mapped")},
+    {"audit/registered_again", REFUSED(READER "cause=freed kind=registered")},
+    {"audit/padding", REFUSED("kernel=absorb_twice arg=1 offset=24")},
+    {"audit/opened_twice", REFUSED(READER "cause=freed kind=imported")},
+    /* A real driver need not give up an address, or give the same one again. */
+    {"audit/host_address", REFUSED(READER "cause=freed kind=device"), .needs_simulator = true},
+    {"audit/freed_in_capture", REFUSED(READER "cause=freed kind=mapped"), .needs_simulator = true},
+    {"audit/reserved_again", REFUSED(READER "cause=freed kind=mapped"), .needs_simulator = true},
+    {"audit/opened_again", REFUSED(READER "cause=reallocated"), .needs_simulator = true},
+    {"audit/uploads", REFUSED("kernel=memcpy arg=1 cause=reallocated"), .needs_simulator = true},
 };
 
 static bool on_gpu;

@@ -83,6 +83,45 @@ Test(allocations, the_end_of_a_context_frees_only_its_own)
     cr_assert_not_null(allocations_find_live(table, 0x3000));
 }
 
+static const struct allocation import = {.base = 0x1000, .size = 8, .kind = ALLOCATION_IMPORTED};
+
+Test(allocations, only_the_last_close_frees_an_import)
+{
+    allocations_open(table, &import);
+    allocations_open(table, &import);
+    allocations_close(table, 0x1000, table->generation, &later);
+
+    cr_assert_eq(allocations_find_live(table, 0x1000)->generation, 1);
+    cr_assert_eq(table->frees, 0);
+
+    allocations_close(table, 0x1000, table->generation, &later);
+
+    cr_assert_null(allocations_find_live(table, 0x1000));
+    cr_assert_eq(table->frees, 1);
+}
+
+Test(allocations, a_late_close_spares_a_newer_import)
+{
+    allocate_at(0x1000, 8);
+    allocations_open(table, &import);
+    allocations_close(table, 0x1000, 1, &later);
+
+    cr_assert_eq(allocations_find_live(table, 0x1000)->generation, 2);
+}
+
+Test(allocations, the_end_of_a_context_closes_every_open)
+{
+    int context;
+    struct allocation in_context = import;
+
+    in_context.context = &context;
+    allocations_open(table, &in_context);
+    allocations_open(table, &in_context);
+    allocations_free_context(table, &context, table->generation, &later);
+
+    cr_assert_null(allocations_find_live(table, 0x1000));
+}
+
 Test(allocations, empty_and_wrapping_ranges_are_harmless)
 {
     cr_assert_not(allocations_add(table, &(struct allocation){.base = 0x1000}));
