@@ -93,6 +93,12 @@ def finds_no_stale_pointer(_, shimmed):
     return f"{len(stale)} stale pointers, as in {stale[0]['kernel'][:60]}" if stale else None
 
 
+def sound_graphs(name, about, **environment):
+    environment["CGSHIM_AUDIT"] = "error"
+    settings = {"least_share": 0, "dump": True, "check": finds_no_stale_pointer}
+    return pytorch(name, about, "sound_graphs", environment=environment, **settings)
+
+
 HEADLINE = {"mode": "auto", "least_share": NEARLY_ALL}
 DUMPED = {"mode": "auto", "dump": True, "keep_dump": True, "check": finds_the_step}
 XLA = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "XLA_FLAGS": "--xla_gpu_autotune_level=0"}
@@ -134,6 +140,12 @@ CASES = [
         least_share=SOME,
         dump=True,
         check=finds_no_stale_pointer,
+    ),
+    sound_graphs("sound_graphs", "Correct graphs under `CGSHIM_AUDIT=error`"),
+    sound_graphs(
+        "sound_graphs_expandable",
+        "The same with `expandable_segments:True`",
+        PYTORCH_CUDA_ALLOC_CONF="expandable_segments:True",
     ),
     pytorch(
         "stale_pointer",

@@ -10,6 +10,7 @@ import json
 import os
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import torch
@@ -181,6 +182,44 @@ def own_graph():
             torch.ones(1 << 24, device=DEVICE)
             torch.cuda.empty_cache()
     print(digest(captured.job.state()))
+
+
+def release_memory(size):
+    """Give the driver back a range of addresses, which the host may then be given."""
+    torch.empty(size, dtype=torch.uint8, device=DEVICE)
+    torch.cuda.empty_cache()
+
+
+def capture_product(left, right, pool):
+    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    with torch.cuda.stream(stream):
+        torch.mm(left, right)  # cuBLAS cannot set itself up under capture
+    with torch.cuda.graph(graph, pool=pool, stream=stream):
+        product = torch.mm(left, right).relu()
+    return graph, product
+
+
+@client
+def sound_graphs():
+    """With a long inner dimension cuBLAS splits K, and passes addresses on the caller's stack."""
+    left, right = torch.randn(32, 1 << 14, device=DEVICE), torch.randn(1 << 14, 32, device=DEVICE)
+    layer, inputs = nn.Linear(WIDTH, WIDTH).to(DEVICE), torch.randn(BATCH, WIDTH, device=DEVICE)
+    pool, captured = torch.cuda.graph_pool_handle(), []
+    torch.cuda.synchronize()
+    with contextlib.ExitStack() as threads:  # they all stay, so that each has a new stack
+        for _ in range(4):
+            release_memory(2 << 30)
+            thread = threads.enter_context(ThreadPoolExecutor(1))
+            captured.append(thread.submit(capture_product, left, right, pool).result())
+    graphed = torch.cuda.make_graphed_callables(layer, (inputs,))
+    for _ in range(4):
+        left.mul_(0.5)
+        for graph, product in captured:
+            graph.replay()
+            print(digest([product]))
+        graphed(inputs).square().sum().backward()
+        release_memory(1 << 26)
+    print(digest([parameter.grad for parameter in layer.parameters()]))
 
 
 @client
