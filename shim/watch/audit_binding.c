@@ -104,6 +104,7 @@ static struct given *find_entry(const struct audit_pointer *pointer)
     struct given_key key = key_of(pointer);
     struct given *entry;
 
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): all of the key is set
     HASH_FIND(hh, given_addresses, &key, sizeof key, entry);
     return entry;
 }
