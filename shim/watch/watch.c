@@ -15,6 +15,7 @@
 #include "shim/watch/findings.h"
 #include "shim/watch/heap.h"
 #include "shim/watch/pieces.h"
+#include "tracker/table.h"
 #include "tracker/tracker.h"
 
 enum {
@@ -22,6 +23,12 @@ enum {
     MAX_STEPS_FOUND = 16,
     MAX_GRAPH_EVENTS = 256,
     SNAPSHOT_SPACING = 16, /* each described step has this many times the number of the last */
+    KERNEL_BYTES_PER_MIB = 1 << 18, /* names get a quarter of the dump, to leave findings room */
+};
+
+struct listed_kernel {
+    const struct kernel *kernel;
+    UT_hash_handle hh;
 };
 
 bool watch_enabled;
@@ -36,6 +43,8 @@ static struct {
     uint64_t described_end; /* of the last step to be described */
     uint32_t steps_found;
     uint64_t graph_events;
+    struct listed_kernel *listed; /* those that the dump has named */
+    uint64_t listed_bytes;
     int saved_errno;
 } watch;
 
@@ -148,6 +157,33 @@ static void take_snapshot_if_due(void)
     }
 }
 
+/* Names a kernel in the dump at its first launch, so that a killed program leaves its list too. */
+static void list_kernel(const struct kernel *kernel)
+{
+    struct listed_kernel *entry;
+
+    if (watch.listed_bytes >= (uint64_t)knobs.dump_mb * KERNEL_BYTES_PER_MIB)
+        return;
+    HASH_FIND_PTR(watch.listed, &kernel, entry);
+    if (entry || !(entry = malloc(sizeof *entry)))
+        return;
+    entry->kernel = kernel;
+    HASH_ADD_PTR(watch.listed, kernel, entry);
+    if (!TABLE_ADDED(entry)) {
+        free(entry);
+        return;
+    }
+
+    struct json *event = dump_begin("kernel");
+
+    if (!event)
+        return;
+    events_kernel(event, "kernel", kernel);
+    json_string(event, "symbol", kernel->name);
+    watch.listed_bytes += event->length;
+    dump_end(event);
+}
+
 void watch_start(void)
 {
     struct pointer_rules rules = {.alignment = knobs.align,
@@ -176,6 +212,7 @@ void watch_finish(void)
     if (latest)
         describe_step(latest);
     findings_write_counts();
+    TABLE_FREE_ALL(watch.listed);
     tracker_destroy(watch.tracker);
     watch.tracker = NULL;
     leave();
@@ -188,6 +225,8 @@ void watch_launch(const struct kernel *kernel, const void *args, uint32_t args_s
 
     if (!enter())
         return;
+    if (kernel && knobs.dump)
+        list_kernel(kernel);
     tracker_launch(watch.tracker, heap_lock(), &launch);
     heap_note_launches(watch.tracker->history.count);
     heap_unlock();
