@@ -2,9 +2,13 @@
 
 import shutil
 import signal
+import sys
 
 import pytest
 from support import ROOT, Command, execute
+
+# A few tests call the command's modules directly.
+sys.path.insert(0, str(ROOT / "cli"))
 
 _NOT_SOURCE = ("build", "build-*", "dist", ".*", "__pycache__")
 

@@ -27,6 +27,10 @@ def stats(**changes):
     }
 
 
+def kept_out(kernel="scan", reason="excluded", launches=100):
+    return {"kernel": kernel, "reason": reason, "launches": launches}
+
+
 def header(**changes):
     who = {key: stats()[key] for key in ("version", "pid", "host", "rank", "program")}
     return {"event": "header", "time_us": 0, **who, "knobs": {"CGSHIM_MODE": "auto"}, **changes}

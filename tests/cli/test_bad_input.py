@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from made_up import header, long_step, mismatch, stale, stats, training, write
+from made_up import header, kept_out, long_step, mismatch, stale, stats, summary, training, write
 from support import ROOT, Command, execute, flat, python
 
 RESAVED = {
@@ -73,6 +73,20 @@ REFUSED = {
         HEADER + json.dumps(long_step()).replace('"cut"', '"Cut"'),
         'bad:2: "pieces[3].kind" should be one of graph, direct, cut',
     ),
+    "kept_out": (json.dumps(stats(kept_out={})), 'bad:1: "kept_out" should be an array'),
+    "kept_out row": (json.dumps(stats(kept_out=["k"])), 'bad:1: "kept_out[0]" should be an object'),
+    "kept_out kernel": (
+        json.dumps(stats(kept_out=[kept_out(None)])),
+        'bad:1: "kept_out[0].kernel" is missing',
+    ),
+    "kept_out reason": (
+        json.dumps(stats(kept_out=[kept_out(reason=[])])),
+        'bad:1: "kept_out[0].reason" should be text',
+    ),
+    "kept_out launches": (
+        HEADER + json.dumps(summary(kept_out=[kept_out(), kept_out(launches=-1)])),
+        'bad:2: "stats.kept_out[1].launches" should be a whole number',
+    ),
     "impossible": (json.dumps(stats(replayed=10001)), 'bad:1: "replayed" is more than'),
     "cut stats": (json.dumps(stats())[:50], "bad:1: the file ends in the middle"),
     "newer dump": (json.dumps(header(version=2)), "bad:1: format version 2 is newer"),
@@ -113,7 +127,7 @@ def test_hostile_text_cannot_drive_the_terminal(report):
         mismatch(kernel=evil, action=evil),
         stale(1, graph=evil),
         long_step(call=evil),
-        {"event": "summary", "stats": stats(direct={evil: 500}, pass_through=evil)},
+        summary(direct={evil: 500}, pass_through=evil, kept_out=[kept_out(evil, evil)]),
     ]
     shown = report(write("dump", *records), write("other", stats()), "--all").stdout
     Path("bad\x1b[2J").write_text("\x1b[2J")

@@ -11,6 +11,7 @@ from made_up import (
     LONG_NAME,
     allocation,
     header,
+    kept_out,
     long_step,
     mismatch,
     paths,
@@ -124,6 +125,16 @@ def test_several_ranks(view):
     assert "seen in rank 0, rank 1" in page["text"]
 
 
+@pytest.mark.parametrize("width", [1200, 420])
+def test_kernels_kept_out_have_a_table(view, width):
+    rows = [kept_out(), kept_out(LONG_NAME, "unsupported", 7)]
+    files = [write(rank, stats(rank=rank, kept_out=rows)) for rank in "01"]
+    text = view(*files, width=width)["text"]
+    assert "1 kernel kept out of graphs (unsupported)" in text
+    assert "scan\t200, in rank 0, rank 1\texcluded: " in text
+    assert LONG_NAME in text
+
+
 def test_stats_alone(view):
     assert "95.0%" in view(write("stats", stats()))["text"]
 
@@ -144,7 +155,12 @@ def test_hostile_text_stays_text(view):
             stale(1, graph=evil),
             long_step(call=evil),
             paths(kernel=evil),
-            summary(direct={evil: 500}, flushes={evil: 1}, pass_through=evil),
+            summary(
+                direct={evil: 500},
+                flushes={evil: 1},
+                pass_through=evil,
+                kept_out=[kept_out(evil, evil)],
+            ),
         )
     )
     assert page["text"].count(evil) > 10

@@ -4,8 +4,21 @@ import json
 from pathlib import Path
 
 import pytest
-from made_up import allocation, header, long_step, mismatch, stats, summary, training, write
+from made_up import (
+    LONG_NAME,
+    allocation,
+    header,
+    kept_out,
+    long_step,
+    mismatch,
+    stats,
+    summary,
+    training,
+    write,
+)
 from support import SAMPLES, flat
+
+from cgshim.reasons import reason
 
 
 def test_version_1_stats_as_the_library_wrote_them(report):
@@ -113,6 +126,45 @@ def test_many_findings_are_folded_unless_all_are_asked_for(report):
     dump = write("dump", header(), *(mismatch(index, arg=index) for index in range(10)))
     assert "and 7 more" in report(dump).stdout
     assert report(dump, "--all").stdout.count("became") == 10
+
+
+def test_each_kernel_kept_out_is_named_under_its_reason(report):
+    rows = [kept_out(f"scan{n}", launches=50 - n) for n in range(20)]
+    rows += [kept_out(LONG_NAME, "unsupported", 7), kept_out("novelty", "novel", 1)]
+    dump = write("dump", header(), summary(kept_out=rows))
+    text = flat(report(dump).stdout)
+    listed = " ".join(f"scan{n}: {50 - n} launches" for n in range(20))
+    assert (
+        f"20 kernels kept out of graphs (excluded): {reason('excluded').meaning} {listed} ->"
+        in text
+    )
+    assert f"1 kernel kept out of graphs (unsupported): {reason('unsupported').meaning}" in text
+    assert "this release does not know novelty: 1 launch -> Upgrade cgshim." in text
+    assert LONG_NAME not in text
+    assert f"{LONG_NAME}: 7 launches" in flat(report(dump, "--all").stdout)
+
+
+def test_kernels_kept_out_are_merged_over_ranks(report):
+    rows = {"0": [kept_out("rare", launches=150), kept_out()], "1": [kept_out(), kept_out()]}
+    files = [write(rank, stats(rank=rank, kept_out=rows.get(rank))) for rank in "012"]
+    files.append(write("dump", header(rank="1"), summary(rank="1", kept_out=rows["1"])))
+    text = flat(report(*files).stdout)
+    assert "scan: 300 launches, in rank 0, rank 1 rare: 150 launches, in rank 0 ->" in text
+
+
+def test_no_kernel_kept_out_reads_as_a_file_without_the_key(report):
+    text = report(write("old", stats())).stdout
+    assert "kept out" not in text
+    assert report(write("new", stats(kept_out=[]))).stdout == text
+
+
+def test_the_list_of_kernels_changes_no_report(report):
+    first, *rest = training()
+    listed = {"event": "kernel", "time_us": 1, "kernel": "scan", "symbol": "_Z4scanv"}
+    assert (
+        report(write("new", first, listed, *rest)).stdout
+        == report(write("old", first, *rest)).stdout
+    )
 
 
 def test_a_capped_dump_says_so(report):

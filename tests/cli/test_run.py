@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+from made_up import kept_out, stats, write
 from support import PATIENCE, Command, clean_environment, execute, python
 
 # Prints each signal as it comes. SIGTERM is forwarded after all the others, and ends it.
@@ -70,6 +71,13 @@ def test_the_summary_covers_every_rank_and_no_earlier_run(cgshim, options):
     done = cgshim("run", *options, "--", "sh", "-c", ranks, cgshim.example, env=cgshim.simulated)
     written = 2 if "same.json" not in options else len(list(Path().glob("same*")))
     assert f"of {written * launches:,} launches" in done.stderr
+
+
+def test_the_summary_names_the_busiest_kernels_kept_out(cgshim):
+    write("made-up", stats(kept_out=[kept_out(f"scan{n}", launches=9 - n) for n in range(5)]))
+    text = cgshim("run", "--stats=stats.json", "--", "cp", "made-up", "stats.json").stderr
+    named = [f"cgshim:   scan{n} (excluded, {9 - n} launches)\n" for n in range(3)]
+    assert "".join(named) + "cgshim:   and 2 more" in text
 
 
 def test_a_killed_rank_is_noticed(cgshim):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from cgshim.reasons import reason
 from cgshim.report.findings import KINDS, Group, Severity, groups, who
+from cgshim.report.kept_out import KeptKernel, by_reason
 from cgshim.report.model import Process, total
 from cgshim.report.records import Stats
 from cgshim.terminal import count, percent, size
@@ -26,6 +27,7 @@ class Advice:
     remedy: str = ""
     details: Sequence[str] = ()
     group: Group | None = None
+    kept_out: Sequence[KeptKernel] = ()
 
 
 def headline(stats: Stats) -> str:
@@ -67,6 +69,7 @@ def advise(processes: Sequence[Process]) -> list[Advice]:
     advice = [
         *trouble(processes),
         *_replay_share(total(processes)),
+        *_kept_out(processes),
         *_lagging(processes),
         *(Advice(g.kind.severity, g.title, g.kind.remedy, group=g) for g in groups(processes)),
         *_evictions(total(processes)),
@@ -107,6 +110,12 @@ def _replay_share(stats: Stats) -> Iterator[Advice]:
         title += ", mostly early in the run"
     severity = Severity.NOTE if fine else Severity.WARNING
     yield Advice(severity, title, next_step(stats), top_reasons(stats))
+
+
+def _kept_out(processes: Sequence[Process]) -> Iterator[Advice]:
+    for why, kernels in by_reason(processes).items():
+        title = f"{count(len(kernels), 'kernel')} kept out of graphs ({why.key}): {why.meaning}"
+        yield Advice(Severity.NOTE, title, why.remedy if why.has_remedy else "", kept_out=kernels)
 
 
 def _lagging(processes: Sequence[Process]) -> Iterator[Advice]:

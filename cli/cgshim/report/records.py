@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field, fields
 from itertools import islice
+from typing import NamedTuple
 
 from cgshim.report.fields import Fields
 
@@ -25,6 +26,22 @@ def check_version(record: Fields) -> None:
         raise record.error("there is no format version 0")
 
 
+class KeptOut(NamedTuple):
+    """A kernel that was kept out of graphs, since a graph could change its results."""
+
+    kernel: str
+    reason: str
+
+
+def _kept_out(stats: Fields) -> Counter[KeptOut]:
+    """Rows add up, since two kernels may have one readable name."""
+    launches: Counter[KeptOut] = Counter()
+    for row in stats.children("kept_out"):
+        row.require("kernel", "reason", "launches")
+        launches[KeptOut(row.text("kernel"), row.text("reason"))] += row.number("launches")
+    return launches
+
+
 @dataclass
 class Stats:
     launches: int = 0
@@ -41,6 +58,7 @@ class Stats:
     cache_peak_bytes: int = 0
     direct: Counter[str] = field(default_factory=Counter)
     flushes: Counter[str] = field(default_factory=Counter)
+    kept_out: Counter[KeptOut] = field(default_factory=Counter)
     first_replay_us: int | None = None
     pass_through: str = ""
 
@@ -51,6 +69,7 @@ class Stats:
         stats = cls(
             direct=+Counter(record.child("direct").as_numbers()),
             flushes=+Counter(record.child("flushes").as_numbers()),
+            kept_out=_kept_out(record),
             first_replay_us=record.optional_number("first_replay_us"),
             pass_through=record.text("pass_through"),
         )
@@ -68,6 +87,7 @@ class Stats:
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.direct += other.direct
         self.flushes += other.flushes
+        self.kept_out.update(other.kept_out)
 
     @property
     def settled_share(self) -> float:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from cgshim.report import advice
 from cgshim.report.capture import obstacles
 from cgshim.report.findings import Group, Severity, change, who
+from cgshim.report.kept_out import kept_kernels
 from cgshim.report.model import Process, total
 from cgshim.report.overview import describe_step, process_table, title
 from cgshim.terminal import columns, count, paint, printable, remedy, shorten, wrap
@@ -14,6 +15,7 @@ from cgshim.terminal import columns, count, paint, printable, remedy, shorten, w
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "blue"}
 _MARGIN = 9
 _FINDINGS_SHOWN = 3
+_KERNELS_SHOWN = 3
 _PROCESSES_SHOWN = 16
 _NAME_WIDTH = 72
 
@@ -25,6 +27,7 @@ def summary(processes: Sequence[Process], has_dump: bool) -> Iterator[str]:
     yield advice.headline(stats) + spread
     for line in advice.top_reasons(stats):
         yield f"  {line}"
+    yield from _top_kept_out(processes)
     for item in advice.trouble(processes):
         yield f"{item.severity.name.lower()}: {item.title}"
     if suggestion := advice.next_step(stats):
@@ -33,6 +36,17 @@ def summary(processes: Sequence[Process], has_dump: bool) -> Iterator[str]:
         yield "next: `cgshim compare` measures the speed-up"
     if stats.stale_pointers and not has_dump:
         yield "try: `cgshim run --dump FILE`, then `cgshim report FILE`, to find those pointers"
+
+
+def _top_kept_out(processes: Sequence[Process]) -> Iterator[str]:
+    kernels = kept_kernels(processes)
+    if kernels:
+        yield "kept out of graphs, since a graph could change their results:"
+    for kernel in kernels[:_KERNELS_SHOWN]:
+        name = shorten(kernel.name, _NAME_WIDTH)
+        yield f"  {name} ({kernel.reason.key}, {count(kernel.launches, 'launch')})"
+    if others := kernels[_KERNELS_SHOWN:]:
+        yield f"  and {len(others):,} more: `cgshim report` names all, from stats or a dump"
 
 
 def report(processes: Sequence[Process], everything: bool) -> Iterator[str]:
@@ -56,6 +70,10 @@ def _advice(item: advice.Advice, several: bool, everything: bool) -> Iterator[st
     yield wrap(item.title, _MARGIN, item.severity.name.lower(), _COLOURS[item.severity])
     for line in item.details:
         yield wrap(line, _MARGIN + 2)
+    for kernel in item.kept_out:
+        name = kernel.name if everything else shorten(kernel.name, _NAME_WIDTH)
+        ranks = f", in {who(kernel.processes)}" if several else ""
+        yield wrap(f"{name}: {count(kernel.launches, 'launch')}{ranks}", _MARGIN + 2)
     if item.group:
         yield from _findings(item.group, several, everything)
     if item.remedy:

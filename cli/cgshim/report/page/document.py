@@ -10,9 +10,11 @@ from cgshim.layout import layout
 from cgshim.reasons import reason
 from cgshim.report.advice import Advice, advise
 from cgshim.report.capture import obstacles
+from cgshim.report.findings import who
+from cgshim.report.kept_out import KeptKernel, kept_kernels
 from cgshim.report.model import Process, total
 from cgshim.report.overview import describe_step, process_table, title
-from cgshim.report.page.markup import Content, Html, bar, fold, table, tag
+from cgshim.report.page.markup import Content, Html, bar, fold, kernel, table, tag
 from cgshim.report.page.pointers import group_view
 from cgshim.report.page.strip import legend, step_view
 from cgshim.report.page.tree import tree_view
@@ -24,6 +26,7 @@ _HEAD = Html(
     '<meta http-equiv="Content-Security-Policy" '
     "content=\"default-src 'none'; style-src 'unsafe-inline'\">"
 )
+_KEPT_OUT = "Kept out of graphs"
 
 
 def page(processes: Sequence[Process]) -> str:
@@ -91,6 +94,8 @@ def _sections(processes: Sequence[Process]) -> Iterator[tuple[str, Content]]:
                 item.group.kind.heading,
                 [tag("p", item.title + "."), group_view(item.group, several)],
             )
+    if kernels := kept_kernels(processes):
+        yield _KEPT_OUT, _kept_out(kernels, several)
     stats = total(processes)
     if stats.direct or stats.flushes:
         yield "Not replayed", [_reasons(stats), _flushes(stats)]
@@ -101,10 +106,11 @@ def _advice(item: Advice) -> Html:
     example = None
     if item.group:
         first = item.group.findings[0].first
-        link = tag("a", "details", href=f"#{_anchor(item.group.kind.heading)}")
-        name = tag("code", shorten(first.kernel, 70))
-        others = " and others " if item.group.findings[1:] else " "
-        example = tag("div.dim", f"{first.argument} of ", name, others, link)
+        subject = [f"{first.argument} of ", tag("code", shorten(first.kernel, 70))]
+        example = _example(subject, len(item.group.findings), item.group.kind.heading)
+    elif item.kept_out:
+        name = tag("code", shorten(item.kept_out[0].name, 70))
+        example = _example(name, len(item.kept_out), _KEPT_OUT)
     return tag(
         f"div.advice.{severity}",
         tag("span.badge", severity),
@@ -116,6 +122,11 @@ def _advice(item: Advice) -> Html:
             tag("div", item.remedy),
         ),
     )
+
+
+def _example(first: Content, number: int, section: str) -> Html:
+    link = tag("a", "details", href=f"#{_anchor(section)}")
+    return tag("div.dim", first, " and others " if number > 1 else " ", link)
 
 
 def _steps(process: Process) -> Content:
@@ -145,6 +156,22 @@ def _capture(process: Process) -> Content:
     return [
         tag("p", "A hand-captured graph also skips the host code. This stands in the way of one:"),
         tag("ol.obstacles", found),
+    ]
+
+
+def _kept_out(kernels: Sequence[KeptKernel], several: bool) -> Content:
+    rows: list[list[Content]] = [
+        [
+            kernel(entry.name),
+            f"{entry.launches:,}" + (f", in {who(entry.processes)}" if several else ""),
+            [tag("code", entry.reason.key), f": {entry.reason.meaning}"],
+            entry.reason.remedy,
+        ]
+        for entry in kernels
+    ]
+    return [
+        tag("p", "A graph could change the results of these kernels, so they went one by one."),
+        table(("Kernel", "Launches", "Why", "What to do"), rows),
     ]
 
 
