@@ -42,6 +42,7 @@ install_subdir(
   install_dir: installation.get_install_dir(pure: true),
   exclude_directories: [
     '__pycache__',
+    'bisection/__pycache__',
     'commands/__pycache__',
     'report/__pycache__',
     'report/page/__pycache__',

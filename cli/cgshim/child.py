@@ -9,9 +9,11 @@ import os
 import resource
 import signal
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from typing import IO, NamedTuple
 
+from cgshim.descendants import kill_tree
 from cgshim.errors import UserError
 
 _PR_SET_PDEATHSIG = 1
@@ -39,6 +41,7 @@ class Streams(NamedTuple):
 class Exit(NamedTuple):
     status: int  # negative for a signal
     interrupted_by: int | None
+    timed_out: bool
 
 
 class _Witness:
@@ -73,7 +76,13 @@ def _become_mortal(numbers: set[signal.Signals] = _FORWARDED) -> None:
     signal.pthread_sigmask(signal.SIG_UNBLOCK, numbers)
 
 
-def run(command: Sequence[str], environment: Mapping[str, str], streams: Streams) -> Exit:
+def run(
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    streams: Streams,
+    timeout: float | None = None,
+) -> Exit:
+    """After `timeout` seconds, the program is killed with all its descendants."""
     libc = ctypes.CDLL(None)
     on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if ignored, it would never come
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
@@ -98,17 +107,29 @@ def run(command: Sequence[str], environment: Mapping[str, str], streams: Streams
         status = 127 if isinstance(error, FileNotFoundError) else 126
         raise UserError(f"cannot run {command[0]}: {error.strerror}", status) from error
     else:
-        return _wait(program, witness)
+        return _wait(program, witness, None if timeout is None else time.monotonic() + timeout)
     finally:
         witness.dismiss()
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         signal.signal(signal.SIGCHLD, on_child)
 
 
-def _wait(program: subprocess.Popen[bytes], witness: _Witness) -> Exit:
+def _next_signal(deadline: float | None) -> int | None:
+    if deadline is None:
+        return signal.sigwait(_AWAITED)
+    received = signal.sigtimedwait(_AWAITED, max(deadline - time.monotonic(), 0))
+    return received.si_signo if received else None
+
+
+def _wait(program: subprocess.Popen[bytes], witness: _Witness, deadline: float | None) -> Exit:
     interrupted_by = None
+    timed_out = False
     while program.poll() is None:
-        number = signal.sigwait(_AWAITED)
+        number = _next_signal(deadline)
+        if number is None:
+            kill_tree(program.pid)
+            timed_out, deadline = True, None
+            continue
         if number == signal.SIGCHLD:
             continue
         if signal.getsignal(number) != signal.SIG_IGN:
@@ -117,7 +138,7 @@ def _wait(program: subprocess.Popen[bytes], witness: _Witness) -> Exit:
             program.send_signal(number)
     while late := signal.sigtimedwait(_FORWARDED, 0):
         interrupted_by = late.si_signo
-    return Exit(program.returncode, interrupted_by)
+    return Exit(program.returncode, interrupted_by, timed_out)
 
 
 def describe(status: int) -> str:

@@ -52,7 +52,7 @@ class Gathering:
 
     def __init__(self, environment: Mapping[str, str], scratch: Path) -> None:
         self.environment = with_library(environment, scratch)
-        own = _literal(tempfile.mkdtemp(dir=scratch)) + "/%h-%p.json"
+        own = per_process(Path(tempfile.mkdtemp(dir=scratch)), "json")
         self.stats = self._output("CGSHIM_STATS", own)
         self.dump = self._output("CGSHIM_DUMP", "")
 
@@ -79,6 +79,11 @@ class Gathering:
     def unfinished(self) -> int:
         """A stats file is created when a process starts to use CUDA, and filled when it exits."""
         return sum(os.path.getsize(path) == 0 for path in self.stats.written())
+
+
+def per_process(folder: Path, ending: str) -> str:
+    """A pattern that gives each process a file of its own in `folder`."""
+    return f"{_literal(str(folder))}/%h-%p.{ending}"
 
 
 def _literal(path: str) -> str:

@@ -28,6 +28,11 @@ class Trial:
     seconds: float
     stdout: Path
     stderr: Path
+    timed_out: bool
+
+    @property
+    def ending(self) -> str:
+        return "hung, and was killed" if self.timed_out else child.describe(self.status)
 
     def last_errors(self) -> list[str]:
         with self.stderr.open("rb") as file:
@@ -40,14 +45,18 @@ class Trial:
 
 
 def run_trial(
-    command: Sequence[str], environment: Mapping[str, str], scratch: Path, stdin: str = os.devnull
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    scratch: Path,
+    stdin: str = os.devnull,
+    timeout: float | None = None,
 ) -> Trial:
     folder = Path(tempfile.mkdtemp(dir=scratch))
     stdout, stderr = folder / "stdout", folder / "stderr"
     with open(stdin, "rb") as source, stdout.open("wb") as out, stderr.open("wb") as err:
         start = time.perf_counter()
-        end = child.run(command, environment, child.Streams(source, out, err))
+        end = child.run(command, environment, child.Streams(source, out, err), timeout)
         seconds = time.perf_counter() - start
     if end.interrupted_by:
         raise Interrupted(end.interrupted_by)
-    return Trial(end.status, seconds, stdout, stderr)
+    return Trial(end.status, seconds, stdout, stderr, end.timed_out)

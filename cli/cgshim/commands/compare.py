@@ -3,41 +3,47 @@
 The two alternate, at least twice each, so that a program which differs from itself is noticed.
 Standard output, the exit status and any named files are compared. Times are for the whole
 process, start-up included.
+
+With --bisect, further runs narrow a difference to shortcuts, graphs or holding, and then to the
+kernels. The setting that mends it is confirmed by runs, and printed for pasting into a shell.
 """
 
 from __future__ import annotations
 
 import argparse
-import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 from pathlib import Path
 
-from cgshim import child
+from cgshim.bisection.runner import Runner
+from cgshim.bisection.search import Search, Unsteady
+from cgshim.bisection.verdict import show_verdict
 from cgshim.commands import options
 from cgshim.errors import UserError
 from cgshim.gather import Gathering, scratch_folder
 from cgshim.preload import without_library
 from cgshim.report.advice import headline
 from cgshim.report.model import total
+from cgshim.results import NOT_WRITTEN, Program, Run
 from cgshim.terminal import count, printable, say, shared_start, shorten, show
-from cgshim.trial import Trial, run_trial
+from cgshim.trial import Trial
 
 EXAMPLES = (
     "cgshim compare -- python train.py",
     r"cgshim compare --ignore '[0-9.]+ ms' --file model.pt -- python train.py",
+    "cgshim compare --bisect -- python train.py",
 )
 
 SAME, DIFFERENT, UNDECIDED = 0, 1, 3
 
-
-@dataclass(frozen=True)
-class _Run:
-    trial: Trial
-    digests: Mapping[str, str]
+_TIMEOUT_FACTOR = 5
+_TIMEOUT_MARGIN = 10  # seconds
+_STEADYING = (
+    "--ignore REGEX for timings. For numbers, fix the seeds and ask for deterministic "
+    "kernels, as with torch.use_deterministic_algorithms(True)."
+)
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="Give each run this standard input. Default: none.",
     )
+    parser.add_argument(
+        "--bisect",
+        action="store_true",
+        help="Narrow a difference by repeated runs, and print the setting that mends it.",
+    )
+    parser.add_argument(
+        "--max-runs",
+        type=options.at_least(1),
+        default=500,
+        metavar="N",
+        help="Let --bisect make at most N further runs. Default: 500.",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=_seconds_option,
+        metavar="SECONDS",
+        help="Kill a run under cgshim after this long, and count it as a hang. Default: none, or "
+        f"with --bisect {_TIMEOUT_FACTOR} times the slowest plain run plus {_TIMEOUT_MARGIN} s.",
+    )
     options.add_knobs(parser)
     options.add_program(parser)
 
@@ -88,43 +113,71 @@ def _pattern(text: str) -> re.Pattern[str]:
         raise argparse.ArgumentTypeError(f"{text!r} is not a regular expression: {error}") from None
 
 
+def _seconds_option(text: str) -> float:
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?|\.[0-9]+", text.strip()) or not float(text):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not allowed; use a number of seconds above 0"
+        )
+    return float(text)
+
+
 def main(arguments: argparse.Namespace) -> int:
     environment = options.environment(arguments)
-    plain: list[_Run] = []
-    shimmed: list[_Run] = []
+    program = Program(options.program(arguments), arguments.input, arguments.file, arguments.ignore)
+    plain: list[Run] = []
+    shimmed: list[Run] = []
     with scratch_folder() as scratch:
         for index in range(arguments.runs):
             gathering = Gathering(environment, scratch)
             turn = f"run {index + 1} of {arguments.runs}"
-            plain.append(_run(arguments, without_library(environment), scratch, f"{turn} without"))
+            plain.append(
+                _run(program, without_library(environment), scratch, f"{turn} without", None)
+            )
             _require_success(plain[-1].trial)
-            shimmed.append(_run(arguments, gathering.environment, scratch, f"{turn} with"))
+            _require_files(plain[-1], f"{turn} without")
+            timeout = _timeout(arguments, plain)
+            shimmed.append(_run(program, gathering.environment, scratch, f"{turn} with", timeout))
+            if not arguments.bisect:
+                _require_files(shimmed[-1], f"{turn} with")
         for line in shimmed[-1].trial.library_log()[:10]:
             say(line)
-        status = _judge(_items(plain, shimmed, arguments.ignore), arguments.runs)
+        status = _judge(_items(program, plain, shimmed), arguments.runs)
         processes = gathering.processes()
-    if all(run.trial.status == 0 for run in shimmed):
-        show("Speed", _speed(_seconds(plain), _seconds(shimmed)))
-    show("Replayed", headline(total(processes)) if processes else "nothing: no process wrote stats")
-    return status
+        if all(run.trial.status == 0 for run in shimmed):
+            show("Speed", _speed(_seconds(plain), _seconds(shimmed)))
+        show(
+            "Replayed",
+            headline(total(processes)) if processes else "nothing: no process wrote stats",
+        )
+        if not arguments.bisect:
+            return status
+        runner = Runner(
+            program, plain[0], gathering.environment, scratch, timeout, arguments.max_runs
+        )
+        return _bisect(runner, status, plain, shimmed)
+
+
+def _timeout(arguments: argparse.Namespace, plain: Sequence[Run]) -> float | None:
+    given: float | None = arguments.timeout
+    if given or not arguments.bisect:
+        return given
+    return _TIMEOUT_FACTOR * _seconds(plain)[-1] + _TIMEOUT_MARGIN
 
 
 def _run(
-    arguments: argparse.Namespace, environment: Mapping[str, str], scratch: Path, name: str
-) -> _Run:
-    command = options.program(arguments)
-    before = {path: _modified(path) for path in arguments.file}
+    program: Program,
+    environment: Mapping[str, str],
+    scratch: Path,
+    name: str,
+    timeout: float | None,
+) -> Run:
     say(f"{name} cgshim ...")
-    trial = run_trial(command, environment, scratch, arguments.input)
-    say(f"{name} cgshim {child.describe(trial.status)} after {trial.seconds:.2f} s")
-    if trial.status != 0:
-        for line in trial.last_errors()[-5:]:
+    run = program.run(environment, scratch, timeout)
+    say(f"{name} cgshim {run.trial.ending} after {run.trial.seconds:.2f} s")
+    if run.trial.status != 0:
+        for line in run.trial.last_errors()[-5:]:
             say(f"  | {line}")
-        return _Run(trial, dict.fromkeys(before, "(the run failed)"))
-    for path, modified in before.items():
-        if _modified(path) == modified:
-            raise UserError(f"{name} cgshim did not write {path}")
-    return _Run(trial, {path: _digest(path) for path in before})
+    return run
 
 
 def _require_success(trial: Trial) -> None:
@@ -132,43 +185,31 @@ def _require_success(trial: Trial) -> None:
         raise UserError("the program fails without cgshim, so there is nothing to compare")
 
 
-def _modified(path: str) -> int | None:
-    return os.stat(path).st_mtime_ns if os.path.exists(path) else None
+def _require_files(run: Run, name: str) -> None:
+    for path, digest in run.digests.items():
+        if digest == NOT_WRITTEN:
+            raise UserError(f"{name} cgshim did not write {path}")
 
 
-def _digest(path: str) -> str:
-    digest = hashlib.sha256()
-    with open(path, "rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return f"SHA-256 {digest.hexdigest()}"
+def _items(program: Program, plain: Sequence[Run], shimmed: Sequence[Run]) -> Iterator[_Item]:
+    for name, values in program.results([*plain, *shimmed]):
+        yield _Item(name, values[: len(plain)], values[len(plain) :])
 
 
-def _lines(run: _Run, ignored: Sequence[re.Pattern[str]]) -> Iterator[str]:
-    with run.trial.stdout.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
-        for line in file:
-            kept = line
-            for pattern in ignored:
-                kept = pattern.sub("", kept)
-            if kept == line or kept.strip():
-                yield kept
-
-
-def _items(
-    plain: Sequence[_Run], shimmed: Sequence[_Run], ignored: Sequence[re.Pattern[str]]
-) -> Iterator[_Item]:
-    runs = [*plain, *shimmed]
-
-    def item(name: str, values: Sequence[str]) -> _Item:
-        return _Item(name, values[: len(plain)], values[len(plain) :])
-
-    if any(run.trial.status for run in shimmed):
-        yield item("the exit", [child.describe(run.trial.status) for run in runs])
-    outputs = zip_longest(*(_lines(run, ignored) for run in runs), fillvalue="(no more output)")
-    for number, lines in enumerate(outputs, 1):
-        yield item(f"line {number}", lines)
-    for path in plain[0].digests:
-        yield item(path, [run.digests[path] for run in runs])
+def _bisect(runner: Runner, status: int, plain: Sequence[Run], shimmed: Sequence[Run]) -> int:
+    if any(map(runner.difference, plain[1:])):
+        show("Bisect", "not tried: the program differs from itself without cgshim.")
+    elif status != DIFFERENT:
+        show("Bisect", "there is no difference to narrow. A rare one may show with more --runs.")
+    else:
+        differed = [bool(runner.difference(run)) for run in shimmed]
+        try:
+            show_verdict(Search(runner, differed).run(), runner.environment)
+        except Unsteady as unsteady:
+            show("Bisect", f"stopped: the program differs from itself without cgshim, {unsteady}.")
+            show("Try", _STEADYING)
+            return UNDECIDED
+    return status
 
 
 def _judge(items: Iterator[_Item], runs: int) -> int:
@@ -207,11 +248,7 @@ def _explain_unsteady(unsteady: _Item, changed: _Item | None, extent: str) -> No
         _show_change(changed)
     else:
         show("", "Everything else is the same under cgshim.")
-    show(
-        "Try",
-        "--ignore REGEX for timings. For numbers, fix the seeds and ask for deterministic "
-        "kernels, as with torch.use_deterministic_algorithms(True).",
-    )
+    show("Try", _STEADYING)
 
 
 def _show_change(item: _Item) -> None:
@@ -226,7 +263,7 @@ def _show_pair(labels: tuple[str, str], first: str, others: Sequence[str]) -> No
         print(f"{'':12}{label + ':':9}{shorten(excerpt, 160)}")
 
 
-def _seconds(runs: Sequence[_Run]) -> list[float]:
+def _seconds(runs: Sequence[Run]) -> list[float]:
     return sorted(run.trial.seconds for run in runs)
 
 

@@ -1,4 +1,4 @@
-"""Typed access to a JSON object from a file. All text is made printable here, and only here."""
+"""Typed access to a JSON object from a file. Text is made printable here, and only here."""
 
 from __future__ import annotations
 
@@ -73,6 +73,13 @@ class Fields:
         if type(value) not in (str, int):
             raise self._wrong(key, "text")
         return _clean(str(value))
+
+    def exact_text(self, key: str) -> str:
+        """Whole and unescaped: for matching, not for showing."""
+        self.require(key)
+        if not isinstance(value := self._values[key], str):
+            raise self._wrong(key, "text")
+        return value
 
     def choice(self, key: str, *allowed: str) -> str:
         self.require(key)

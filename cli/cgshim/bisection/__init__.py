@@ -1,0 +1,1 @@
+"""`cgshim compare --bisect`: narrows a difference to the setting that mends it."""
