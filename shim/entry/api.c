@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "shim/entry/forks.h"
 #include "shim/entry/loader.h"
 #include "shim/entry/roads.h"
 
@@ -57,6 +58,7 @@ void *api_wrap_unknown(const char *name, void *real, enum api_class class)
     struct api *spares = api_table + API_KNOWN;
     size_t index = 0;
 
+    forks_block();
     pthread_mutex_lock(&spare_lock);
     while (index < API_SPARE && spares[index].real && spares[index].real != (api_function)real)
         index++;
@@ -68,6 +70,7 @@ void *api_wrap_unknown(const char *name, void *real, enum api_class class)
         spares[index].real = (api_function)real;
     }
     pthread_mutex_unlock(&spare_lock);
+    forks_allow();
     if (index < API_SPARE)
         return (void *)spare_stubs[index];
     roads_report("the program uses more unknown driver functions than can be wrapped");

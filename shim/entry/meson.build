@@ -15,6 +15,7 @@ entry_sources = [
     'calls.c',
     'captures.c',
     'event_hooks.c',
+    'forks.c',
     'function_hooks.c',
     'graph_hooks.c',
     'launch_hooks.c',

@@ -2,6 +2,18 @@
 
 #include <string.h>
 
+#include "shim/entry/forks.h"
+
+int objects_iterate(int (*visit)(struct dl_phdr_info *object, size_t size, void *data), void *data)
+{
+    forks_block();
+
+    int result = dl_iterate_phdr(visit, data);
+
+    forks_allow();
+    return result;
+}
+
 static const Elf64_Dyn *dynamic_section(const struct dl_phdr_info *object)
 {
     static const Elf64_Dyn empty = {.d_tag = DT_NULL};
@@ -38,6 +50,12 @@ bool object_needs(const struct dl_phdr_info *object, const char *prefix)
             strncmp(strings + entry->d_un.d_val, prefix, strlen(prefix)) == 0)
             return true;
     return false;
+}
+
+bool object_names(const struct dl_phdr_info *object, const char *symbol)
+{
+    return memmem(dynamic_table(object, DT_STRTAB), dynamic_value(object, DT_STRSZ), symbol,
+                  strlen(symbol) + 1) != NULL;
 }
 
 static bool visit_table(const struct dl_phdr_info *object, Elf64_Sxword table_tag,

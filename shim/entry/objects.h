@@ -12,8 +12,14 @@ struct import {
 /* Returns true to stop. */
 typedef bool import_visitor(const struct import *import, void *data);
 
+/* dl_iterate_phdr(), made safe against a fork by another thread. */
+int objects_iterate(int (*visit)(struct dl_phdr_info *object, size_t size, void *data), void *data);
+
 /* Whether it is linked against a library whose name starts with `prefix`. */
 bool object_needs(const struct dl_phdr_info *object, const char *prefix);
+
+/* Whether `symbol` is among the names that it exports or imports. */
+bool object_names(const struct dl_phdr_info *object, const char *symbol);
 
 /* Both return whether the visitor stopped. A call's slot is only ever jumped through. */
 bool object_visit_calls(const struct dl_phdr_info *object, import_visitor *visit, void *data);

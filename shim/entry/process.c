@@ -40,11 +40,22 @@ static void open_files(void)
     has_files = true;
 }
 
-static void leave_child_alone(void)
+/* A child that is forked before CUDA starts may use it, unless a lost thread has left us half set
+ * up. In any other, CUDA is unusable, and what is held is the parent's to send. */
+static void settle_child(void)
 {
-    /* CUDA is unusable here, and what is held is the parent's to send. */
+    if (process_current_role == ROLE_WAITING && pthread_mutex_trylock(&lock) == 0) {
+        pthread_mutex_unlock(&lock);
+        return;
+    }
     process_current_role = ROLE_ASIDE;
+    has_decided = true;
     has_files = false;
+}
+
+static void add_fork_handler(void)
+{
+    pthread_atfork(NULL, NULL, settle_child);
 }
 
 static void decide(const char *other_hook)
@@ -56,7 +67,6 @@ static void decide(const char *other_hook)
         process_current_role = ROLE_ASIDE;
         log_warn("standing aside: %s also hooks the driver or dlsym, and must see every call",
                  other_hook);
-        pthread_atfork(NULL, NULL, leave_child_alone);
         open_files();
         stats_note_pass_through("another library hooks the driver or dlsym");
     }
@@ -64,9 +74,12 @@ static void decide(const char *other_hook)
 
 bool process_takes_calls(void)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
     if (!has_decided) {
         const char *other_hook = roads_find_other_hook();
 
+        pthread_once(&once, add_fork_handler);
         pthread_mutex_lock(&lock);
         if (!has_decided)
             decide(other_hook);
@@ -106,7 +119,6 @@ static enum role start(bool has_all_functions)
 {
     int version = 0;
 
-    pthread_atfork(NULL, NULL, leave_child_alone);
     open_files();
     if (knobs.mode == MODE_OFF || knobs.mode == MODE_OBSERVE) {
         gate_close(REASON_MODE);

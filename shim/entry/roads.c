@@ -49,7 +49,7 @@ static uint64_t objects_added(void)
 {
     uint64_t added = 0;
 
-    dl_iterate_phdr(note_added, &added);
+    objects_iterate(note_added, &added);
     return added;
 }
 
@@ -80,12 +80,12 @@ static void search_since(uint64_t first, const char *(*test)(const struct dl_phd
 {
     struct census census = {0};
 
-    dl_iterate_phdr(count_object, &census);
+    objects_iterate(count_object, &census);
 
     uint64_t fresh = census.added - first;
     struct search search = {fresh < census.present ? census.present - fresh : 0, test, NULL};
 
-    dl_iterate_phdr(test_object, &search);
+    objects_iterate(test_object, &search);
     if (search.found)
         roads_report(search.found);
 }
@@ -99,10 +99,19 @@ static const char *test_deep_object(const struct dl_phdr_info *object)
     return "a library that uses CUDA was opened with RTLD_DEEPBIND, so its calls go round us";
 }
 
+static int is_driver_with(struct dl_phdr_info *object, size_t size, void *symbol)
+{
+    (void)size;
+    return loader_is_driver(object->dlpi_name) && object_names(object, symbol);
+}
+
+/* Other libraries, such as cuFile, name their functions as the driver does. dlsym() could tell, but
+ * would take the loader's locks in the wrong order here. */
 static bool is_unknown_driver_function(const struct import *import, void *unused)
 {
     (void)unused;
-    return api_is_driver_name(import->name) && !api_find_symbol(import->name);
+    return api_is_driver_name(import->name) && !api_find_symbol(import->name) &&
+           objects_iterate(is_driver_with, (void *)import->name);
 }
 
 static const char *test_any_object(const struct dl_phdr_info *object)
@@ -110,7 +119,7 @@ static const char *test_any_object(const struct dl_phdr_info *object)
     for (size_t i = 0; i < sizeof opaque_libraries / sizeof *opaque_libraries; i++)
         if (loader_is_named(object->dlpi_name, opaque_libraries[i]))
             return "OptiX or a video codec is loaded, and sends work that we cannot see";
-    if (object_needs(object, "libcuda.so") && !loader_is_below_us(object->dlpi_name) &&
+    if (!loader_is_below_us(object->dlpi_name) &&
         object_visit_imports(object, is_unknown_driver_function, NULL))
         return "the program is linked against a driver function that is newer than cgshim";
     return NULL;
@@ -120,7 +129,7 @@ static void check_deep_objects(void)
 {
     uint64_t first = deep_from;
 
-    if (first < objects_added()) {
+    if (first != UINT64_MAX && first < objects_added()) {
         search_since(first, test_deep_object);
         atomic_compare_exchange_strong(&deep_from, &first, UINT64_MAX);
     }

@@ -172,11 +172,11 @@ SLOW_PATH static void redirect_all(void)
 
     if (!spin_try_lock(&is_busy))
         return;
-    if (!runtime && dl_iterate_phdr(find_runtime, path) && (runtime = loader_open_loaded(path)))
+    if (!runtime && objects_iterate(find_runtime, path) && (runtime = loader_open_loaded(path)))
         for (int i = 0; i < REDIRECT_COUNT; i++)
             originals[i] = loader_find(runtime, redirects[i].name);
     if (runtime)
-        dl_iterate_phdr(redirect_object, NULL);
+        objects_iterate(redirect_object, NULL);
     spin_unlock(&is_busy);
 }
 
