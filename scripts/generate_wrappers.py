@@ -10,6 +10,9 @@ from pathlib import Path
 
 BANNER = "/* Generated from shim/entry/api.txt. */\n"
 
+# The oldest headers that we build with. Later prototypes are in shim/entry/api_newer.h.
+OLDEST_HEADERS = 13000
+
 # These need no prototype: one assembly stub serves them all.
 JUMP_CLASSES = {"flush", "reset", "nograph"}
 HOOK_CLASSES = {"hook", "vital", "launch", "entry"}
@@ -79,7 +82,8 @@ def read_table(path: Path) -> list[Function]:
         symbol, since, per_thread, kind = line.split()
         name = re.sub(r"_v\d$", "", symbol)
         kind, hook = ("hook", kind[1:]) if kind.startswith("=") else (kind, symbol)
-        plain = Function(symbol, name, int(since), False, kind, hook, f"PFN_{name}_v{since}")
+        pointer = f"{'PFN' if int(since) <= OLDEST_HEADERS else 'newer'}_{name}_v{since}"
+        plain = Function(symbol, name, int(since), False, kind, hook, pointer)
         functions.append(plain)
         if per_thread != "-":
             suffix, since = per_thread.split(":")
@@ -90,8 +94,9 @@ def read_table(path: Path) -> list[Function]:
 
 
 def read_prototypes(path: Path) -> dict[str, str]:
-    """Map each function pointer type in cudaTypedefs.h to its parameter list."""
-    return dict(re.findall(r"\*(PFN_\w+)\)\s*\((.*)\);", path.read_text()))
+    """Map each function pointer type in a header to its parameter list."""
+    found = re.findall(r"\*((?:PFN|newer)_\w+)\)\s*\(([^;]*)\);", path.read_text())
+    return {pointer: " ".join(params.split()) for pointer, params in found}
 
 
 def wrapper(index: int, function: Function, params: str) -> str:
@@ -117,7 +122,8 @@ def wrapper(index: int, function: Function, params: str) -> str:
 
 def header(functions: list[Function], prototypes: dict[str, str]) -> str:
     """Declare the hooks, so that the compiler checks each against every ABI that it serves."""
-    lines = [BANNER, "#pragma once", "#include <cudaTypedefs.h>", "struct api;"]
+    lines = [BANNER, "#pragma once", "#include <cudaTypedefs.h>"]
+    lines += ['#include "shim/entry/api_newer.h"', "struct api;"]
     lines += ["enum {", *(f"    API_INDEX_{f.symbol}," for f in functions), "    API_KNOWN", "};"]
     for function in functions:
         if function.kind in HOOK_CLASSES and not function.per_thread:
@@ -158,11 +164,11 @@ def stubs(functions: list[Function]) -> str:
 def main() -> None:
     """Write the three generated files."""
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("table", "typedefs", "header", "source", "stubs"):
+    for name in ("table", "newer", "typedefs", "header", "source", "stubs"):
         parser.add_argument(name, type=Path)
     paths = parser.parse_args()
     functions = read_table(paths.table)
-    prototypes = read_prototypes(paths.typedefs)
+    prototypes = read_prototypes(paths.typedefs) | read_prototypes(paths.newer)
     paths.header.write_text(header(functions, prototypes))
     paths.source.write_text(source(functions, prototypes))
     paths.stubs.write_text(stubs(functions))

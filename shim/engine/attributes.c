@@ -16,6 +16,10 @@ static bool read_value(struct attributes *attributes, const CUlaunchAttribute *a
         return narrow(&attributes->cluster[0], value->clusterDim.x) &&
                narrow(&attributes->cluster[1], value->clusterDim.y) &&
                narrow(&attributes->cluster[2], value->clusterDim.z);
+    case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
+        return narrow(&attributes->preferred_cluster[0], value->preferredClusterDim.x) &&
+               narrow(&attributes->preferred_cluster[1], value->preferredClusterDim.y) &&
+               narrow(&attributes->preferred_cluster[2], value->preferredClusterDim.z);
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
         return narrow(&attributes->cluster_policy, value->clusterSchedulingPolicyPreference);
     case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
@@ -71,9 +75,12 @@ unsigned attributes_write(const struct attributes *attributes,
                           CUlaunchAttribute list[MAX_ATTRIBUTES])
 {
     const uint8_t *cluster = attributes->cluster;
+    const uint8_t *preferred = attributes->preferred_cluster;
     const CUlaunchAttribute all[MAX_ATTRIBUTES] = {
         {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
          .value.clusterDim = {cluster[0], cluster[1], cluster[2]}},
+        {.id = CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION,
+         .value.preferredClusterDim = {preferred[0], preferred[1], preferred[2]}},
         {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
          .value.clusterSchedulingPolicyPreference = attributes->cluster_policy},
         {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,

@@ -6,17 +6,18 @@
 #include <stdint.h>
 
 enum {
-    MAX_ATTRIBUTES = 5
+    MAX_ATTRIBUTES = 6
 };
 
 struct attributes {
     uint16_t present; /* one bit for each CUlaunchAttributeID */
     uint8_t cluster[3];
+    uint8_t preferred_cluster[3];
     uint8_t cluster_policy;
     uint8_t sync_domain;
     uint8_t default_domain;
     uint8_t remote_domain;
-    uint8_t unused[7];
+    uint8_t unused[4];
 };
 
 /* Returns false if the launch has an attribute that cannot be held. */

@@ -40,6 +40,11 @@ void baton_take(void)
     baton_waiters--;
 }
 
+bool baton_is_taken(void)
+{
+    return baton.taken;
+}
+
 void baton_put(void)
 {
     if (baton.knows_own)

@@ -15,6 +15,7 @@ extern atomic_uint baton_waiters;
 
 bool baton_try_take(void);
 void baton_take(void);
+bool baton_is_taken(void);
 
 /* Also gives the thread its own context back. */
 void baton_put(void);

@@ -93,6 +93,9 @@ static bool describe_cluster(struct config *config)
 
         if (size == 0 && !query(config, required[axis], &size))
             return false;
+        /* The preferred size is a multiple of the other, and must divide the grid too. */
+        if (size < config->key.attributes.preferred_cluster[axis])
+            size = config->key.attributes.preferred_cluster[axis];
         config->grid_multiple[axis] = (uint8_t)(size > 1 ? size : 1);
         config->is_clustered |= size > 1;
     }

@@ -5,9 +5,11 @@
 #include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "shim/engine/decimal.h"
+#include "shim/engine/ranks.h"
 
 enum {
     CORES_PER_RANK = 2,
@@ -30,16 +32,6 @@ static bool read_text(const char *directory, const char *name, char text[TEXT_SI
     return size > 0;
 }
 
-/* 0 for anything that is no number, such as "max" or "-1". */
-static uint64_t leading_number(const char *text)
-{
-    uint64_t number = 0;
-
-    for (; text && *text >= '0' && *text <= '9'; text++)
-        number = number * 10 + (uint64_t)(*text - '0');
-    return number;
-}
-
 static bool group_allows(const char *directory, uint64_t cores)
 {
     char text[TEXT_SIZE];
@@ -47,11 +39,11 @@ static bool group_allows(const char *directory, uint64_t cores)
     uint64_t period = 0;
 
     if (read_text(directory, "cpu.max", text) && strchr(text, ' ')) {
-        quota = leading_number(text);
-        period = leading_number(strchr(text, ' ') + 1);
+        quota = decimal_read(text);
+        period = decimal_read(strchr(text, ' ') + 1);
     } else if (read_text(directory, "cpu.cfs_quota_us", text)) {
-        quota = leading_number(text);
-        period = read_text(directory, "cpu.cfs_period_us", text) ? leading_number(text) : 0;
+        quota = decimal_read(text);
+        period = read_text(directory, "cpu.cfs_period_us", text) ? decimal_read(text) : 0;
     }
     return quota == 0 || quota >= cores * period;
 }
@@ -99,8 +91,7 @@ static bool quota_allows(uint64_t cores)
 bool cpus_have_one_to_spare(void)
 {
     cpu_set_t allowed;
-    uint64_t ranks = leading_number(getenv("LOCAL_WORLD_SIZE"));
-    uint64_t needed = CORES_PER_RANK * (ranks ? ranks : 1);
+    uint64_t needed = CORES_PER_RANK * ranks_on_this_node();
 
     /* The call fails on a machine with more processors than the set has bits. */
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&

@@ -41,6 +41,9 @@ SLOW_PATH static CUresult forward(const struct launch *launch, CUcontext context
     uint64_t epoch = gate_epoch();
 
     flush_for_launch(launch->cause, launch->stream);
+    /* The process began to exit while this thread waited, and the kernel may be gone. */
+    if (send_has_stopped())
+        return CUDA_ERROR_DEINITIALIZED;
 
     CUresult result = forward_once(launch);
 

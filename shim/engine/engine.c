@@ -14,6 +14,8 @@ enum {
     STALL_NS = 50 * NS_PER_MS
 };
 
+static _Thread_local volatile bool is_waiting;
+
 static bool replay(struct graph *graph, const struct batch *batch)
 {
     uint32_t patched;
@@ -39,7 +41,7 @@ static bool replay(struct graph *graph, const struct batch *batch)
 /* Returns why the batch must go one by one, or REASON_NONE if it has run. */
 static enum reason run_as_graph(const struct batch *batch, bool may_wait, bool *is_familiar)
 {
-    if (builder_is_disabled())
+    if (builder_is_disabled() || send_has_stopped())
         return REASON_DISABLED;
     if (batch->count < knobs.min_nodes)
         return REASON_SHORT;
@@ -87,20 +89,14 @@ struct progress {
     uint64_t since_ns;
 };
 
-static uint64_t standstill_ns(struct progress *progress)
+static bool has_stalled(struct progress *progress)
 {
+    static _Atomic uint64_t stalled_tail = UINT64_MAX;
     uint64_t now = clock_ns();
 
     if (progress->since_ns == 0 || progress->tail != queue_tail())
         *progress = (struct progress){queue_tail(), now};
-    return now - progress->since_ns;
-}
-
-static bool has_stalled(struct progress *progress)
-{
-    static _Atomic uint64_t stalled_tail = UINT64_MAX;
-
-    if (standstill_ns(progress) > STALL_NS)
+    if (now - progress->since_ns > STALL_NS)
         stalled_tail = progress->tail;
     return stalled_tail == progress->tail;
 }
@@ -124,6 +120,7 @@ static void wait_for_holder(uint64_t position, CUstream stream)
 {
     struct progress progress = {0};
 
+    is_waiting = true;
     baton_waiters++;
     for (unsigned attempts = 0; queue_tail() < position && !baton_try_take();) {
         spin_back_off(&attempts);
@@ -131,6 +128,7 @@ static void wait_for_holder(uint64_t position, CUstream stream)
             break;
     }
     baton_waiters--;
+    is_waiting = false;
 }
 
 SLOW_PATH void engine_catch_up(uint64_t position, CUstream stream, bool may_wait)
@@ -145,13 +143,7 @@ SLOW_PATH void engine_catch_up(uint64_t position, CUstream stream, bool may_wait
     }
 }
 
-bool engine_is_stuck(uint64_t patience_ns)
+bool engine_is_waiting(void)
 {
-    struct progress progress = {0};
-
-    for (unsigned attempts = 0; !baton_try_take(); spin_back_off(&attempts))
-        if (standstill_ns(&progress) > patience_ns)
-            return true;
-    baton_put();
-    return false;
+    return is_waiting;
 }

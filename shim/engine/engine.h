@@ -19,5 +19,5 @@ void engine_drain(uint64_t position, bool may_wait);
  * returns early. A NULL `stream` always waits. */
 void engine_catch_up(uint64_t position, CUstream stream, bool may_wait);
 
-/* Waits until nobody runs the engine, or until whoever does has stood still for `patience_ns`. */
-bool engine_is_stuck(uint64_t patience_ns);
+/* Whether this thread is waiting in engine_catch_up(). Only a signal handler can find it so. */
+bool engine_is_waiting(void);

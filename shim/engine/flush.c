@@ -8,8 +8,8 @@
 #include "shim/engine/queue.h"
 #include "shim/watch/watch.h"
 
-/* With the queue lock, which it drops. */
-static void cut_and_catch_up(struct flush_cause *cause, CUstream stream, bool may_wait)
+/* Returns the end of the work to send. */
+static uint64_t cut_and_unlock(struct flush_cause *cause)
 {
     static uint64_t last_flushed;
 
@@ -22,7 +22,13 @@ static void cut_and_catch_up(struct flush_cause *cause, CUstream stream, bool ma
     queue_unlock();
     if (has_news)
         stats_count_flush(cause);
-    engine_catch_up(ready, stream, may_wait);
+    return ready;
+}
+
+/* With the queue lock, which it drops. */
+static void cut_and_catch_up(struct flush_cause *cause, CUstream stream, bool may_wait)
+{
+    engine_catch_up(cut_and_unlock(cause), stream, may_wait);
 }
 
 void flush_for_launch(struct flush_cause *cause, CUstream stream)
@@ -64,6 +70,16 @@ void flush_for_timer(struct flush_cause *cause, CUstream stream)
     queue_lock();
     pace_note_timer();
     cut_and_catch_up(cause, stream, false);
+}
+
+uint64_t flush_in_background(struct flush_cause *cause)
+{
+    if (watch_enabled)
+        watch_cut(cause->name, false);
+    queue_lock();
+    pace_cut();
+    queue_post();
+    return cut_and_unlock(cause);
 }
 
 void flush_and_pause(struct flush_cause *cause)

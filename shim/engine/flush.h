@@ -16,6 +16,9 @@ void flush_for_timer(struct flush_cause *cause, CUstream stream);
 /* Before a launch that is forwarded. It is no cut of its own in the dump. */
 void flush_for_launch(struct flush_cause *cause, CUstream stream);
 
+/* Leaves the sending to our thread. Returns the position that the tail will reach. */
+uint64_t flush_in_background(struct flush_cause *cause);
+
 /* Closes the gate, flushes and takes the baton: nothing is held or sent until flush_resume(). */
 void flush_and_pause(struct flush_cause *cause);
 void flush_resume(void);

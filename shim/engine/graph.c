@@ -7,6 +7,7 @@
 #include "shim/engine/baton.h"
 #include "shim/engine/driver.h"
 #include "shim/engine/faults.h"
+#include "shim/engine/gate.h"
 #include "shim/engine/send.h"
 #include "shim/report/log.h"
 
@@ -76,12 +77,12 @@ struct graph *graph_draft(const struct batch *batch)
     return graph;
 }
 
-static CUDA_KERNEL_NODE_PARAMS kernel_params(const struct op *op, struct driver_args *args)
+static CUDA_KERNEL_NODE_PARAMS_v3 kernel_params(const struct op *op, struct driver_args *args)
 {
     const struct config *config = op->kernel.config;
 
     send_prepare_args(op, args);
-    return (CUDA_KERNEL_NODE_PARAMS){
+    return (CUDA_KERNEL_NODE_PARAMS_v3){
         .func = config->function,
         .gridDimX = op->kernel.grid[0],
         .gridDimY = op->kernel.grid[1],
@@ -95,14 +96,15 @@ static CUDA_KERNEL_NODE_PARAMS kernel_params(const struct op *op, struct driver_
     };
 }
 
-static CUDA_MEMSET_NODE_PARAMS memset_params(const struct transfer *transfer)
+static CUDA_MEMSET_NODE_PARAMS_v2 memset_params(const struct transfer *transfer, CUcontext context)
 {
-    return (CUDA_MEMSET_NODE_PARAMS){
+    return (CUDA_MEMSET_NODE_PARAMS_v2){
         .dst = transfer->to,
         .value = (unsigned)transfer->from,
         .elementSize = transfer->element_size,
         .width = transfer->bytes / transfer->element_size,
         .height = 1,
+        .ctx = context,
     };
 }
 
@@ -119,15 +121,30 @@ static CUDA_MEMCPY3D copy_params(const struct transfer *transfer)
     };
 }
 
-static bool add_kernel_node(struct graph *graph, struct node *node)
+/* `params` may point into `args`. */
+static void describe_node(CUgraphNodeParams *params, struct driver_args *args, const struct op *op,
+                          CUcontext context)
 {
-    struct driver_args args;
-    CUDA_KERNEL_NODE_PARAMS params = kernel_params(node->shadow, &args);
+    /* The driver wants every unused byte of the union to be zero. */
+    memset(params, 0, sizeof *params);
+    if (op->kind == OP_KERNEL) {
+        params->type = CU_GRAPH_NODE_TYPE_KERNEL;
+        params->kernel = kernel_params(op, args);
+    } else if (op->kind == OP_MEMSET) {
+        params->type = CU_GRAPH_NODE_TYPE_MEMSET;
+        params->memset = memset_params(&op->transfer, context);
+    } else {
+        params->type = CU_GRAPH_NODE_TYPE_MEMCPY;
+        params->memcpy.copyCtx = context;
+        params->memcpy.copyParams = copy_params(&op->transfer);
+    }
+}
+
+static bool set_attributes(const struct node *node)
+{
     CUlaunchAttribute list[MAX_ATTRIBUTES];
     unsigned count = attributes_write(&node->shadow->kernel.config->key.attributes, list);
 
-    if (!ACCEPTS(cuGraphAddKernelNode, &node->handle, graph->source, NULL, 0, &params))
-        return false;
     for (unsigned i = 0; i < count; i++)
         if (list[i].id != CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
             !ACCEPTS(cuGraphKernelNodeSetAttribute, node->handle, list[i].id, &list[i].value))
@@ -137,19 +154,12 @@ static bool add_kernel_node(struct graph *graph, struct node *node)
 
 static bool add_node(struct graph *graph, struct node *node)
 {
-    if (node->shadow->kind == OP_KERNEL)
-        return add_kernel_node(graph, node);
-    if (node->shadow->kind == OP_MEMSET) {
-        CUDA_MEMSET_NODE_PARAMS params = memset_params(&node->as_built.transfer);
+    CUgraphNodeParams params;
+    struct driver_args args;
 
-        return ACCEPTS(cuGraphAddMemsetNode, &node->handle, graph->source, NULL, 0, &params,
-                       graph->context);
-    }
-
-    CUDA_MEMCPY3D params = copy_params(&node->as_built.transfer);
-
-    return ACCEPTS(cuGraphAddMemcpyNode, &node->handle, graph->source, NULL, 0, &params,
-                   graph->context);
+    describe_node(&params, &args, node->shadow, graph->context);
+    return ACCEPTS(cuGraphAddNode, &node->handle, graph->source, NULL, NULL, 0, &params) &&
+           (node->shadow->kind != OP_KERNEL || set_attributes(node));
 }
 
 /* A programmatic launch may overlap the kernel before it. In a graph that is a kind of edge. */
@@ -164,6 +174,21 @@ static bool add_edge(struct graph *graph, const struct node *from, const struct 
         edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
     }
     return ACCEPTS(cuGraphAddDependencies, graph->source, &from->handle, &to->handle, &edge, 1);
+}
+
+/* Otherwise the first launch would do it, when the GPU may be busy. An upload is work in a stream,
+ * and in one of the program's it would make that look busy straight after a sync. */
+static bool upload(const struct graph *graph)
+{
+    CUstream stream;
+
+    if (!ACCEPTS(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING))
+        return false;
+
+    bool is_queued = ACCEPTS(cuGraphUpload, graph->exec, stream);
+
+    driver.cuStreamDestroy(stream);
+    return is_queued;
 }
 
 bool graph_build(struct graph *graph)
@@ -183,18 +208,29 @@ bool graph_build(struct graph *graph)
     if (!ACCEPTS(cuGraphInstantiateWithFlags, &exec, source, 0))
         return false;
     graph->exec = exec;
-    /* Otherwise the first launch would do it, when the GPU may be busy. */
-    return ACCEPTS(cuGraphUpload, exec, graph->stream);
+    return upload(graph);
+}
+
+/* Unless this thread's capture mode is relaxed, destroying spoils a capture of the program's. */
+static void destroy_handles(const struct graph *graph)
+{
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    bool is_relaxed = driver.cuThreadExchangeStreamCaptureMode(&mode) == CUDA_SUCCESS;
+
+    if (!is_relaxed && gate_is_capturing())
+        return;
+    baton_bind(graph->context);
+    if (graph->exec)
+        driver.cuGraphExecDestroy(graph->exec);
+    driver.cuGraphDestroy(graph->source);
+    if (is_relaxed)
+        driver.cuThreadExchangeStreamCaptureMode(&mode);
 }
 
 void graph_destroy(struct graph *graph)
 {
-    if (graph->source)
-        baton_bind(graph->context);
-    if (graph->exec)
-        driver.cuGraphExecDestroy(graph->exec);
-    if (graph->source)
-        driver.cuGraphDestroy(graph->source);
+    if (graph->source && !send_has_stopped())
+        destroy_handles(graph);
     free(graph);
 }
 
@@ -221,21 +257,11 @@ bool graph_fits(const struct graph *graph, const struct batch *batch)
 
 static bool patch_node(struct graph *graph, CUgraphNode node, const struct op *op)
 {
-    if (op->kind == OP_KERNEL) {
-        struct driver_args args;
-        CUDA_KERNEL_NODE_PARAMS params = kernel_params(op, &args);
+    CUgraphNodeParams params;
+    struct driver_args args;
 
-        return ACCEPTS(cuGraphExecKernelNodeSetParams, graph->exec, node, &params);
-    }
-    if (op->kind == OP_MEMSET) {
-        CUDA_MEMSET_NODE_PARAMS params = memset_params(&op->transfer);
-
-        return ACCEPTS(cuGraphExecMemsetNodeSetParams, graph->exec, node, &params, graph->context);
-    }
-
-    CUDA_MEMCPY3D params = copy_params(&op->transfer);
-
-    return ACCEPTS(cuGraphExecMemcpyNodeSetParams, graph->exec, node, &params, graph->context);
+    describe_node(&params, &args, op, graph->context);
+    return ACCEPTS(cuGraphExecNodeSetParams, graph->exec, node, &params);
 }
 
 bool graph_replay(struct graph *graph, const struct batch *batch, uint32_t *patched)

@@ -29,6 +29,16 @@ bool hold_is_launcher(void)
     return is_launcher;
 }
 
+bool hold_is_last_launcher(void)
+{
+    queue_lock();
+
+    bool is_last = last_launcher == &is_launcher;
+
+    queue_unlock();
+    return is_last;
+}
+
 /* A thread's work must not queue behind another thread's on another stream: if the driver blocks on
  * that, this work may be just what would unblock it. */
 static bool collides(const struct lane *lane)

@@ -15,3 +15,6 @@ bool hold_make_key(struct config_key *key, const struct launch *launch, CUcontex
 
 /* Whether the calling thread has ever launched. */
 bool hold_is_launcher(void);
+
+/* Whether the latest operation to be held came from this thread. */
+bool hold_is_last_launcher(void);

@@ -51,12 +51,18 @@ static bool is_capturing(CUstream stream)
                                    status != CU_STREAM_CAPTURE_STATUS_NONE);
 }
 
+/* Holding stops when a green context appears, and another thread may have that one current. */
+static bool may_bind(CUcontext context)
+{
+    return gate_reason() != REASON_DISABLED || context == driver_current_context();
+}
+
 CUevent leftovers_mark_end(CUstream stream, CUcontext *context)
 {
     CUevent end;
 
     if (is_capturing(stream) || driver.cuStreamGetCtx(stream, context) != CUDA_SUCCESS ||
-        baton_bind(*context) != CUDA_SUCCESS ||
+        !may_bind(*context) || baton_bind(*context) != CUDA_SUCCESS ||
         driver.cuEventCreate(&end, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
         return NULL;
     if (driver.cuEventRecord(end, stream) == CUDA_SUCCESS)

@@ -6,6 +6,24 @@
 #include "shim/engine/kernels.h"
 #include "shim/watch/watch.h"
 
+static atomic_bool has_stopped;
+static _Atomic uint64_t op_count; /* written with the baton */
+
+void send_stop(void)
+{
+    has_stopped = true;
+}
+
+bool send_has_stopped(void)
+{
+    return has_stopped;
+}
+
+uint64_t send_op_count(void)
+{
+    return atomic_load_explicit(&op_count, memory_order_relaxed);
+}
+
 void send_prepare_args(const struct op *op, struct driver_args *args)
 {
     static void *pointers[KERNEL_MAX_PARAMS];
@@ -77,16 +95,17 @@ static CUresult send_op(const struct op *op)
 
 void send_batch(const struct batch *batch, enum reason reason)
 {
-    for (uint32_t i = 0; i < batch->count; i++) {
+    for (uint32_t i = 0; i < batch->count && !has_stopped; i++) {
         const struct op *op = batch->ops[i];
         CUresult result = send_op(op);
 
         /* A refused call has done nothing, and nobody else can try it again. */
-        if (result != CUDA_SUCCESS)
+        if (result != CUDA_SUCCESS && !has_stopped)
             result = send_op(op);
         if (result != CUDA_SUCCESS)
             faults_note_refusal(result, op->kind == OP_KERNEL ? op->kernel.config->kernel->name
                                                               : "a memset or copy");
+        atomic_store_explicit(&op_count, send_op_count() + 1, memory_order_relaxed);
     }
     send_count_direct(batch->launches, reason);
 }

@@ -14,3 +14,10 @@ CUresult send_transfer(enum op_kind kind, const struct transfer *transfer, CUstr
 
 /* Needs no baton. Accounts for launches that were sent one by one, or forwarded. */
 void send_count_direct(uint32_t launches, enum reason reason);
+
+/* How many operations have been sent one by one. It shows progress within a batch. */
+uint64_t send_op_count(void);
+
+/* From now on held work is dropped, since exit handlers are freeing what it refers to. */
+void send_stop(void);
+bool send_has_stopped(void);

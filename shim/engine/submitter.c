@@ -52,6 +52,16 @@ static atomic_bool is_polling_wanted; /* by the latest hold */
 /* Only kept while the thread does not poll, and so cannot tell the time of a hold by looking. */
 static _Atomic uint64_t last_hold_stamp;
 
+/* On a line of its own, since callers read the others at every launch. */
+static struct {
+    _Alignas(CACHE_LINE) atomic_bool is_sending;
+} own;
+
+bool submitter_is_sending(void)
+{
+    return own.is_sending;
+}
+
 static uint64_t max_hold_ns(void)
 {
     return (uint64_t)knobs.max_hold_us * NS_PER_US;
@@ -96,7 +106,9 @@ static bool drain(uint64_t position)
 {
     if (queue_tail() >= position || !baton_try_take())
         return false;
+    atomic_store_explicit(&own.is_sending, true, memory_order_relaxed);
     engine_drain(position, true);
+    atomic_store_explicit(&own.is_sending, false, memory_order_relaxed);
     baton_put_bound();
     return true;
 }

@@ -14,3 +14,6 @@ bool submitter_start(void);
  * is done once the lock is dropped. */
 bool submitter_note_hold(bool wants_polling);
 void submitter_wake(void);
+
+/* Whether it has the baton. */
+bool submitter_is_sending(void);

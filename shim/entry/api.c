@@ -8,6 +8,7 @@
 #include "shim/entry/forks.h"
 #include "shim/entry/loader.h"
 #include "shim/entry/roads.h"
+#include "shim/entry/unknown.h"
 
 static pthread_mutex_t spare_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -53,7 +54,7 @@ struct api *api_find_version(const char *name, int version, bool per_thread)
     return found;
 }
 
-void *api_wrap_unknown(const char *name, void *real, enum api_class class)
+void *api_wrap_unknown(const char *name, void *real)
 {
     struct api *spares = api_table + API_KNOWN;
     size_t index = 0;
@@ -66,7 +67,7 @@ void *api_wrap_unknown(const char *name, void *real, enum api_class class)
         const char *kept = strdup(name);
 
         spares[index].cause.name = kept ? kept : "an unknown function";
-        spares[index].class = class;
+        spares[index].class = unknown_class(name);
         spares[index].real = (api_function)real;
     }
     pthread_mutex_unlock(&spare_lock);

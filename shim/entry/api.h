@@ -31,7 +31,8 @@ enum api_class {
     API_VITAL,
     API_LAUNCH,
     API_ENTRY,
-    API_UNSAFE, /* an unknown ABI of a vital function: it may change state behind our back */
+    API_UNSAFE, /* unknown, and may change state that holding depends on */
+    API_GRAPH,  /* unknown, and may change a graph of the program's */
 };
 
 struct api {
@@ -55,7 +56,7 @@ struct api *api_find_symbol(const char *symbol);
 struct api *api_find_version(const char *name, int version, bool per_thread);
 
 /* Returns a flush-then-jump stub for a function that the table lacks. */
-void *api_wrap_unknown(const char *name, void *real, enum api_class class);
+void *api_wrap_unknown(const char *name, void *real);
 
 static inline api_function api_real(struct api *api)
 {

@@ -6,6 +6,8 @@
 #include "shim/engine/forget.h"
 #include "shim/engine/gate.h"
 #include "shim/engine/loaded.h"
+#include "shim/watch/audit.h"
+#include "shim/watch/audit_binding.h"
 
 void calls_begin_on_stream(struct api *api, CUstream stream)
 {
@@ -52,7 +54,7 @@ static CUresult missing(void)
     return API_MISSING;
 }
 
-static void prepare_jump(struct api *api)
+static void prepare_jump(struct api *api, void *first_argument)
 {
     if (api->class == API_RESET) {
         flush_and_pause(&api->cause);
@@ -61,13 +63,19 @@ static void prepare_jump(struct api *api)
         return;
     }
     if (api->class == API_NOGRAPH)
-        builder_disable("the program uses green contexts, or texture or surface references");
+        builder_disable("the program uses texture or surface references");
     if (api->class == API_UNSAFE)
         gate_stop("the program calls a newer form of a function that cgshim must understand");
+    /* The audit must not judge by what may be out of date. A call that changes an executable graph
+     * names it first, and any other value matches none. */
+    if (api->class == API_GRAPH) {
+        audit_forget_given();
+        audit_forget(first_argument);
+    }
     flush(&api->cause, NULL);
 }
 
-void *route_call(unsigned index)
+void *route_call(unsigned index, void *first_argument)
 {
     struct api *api = &api_table[index];
     api_function real = api_real(api);
@@ -75,6 +83,6 @@ void *route_call(unsigned index)
     if (!real)
         return (void *)missing;
     if (api_intercepts(api))
-        prepare_jump(api);
+        prepare_jump(api, first_argument);
     return (void *)real;
 }

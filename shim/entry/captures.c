@@ -7,14 +7,22 @@
 #include "shim/engine/gate.h"
 #include "shim/entry/calls.h"
 #include "shim/watch/audit.h"
+#include "shim/watch/audit_binding.h"
 
 enum {
     MAX_CAPTURES = 256
 };
 
-/* The streams that captures began on. Others may join one, but only these can end it. */
+/* The stream that a capture began on. Others may join it, but only this one can end it. */
+struct origin {
+    const void *stream; /* NULL in a free slot */
+    CUcontext context;
+    uint64_t number;
+};
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static const void *origins[MAX_CAPTURES];
+static struct origin origins[MAX_CAPTURES];
+static _Atomic uint64_t begun_count;
 
 static const void *identify(CUstream stream)
 {
@@ -23,12 +31,12 @@ static const void *identify(CUstream stream)
     return stream == CU_STREAM_PER_THREAD ? (const void *)&own_stream : stream;
 }
 
-static bool replace_origin(const void *old, const void *new)
+static bool replace_origin(const void *stream, struct origin new)
 {
     size_t index = 0;
 
     pthread_mutex_lock(&lock);
-    while (index < MAX_CAPTURES && origins[index] != old)
+    while (index < MAX_CAPTURES && origins[index].stream != stream)
         index++;
     if (index < MAX_CAPTURES)
         origins[index] = new;
@@ -37,40 +45,65 @@ static bool replace_origin(const void *old, const void *new)
 }
 
 /* A late submission would be recorded into the program's graph, and a query would spoil it. */
-static void begin(struct api *api)
+static struct origin begin(struct api *api, CUstream handle)
 {
+    CUstream stream = api_stream(api, handle);
+    struct origin origin = {.stream = identify(stream), .number = begun_count++};
+
     gate_close(REASON_CAPTURE);
     flush_and_pause(&api->cause);
+    if (driver.cuStreamGetCtx(stream, &origin.context) != CUDA_SUCCESS)
+        origin.context = driver_current_context();
     flush_resume();
+    return origin;
 }
 
-static CUresult finish(CUresult result, CUstream stream)
+static CUresult finish(CUresult result, struct origin origin)
 {
     if (result != CUDA_SUCCESS)
         gate_open(REASON_CAPTURE);
-    else if (!replace_origin(NULL, identify(stream)))
+    else if (!replace_origin(NULL, origin))
         gate_stop("the program has too many captures under way");
     return result;
 }
 
 void captures_note_end(CUstream stream)
 {
-    if (replace_origin(identify(stream), NULL))
+    if (replace_origin(identify(stream), (struct origin){0}))
         gate_open(REASON_CAPTURE);
+}
+
+uint64_t captures_begun(void)
+{
+    return begun_count;
+}
+
+void captures_note_context_end(CUcontext context, uint64_t begun)
+{
+    pthread_mutex_lock(&lock);
+    for (struct origin *origin = origins; origin < origins + MAX_CAPTURES; origin++) {
+        if (origin->stream && origin->context == context && origin->number < begun) {
+            origin->stream = NULL;
+            gate_open(REASON_CAPTURE);
+        }
+    }
+    pthread_mutex_unlock(&lock);
 }
 
 CUresult on_cuStreamBeginCapture(struct api *api, PFN_cuStreamBeginCapture_v10000 real,
                                  CUstream hStream)
 {
-    begin(api);
-    return finish(real(hStream), api_stream(api, hStream));
+    struct origin origin = begin(api, hStream);
+
+    return finish(real(hStream), origin);
 }
 
 CUresult on_cuStreamBeginCapture_v2(struct api *api, PFN_cuStreamBeginCapture_v10010 real,
                                     CUstream hStream, CUstreamCaptureMode mode)
 {
-    begin(api);
-    return finish(real(hStream, mode), api_stream(api, hStream));
+    struct origin origin = begin(api, hStream);
+
+    return finish(real(hStream, mode), origin);
 }
 
 CUresult on_cuStreamBeginCaptureToGraph(struct api *api,
@@ -80,9 +113,40 @@ CUresult on_cuStreamBeginCaptureToGraph(struct api *api,
                                         const CUgraphEdgeData *dependencyData,
                                         size_t numDependencies, CUstreamCaptureMode mode)
 {
-    begin(api);
+    struct origin origin = begin(api, hStream);
+
     return finish(real(hStream, hGraph, dependencies, dependencyData, numDependencies, mode),
-                  api_stream(api, hStream));
+                  origin);
+}
+
+CUresult on_cuStreamBeginRecaptureToGraph(struct api *api,
+                                          newer_cuStreamBeginRecaptureToGraph_v13030 real,
+                                          CUstream hStream, CUstreamCaptureMode mode,
+                                          CUgraph hGraph, void *callback, void *userData)
+{
+    struct origin origin = begin(api, hStream);
+
+    /* The graph changes in place, and the end of the capture need not hand it back. */
+    audit_forget_given();
+    return finish(real(hStream, mode, hGraph, callback, userData), origin);
+}
+
+CUresult on_cuStreamBeginCaptureToCig(struct api *api, newer_cuStreamBeginCaptureToCig_v13010 real,
+                                      CUstream hStream, void *params)
+{
+    struct origin origin = begin(api, hStream);
+
+    return finish(real(hStream, params), origin);
+}
+
+CUresult on_cuStreamEndCaptureToCig(struct api *api, newer_cuStreamEndCaptureToCig_v13010 real,
+                                    CUstream hStream)
+{
+    CUresult result = real(hStream);
+
+    if (result == CUDA_SUCCESS)
+        captures_note_end(api_stream(api, hStream));
+    return result;
 }
 
 /* A call that fails may or may not have ended the capture, so the driver is asked. */

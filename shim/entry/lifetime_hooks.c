@@ -9,7 +9,9 @@
 #include "shim/engine/forget.h"
 #include "shim/engine/gate.h"
 #include "shim/engine/kernels.h"
+#include "shim/entry/attachments.h"
 #include "shim/entry/calls.h"
+#include "shim/entry/captures.h"
 #include "shim/watch/heap.h"
 
 enum {
@@ -33,6 +35,8 @@ static CUresult finish(CUresult result)
 
 CUresult on_cuModuleUnload(struct api *api, PFN_cuModuleUnload_v2000 real, CUmodule hmod)
 {
+    if (!process_allows_teardown_hook())
+        return real(hmod);
     flush_and_pause(&api->cause);
     forget_module(hmod);
     baton_put();
@@ -41,6 +45,8 @@ CUresult on_cuModuleUnload(struct api *api, PFN_cuModuleUnload_v2000 real, CUmod
 
 CUresult on_cuLibraryUnload(struct api *api, PFN_cuLibraryUnload_v12000 real, CUlibrary library)
 {
+    if (!process_allows_teardown_hook())
+        return real(library);
     flush_and_pause(&api->cause);
     forget_library(library);
     baton_put();
@@ -56,20 +62,59 @@ static void begin_context_end(struct api *api)
 
 CUresult on_cuCtxDestroy_v2(struct api *api, PFN_cuCtxDestroy_v4000 real, CUcontext ctx)
 {
-    if (!ctx)
+    if (!ctx || !process_allows_teardown_hook())
         return real(ctx);
     begin_context_end(api);
 
     /* Now, since another thread may be given the handle as soon as the driver has freed it. */
     bool had_lanes = forget_context(ctx);
     uint64_t generation = heap_generation();
+    uint64_t captures = captures_begun();
+
+    attachments_forget(ctx);
+
     CUresult result = real(ctx);
 
-    if (result == CUDA_SUCCESS)
+    if (result == CUDA_SUCCESS) {
         heap_note_context_end(ctx, generation);
-    else if (had_lanes)
+        captures_note_context_end(ctx, captures);
+    } else if (had_lanes) {
         gate_stop("the program failed to destroy a context that is in use");
+    }
     return finish(result);
+}
+
+CUresult on_cuCtxAttach(struct api *api, PFN_cuCtxAttach_v2000 real, CUcontext *pctx,
+                        unsigned int flags)
+{
+    CUresult result = real(pctx, flags);
+
+    (void)api;
+    if (result == CUDA_SUCCESS)
+        attachments_add(*pctx);
+    return result;
+}
+
+/* Only the last one destroys the context. */
+CUresult on_cuCtxDetach(struct api *api, PFN_cuCtxDetach_v2000 real, CUcontext ctx)
+{
+    if (!attachments_remove(ctx))
+        return on_cuCtxDestroy_v2(api, real, ctx);
+
+    CUresult result = real(ctx);
+
+    if (result != CUDA_SUCCESS)
+        attachments_add(ctx);
+    return result;
+}
+
+/* A green context may be current to one thread only, and any thread may have to send held work. */
+CUresult on_cuGreenCtxCreate(struct api *api, PFN_cuGreenCtxCreate_v12040 real, CUgreenCtx *phCtx,
+                             CUdevResourceDesc desc, CUdevice dev, unsigned int flags)
+{
+    gate_stop("the program uses green contexts");
+    flush(&api->cause, NULL);
+    return real(phCtx, desc, dev, flags);
 }
 
 static struct primary *lock_primary(CUdevice device)
@@ -109,13 +154,18 @@ static CUcontext primary_context(CUdevice device)
 static CUresult end_primary(struct api *api, CUresult (*call)(CUdevice), CUdevice device,
                             bool is_sure_to_end)
 {
+    if (!process_allows_teardown_hook())
+        return call(device);
     begin_context_end(api);
 
     CUcontext context = primary_context(device);
+    uint64_t captures = captures_begun();
     CUresult result = call(device);
 
     if (result == CUDA_SUCCESS && context && (is_sure_to_end || !primary_is_active(device))) {
         forget_context(context);
+        captures_note_context_end(context, captures);
+        attachments_forget(context);
         heap_note_context_end(context, heap_generation());
     }
     return finish(result);

@@ -10,7 +10,7 @@ static void *wrap_symbol(const char *name, void *real)
     struct api *api = api_find_symbol(name);
 
     if (!api)
-        return api_wrap_unknown(name, real, API_FLUSH);
+        return api_wrap_unknown(name, real);
     return api->class == API_PASS ? real : (void *)api->wrapper;
 }
 
@@ -77,14 +77,6 @@ EARLY void *route_dlsym(void *handle, const char *name, long unused, const void 
     return loader_next_dlsym();
 }
 
-static enum api_class class_of_newer_abi(const struct api *api)
-{
-    if (api->class == API_RESET || api->class == API_NOGRAPH)
-        return api->class;
-    /* A newer cuGetProcAddress would hand out functions that go round us. */
-    return api->class == API_VITAL || api->class == API_ENTRY ? API_UNSAFE : API_FLUSH;
-}
-
 /* The driver has answered with `real`. A version newer than api.txt may mean a new ABI; it does
  * not if the version that we know gives the same function. */
 static void *wrap_address(const char *name, void *real, int version, cuuint64_t flags)
@@ -96,12 +88,12 @@ static void *wrap_address(const char *name, void *real, int version, cuuint64_t 
     void *known = NULL;
 
     if (!api)
-        return api_wrap_unknown(name, real, API_FLUSH);
+        return api_wrap_unknown(name, real);
     if (!api->per_thread)
         flags &= ~(cuuint64_t)CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
     if (!ask || ask(name, &known, api->since, flags) != CUDA_SUCCESS || known != real ||
         !api_real(api))
-        return api_wrap_unknown(name, real, class_of_newer_abi(api));
+        return api_wrap_unknown(name, real);
     return api->class == API_PASS ? real : (void *)api->wrapper;
 }
 

@@ -4,7 +4,7 @@ entry_sources = [
   custom_target(
     'wrappers',
     input: [
-      files('../../scripts/generate_wrappers.py', 'api.txt'),
+      files('../../scripts/generate_wrappers.py', 'api.txt', 'api_newer.h'),
       cuda_include / 'cudaTypedefs.h',
     ],
     output: ['api_table.h', 'api_table.c', 'api_stubs.h'],
@@ -12,6 +12,7 @@ entry_sources = [
   ),
   files(
     'api.c',
+    'attachments.c',
     'calls.c',
     'captures.c',
     'event_hooks.c',
@@ -32,5 +33,6 @@ entry_sources = [
     'stream_hooks.c',
     'trampolines.S',
     'transfer_hooks.c',
+    'unknown.c',
   ),
 ]

@@ -1,15 +1,16 @@
-/* Nothing here runs from a constructor, and no dl* call is made under a lock or a once-guard. */
+/* CUDA may be used before our constructors run. No dl* call is made under a lock or a once-guard.
+ */
 #include "shim/entry/process.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "shim/engine/driver.h"
-#include "shim/engine/flush.h"
-#include "shim/engine/forget.h"
 #include "shim/engine/gate.h"
 #include "shim/engine/queue.h"
+#include "shim/engine/shutdown.h"
 #include "shim/engine/submitter.h"
 #include "shim/entry/api.h"
 #include "shim/entry/loader.h"
@@ -24,7 +25,8 @@ enum {
     OLDEST_DRIVER = 12040
 };
 
-#define EXIT_PATIENCE_NS (UINT64_C(3) * NS_PER_S)
+/* glibc's, for C++'s thread_local. No C header declares it. */
+int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *in_library);
 
 _Atomic enum role process_current_role = ROLE_WAITING;
 atomic_bool process_has_news;
@@ -32,6 +34,9 @@ atomic_bool process_has_news;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool has_decided;
 static bool has_files;
+static bool is_watching;
+static atomic_bool may_hold;
+static _Thread_local bool is_exiting;
 
 static void open_files(void)
 {
@@ -92,20 +97,30 @@ bool process_takes_calls(void)
 /* Registered after the driver's own exit handlers, so it runs before them. */
 static void stop_holding(void)
 {
-    static struct flush_cause cause = {.name = "exit"};
+    /* Later handlers unload code and release contexts, and must not wait for a blocked engine. */
+    if (process_current_role == ROLE_ACTIVE && may_hold && !shutdown_engine())
+        process_current_role = ROLE_ASIDE;
+    may_hold = false;
+}
 
-    /* A signal handler may call exit() from inside our own code. */
-    if (process_current_role != ROLE_ACTIVE || baton_in_hand || !queue_is_usable())
-        return;
-    gate_close(REASON_DISABLED);
-    /* Without us only the launching thread would be blocked, and a watchdog could still exit. */
-    if (engine_is_stuck(EXIT_PATIENCE_NS)) {
-        log_warn("the program is exiting while the driver blocks on held work, which may not run");
-        return;
-    }
-    flush_and_pause(&cause);
-    forget_at_exit();
-    flush_resume();
+static void note_exit(void *unused)
+{
+    (void)unused;
+    is_exiting = true;
+}
+
+/* exit() runs the destructors of its thread's variables before any handler. */
+__attribute__((constructor)) static void watch_main_thread(void)
+{
+    if (gettid() == getpid())
+        __cxa_thread_atexit_impl(note_exit, NULL, &has_files);
+}
+
+bool process_allows_teardown_hook(void)
+{
+    if (is_exiting)
+        stop_holding();
+    return process_current_role == ROLE_ACTIVE;
 }
 
 static bool launches_block(void)
@@ -133,12 +148,15 @@ static enum role start(bool has_all_functions)
         return ROLE_COUNTING;
     }
     watch_start();
+    is_watching = true;
     if (knobs.mode == MODE_OBSERVE)
         return ROLE_ACTIVE;
     if (launches_block())
         gate_stop("CUDA_LAUNCH_BLOCKING is set");
     else if (!queue_create() || atexit(stop_holding) != 0 || !submitter_start())
         gate_stop("there is no memory for the queue or its thread");
+    else
+        may_hold = true;
     return ROLE_ACTIVE;
 }
 
@@ -199,7 +217,7 @@ __attribute__((destructor)) static void finish(void)
     if (!has_files)
         return;
     dump_use_reserve();
-    if (process_current_role == ROLE_ACTIVE) {
+    if (is_watching) {
         watch_finish();
         audit_finish();
     }

@@ -21,6 +21,10 @@ extern atomic_bool process_has_news;
 /* Whether to hand out wrappers. The first call reads the knobs. */
 bool process_takes_calls(void);
 
+/* Before code or a context ends. An exit handler that runs before ours may be the caller, so this
+ * may stop holding early. If it returns false, the call must go straight to the driver. */
+bool process_allows_teardown_hook(void);
+
 enum role process_settle_role(void);
 
 static inline enum role process_role(void)

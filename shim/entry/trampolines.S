@@ -60,6 +60,7 @@ begin flush_then_jump
     .irp n, 0, 1, 2, 3, 4, 5, 6, 7
     movups %xmm\n, 16 * \n(%rsp)
     .endr
+    mov %rdi, %rsi
     mov %r11d, %edi
     call route_call
     mov %rax, %r11

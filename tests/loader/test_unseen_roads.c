@@ -74,6 +74,17 @@ Test(roads, optix)
     expect_replay_to_end("optix", "OptiX");
 }
 
+Test(roads, an_import_of_an_unknown_driver_function)
+{
+    expect_replay_to_end("newer_import", "newer than cgshim");
+}
+
+Test(roads, an_import_that_is_only_named_like_one_does_not_stop_replay)
+{
+    cr_expect(
+        loop_was_replayed(compare((struct comparison){"roads", .scenario = "similar_import"})));
+}
+
 Test(other_hooks, by_exports_before_us)
 {
     expect_limiter_to_see_all((struct comparison){"linked", .preload_before = EXPORT_LIMITER});

@@ -39,13 +39,16 @@ scenario_program = executable(
   'scenarios/conditions.c',
   'scenarios/contexts.c',
   'scenarios/errors.c',
+  'scenarios/exits.c',
   'scenarios/launches.c',
   'scenarios/lifetimes.c',
+  'scenarios/newer.c',
   'scenarios/observers.c',
   'scenarios/order.c',
   'scenarios/process.c',
+  'scenarios/races.c',
   'scenarios/transfers.c',
-  dependencies: program_support,
+  dependencies: [program_support, libdl],
   link_depends: sim_driver,
 )
 

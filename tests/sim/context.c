@@ -129,6 +129,46 @@ CUresult sim_cuCtxDestroy_v2(CUcontext context)
     return CUDA_SUCCESS;
 }
 
+CUresult sim_cuCtxAttach(CUcontext *context, unsigned flags)
+{
+    REQUIRE(flags == 0, CUDA_ERROR_INVALID_VALUE);
+    TRY(context_current(context));
+    (*context)->attachments++;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuCtxDetach(CUcontext context)
+{
+    REQUIRE(context && context == top(), CUDA_ERROR_INVALID_CONTEXT);
+    if (context->attachments == 0)
+        return sim_cuCtxDestroy_v2(context);
+    context->attachments--;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuGreenCtxCreate(CUgreenCtx *green, CUdevResourceDesc resources, CUdevice device,
+                              unsigned flags)
+{
+    (void)resources, (void)flags;
+    REQUIRE_DEVICE(device);
+    CUcontext context = create(device);
+    context->is_green = true;
+    *green = (CUgreenCtx)context;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuCtxFromGreenCtx(CUcontext *context, CUgreenCtx green)
+{
+    REQUIRE(object_is(green, CONTEXT), CUDA_ERROR_INVALID_CONTEXT);
+    *context = (CUcontext)green;
+    return CUDA_SUCCESS;
+}
+
+static void pop(void)
+{
+    stack[--depth]->user = 0;
+}
+
 CUresult sim_cuCtxGetCurrent(CUcontext *context)
 {
     *context = top();
@@ -139,7 +179,7 @@ CUresult sim_cuCtxSetCurrent(CUcontext context)
 {
     REQUIRE(!context || object_is(context, CONTEXT), CUDA_ERROR_INVALID_CONTEXT);
     if (depth)
-        depth--;
+        pop();
     return context ? sim_cuCtxPushCurrent_v2(context) : CUDA_SUCCESS;
 }
 
@@ -147,6 +187,10 @@ CUresult sim_cuCtxPushCurrent_v2(CUcontext context)
 {
     REQUIRE(object_is(context, CONTEXT), CUDA_ERROR_INVALID_CONTEXT);
     REQUIRE(depth < MAX_DEPTH, CUDA_ERROR_OUT_OF_MEMORY);
+    if (context->is_green) {
+        REQUIRE(!context->user || context->user == caller.id, CUDA_ERROR_CONTEXT_ALREADY_IN_USE);
+        context->user = caller.id;
+    }
     stack[depth++] = context;
     return CUDA_SUCCESS;
 }
@@ -156,7 +200,7 @@ CUresult sim_cuCtxPopCurrent_v2(CUcontext *context)
     REQUIRE(depth, CUDA_ERROR_INVALID_CONTEXT);
     if (context)
         *context = top();
-    depth--;
+    pop();
     return CUDA_SUCCESS;
 }
 

@@ -135,8 +135,8 @@ static void shut_down(void)
         return;
     pthread_mutex_lock(&driver_lock);
     driver_state = CUDA_ERROR_DEINITIALIZED;
-    driver_exiting = true;
-    if (!caller.is_stream)
+    driver_exiting = !settings.exit_drops_work;
+    if (driver_exiting && !caller.is_stream)
         queue_drain(NULL);
     if (settings.calls_file)
         write_call_counts(settings.calls_file);

@@ -135,6 +135,7 @@ CUresult sim_cuGraphInstantiateWithParams(CUgraphExec *exec, CUgraph graph,
 CUresult sim_cuGraphExecDestroy(CUgraphExec exec)
 {
     REQUIRE_GRAPH(exec, EXEC);
+    TRY(capture_check_unsafe_call());
     device_refund(exec->device, device_bytes(&exec->plan));
     plan_release(&exec->plan);
     object_destroy(&exec->object);
@@ -145,7 +146,13 @@ CUresult sim_cuGraphUpload(CUgraphExec exec, CUstream stream)
 {
     TRY(stream_use(&stream));
     REQUIRE_GRAPH(exec, EXEC);
-    return capture_forbid_on(stream);
+    TRY(capture_forbid_on(stream));
+
+    struct op *op = op_create(OP_UPLOAD_GRAPH, 0);
+    queue_push_wait(stream, exec->last_launch);
+    queue_push(stream, &op, 1);
+    exec->last_launch = queue_mark(stream);
+    return CUDA_SUCCESS;
 }
 
 static bool is_wrong_in_graph(const struct op *op)

@@ -25,3 +25,23 @@ CUresult sim_cuStreamDestroy_v3(CUstream stream)
 {
     return sim_cuStreamDestroy_v2(stream);
 }
+
+CUresult sim_cuStreamBeginCaptureToFile(CUstream stream)
+{
+    return sim_cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+}
+
+CUresult sim_cuGraphExecKernelNodeSetParams_v3(CUgraphExec exec, CUgraphNode node,
+                                               const CUDA_KERNEL_NODE_PARAMS *request)
+{
+    return sim_cuGraphExecKernelNodeSetParams_v2(exec, node, request);
+}
+
+/* It captures to a new graph, and leaves the given one as it is. */
+CUresult sim_cuStreamBeginRecaptureToGraph(CUstream stream, CUstreamCaptureMode mode, CUgraph graph,
+                                           CUgraphRecaptureCallback callback, void *data)
+{
+    (void)callback, (void)data;
+    REQUIRE_GRAPH(graph, GRAPH);
+    return sim_cuStreamBeginCapture_v2(stream, mode);
+}

@@ -1,9 +1,21 @@
-/* Invented functions that CUDA 13.0 does not know, served under SIM_DRIVER_VERSION=13020. */
+/* Functions that CUDA 13.0 does not know: two real ones, and invented ones that cgshim cannot know
+ * either. The latter are served from SIM_DRIVER_VERSION=13020 on. */
 #pragma once
 
 #include <cuda.h>
 
 #define FUTURE_VERSION 13020
+
+#if CUDA_VERSION < 13030
+typedef CUresult (*CUgraphRecaptureCallback)(void);
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+CUresult cuStreamBeginRecaptureToGraph(CUstream stream, CUstreamCaptureMode mode, CUgraph graph,
+                                       CUgraphRecaptureCallback callback, void *data);
+#endif
+#if CUDA_VERSION < 13040
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+CUresult cuGraphNodeSetParams_v2(CUgraphNode node, CUgraphNodeParams *params);
+#endif
 
 struct stream_probe {
     double digest;                /* of the 18 numbers, in order */
@@ -23,3 +35,12 @@ CUresult cuMemsetD32Async_v2(CUstream stream, size_t count, unsigned value, CUde
 /* The same for a function whose meaning cgshim depends on. */
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 CUresult cuStreamDestroy_v3(CUstream stream);
+
+/* A new way to begin a capture. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+CUresult cuStreamBeginCaptureToFile(CUstream stream);
+
+/* A new way to change a graph. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+CUresult cuGraphExecKernelNodeSetParams_v3(CUgraphExec exec, CUgraphNode node,
+                                           const CUDA_KERNEL_NODE_PARAMS *request);

@@ -2,14 +2,6 @@
  * cgshim. */
 #include "tests/sim/sim.h"
 
-CUresult sim_cuGreenCtxCreate(CUgreenCtx *context, CUdevResourceDesc resources, CUdevice device,
-                              unsigned flags)
-{
-    (void)resources, (void)device, (void)flags;
-    *context = NULL;
-    return CUDA_SUCCESS;
-}
-
 CUresult sim_cuTexRefSetFlags(CUtexref reference, unsigned flags)
 {
     (void)reference, (void)flags;

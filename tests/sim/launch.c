@@ -10,7 +10,14 @@ static CUresult apply_attribute(struct kernel_op *kernel, const CUlaunchAttribut
         kernel->cooperative = attribute->value.cooperative;
         return CUDA_SUCCESS;
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
-        memcpy(kernel->shape.cluster, &attribute->value.clusterDim, sizeof kernel->shape.cluster);
+        if (!kernel->has_preferred_cluster)
+            memcpy(kernel->shape.cluster, &attribute->value.clusterDim,
+                   sizeof kernel->shape.cluster);
+        return CUDA_SUCCESS;
+    case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
+        kernel->has_preferred_cluster = true;
+        memcpy(kernel->shape.cluster, &attribute->value.preferredClusterDim,
+               sizeof kernel->shape.cluster);
         return CUDA_SUCCESS;
     case CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY:
     case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:

@@ -1,6 +1,7 @@
 # Built always: the demo runs on it where there is no GPU.
 sim_driver = shared_library(
   'cuda',
+  'any_node.c',
   'capture.c',
   'code.c',
   'context.c',

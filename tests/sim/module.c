@@ -135,7 +135,8 @@ CUresult sim_cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_opti
 CUresult sim_cuLibraryUnload(CUlibrary library)
 {
     REQUIRE_HANDLE(library, LIBRARY);
-    queue_drain(NULL);
+    if (library->modules)
+        queue_drain(NULL);
     while (library->modules)
         module_destroy(library->modules);
     for (CUkernel kernel = library->kernels; kernel; kernel = kernel->next)

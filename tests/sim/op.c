@@ -143,6 +143,11 @@ CUresult op_run(const struct op *op)
     case OP_WAIT_VALUE:
         wait_for_value(host_view(op->word.address), op->word.value);
         break;
+    case OP_UPLOAD_GRAPH:
+        pthread_mutex_unlock(&driver_lock);
+        usleep(settings.upload_us);
+        pthread_mutex_lock(&driver_lock);
+        break;
     case OP_EMPTY:
         break;
     }

@@ -16,6 +16,7 @@ enum op_type {
     OP_TIMESTAMP,
     OP_WRITE_VALUE,
     OP_WAIT_VALUE,
+    OP_UPLOAD_GRAPH,
 };
 
 struct kernel_op {
@@ -25,6 +26,7 @@ struct kernel_op {
     uint64_t module_serial;
     struct launch_shape shape;
     bool cooperative;
+    bool has_preferred_cluster; /* which it always gets */
 };
 
 struct copy_op {

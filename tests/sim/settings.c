@@ -58,6 +58,8 @@ void settings_read(void)
         .memory_bytes = number("SIM_MEMORY_MB", 16384, 1, 1 << 20) << 20,
         .queue_depth = number("SIM_QUEUE_DEPTH", 1024, 1, UINT32_MAX),
         .launch_ns = number("SIM_LAUNCH_NS", 0, 0, UINT32_MAX),
+        .upload_us = (unsigned)number("SIM_UPLOAD_US", 10, 0, 1000000),
+        .exit_drops_work = number("SIM_EXIT_DROPS_WORK", 0, 0, 1),
         .instantiate_waits = number("SIM_INSTANTIATE_WAITS", 0, 0, 1),
         .skip_kernels = number("SIM_SKIP_KERNELS", 0, 0, 1),
         .calls_file = getenv("SIM_CALLS"),

@@ -62,6 +62,8 @@ struct settings {
     size_t memory_bytes;
     size_t queue_depth;
     uint64_t launch_ns;
+    unsigned upload_us;
+    bool exit_drops_work;
     bool instantiate_waits;
     bool skip_kernels;
     const char *calls_file;

@@ -60,3 +60,15 @@ foreach name : ['cuda_plugin', 'later_preload', 'plain_plugin']
     link_with: client,
   )
 endforeach
+
+# The driver has the first of these, and the plain plugin the second.
+plain_plugin = loader_programs[-1]
+foreach name, import : {'newer': 'cuStreamBeginCaptureToFile', 'similar': 'cuPluginVersion'}
+  loader_programs += shared_library(
+    name + '_importer',
+    'importer.c',
+    c_args: '-DIMPORT=' + import,
+    link_with: [plain_plugin, sim_driver],
+    override_options: 'b_asneeded=false',
+  )
+endforeach

@@ -103,6 +103,20 @@ static void optix(void)
     finish();
 }
 
+static void newer_import(void)
+{
+    start_and_warm_up();
+    open_plugin("libnewer_importer.so", RTLD_LOCAL);
+    finish();
+}
+
+static void similar_import(void)
+{
+    start();
+    open_plugin("libsimilar_importer.so", RTLD_LOCAL);
+    finish();
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
@@ -113,6 +127,8 @@ int main(int argc, char **argv)
         {"deep_unrelated_plugin", deep_unrelated_plugin},
         {"new_namespace", new_namespace},
         {"optix", optix},
+        {"newer_import", newer_import},
+        {"similar_import", similar_import},
         {NULL, NULL},
     };
 

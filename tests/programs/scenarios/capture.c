@@ -154,3 +154,63 @@ void capture_graph_updated(void)
     }
     job_print(job);
 }
+
+/* Ends a capture in which cgshim has had to drop its graphs. */
+static void carry_on(struct job job)
+{
+    CUgraph graph;
+    show("launch", job_try(job, job.stir, STIR_ARGS(job, 1)));
+    show("end", cuStreamEndCapture(job.stream, &graph));
+    job_repeat(job);
+    job_print(job);
+}
+
+void capture_module_unloaded(void)
+{
+    struct job job = job_create();
+    struct job doomed = job_create();
+    job_repeat(doomed);
+    begin(job);
+    show("unload", cuModuleUnload(doomed.module));
+    carry_on(job);
+}
+
+void capture_out_of_memory(void)
+{
+    struct job job = job_create();
+    CUmemAllocationProp kind = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                .location.type = CU_MEM_LOCATION_TYPE_DEVICE};
+    CUmemGenericAllocationHandle physical;
+    job_repeat(job);
+    begin(job);
+    show("too much", cuMemCreate(&physical, 16 << 20, &kind, 0));
+    carry_on(job);
+}
+
+static void work_in_fresh_context(void)
+{
+    open_device(0);
+    struct job job = job_create();
+    job_repeat(job);
+    job_print(job);
+}
+
+void capture_device_reset(void)
+{
+    begin(job_create());
+    CHECK(cuDevicePrimaryCtxReset(0));
+    work_in_fresh_context();
+}
+
+/* The stream's context is not the current one. */
+void capture_context_destroyed(void)
+{
+    CUcontext doomed;
+    CHECK(cuInit(0));
+    CHECK(cuCtxCreate(&doomed, NULL, 0, 0));
+    struct job job = job_create();
+    open_device(0);
+    begin(job);
+    CHECK(cuCtxDestroy(doomed));
+    work_in_fresh_context();
+}

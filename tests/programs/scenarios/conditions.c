@@ -122,16 +122,25 @@ void conditions_texture_reference(void)
     interrupt_with(bind_texture_reference);
 }
 
-static CUresult create_green_context(struct job job)
+/* Only this thread may make it current, also to send work that waits for the deadline. */
+static CUresult work_in_green_context(struct job job)
 {
-    CUgreenCtx context;
-    (void)job;
-    return cuGreenCtxCreate(&context, NULL, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+    CUgreenCtx green;
+    CUcontext context;
+    CHECK(cuGreenCtxCreate(&green, NULL, 0, CU_GREEN_CTX_DEFAULT_STREAM));
+    CHECK(cuCtxFromGreenCtx(&context, green));
+    CHECK(cuCtxSetCurrent(context));
+    struct job inside = job_create();
+    job_repeat(inside);
+    job_chain(inside, 1);
+    usleep(20000);
+    job_print(inside);
+    return cuCtxSetCurrent(job.context);
 }
 
 void conditions_green_context(void)
 {
-    interrupt_with(create_green_context);
+    interrupt_with(work_in_green_context);
 }
 
 static CUresult raise_stack_limit(struct job job)

@@ -96,3 +96,29 @@ void contexts_destroyed_with_work_held(void)
     }
     job_print(survivor);
 }
+
+/* cuda.h has deprecated these two, so they are found by name. */
+static void *find(const char *name)
+{
+    void *function;
+    CHECK(cuGetProcAddress(name, &function, 2000, CU_GET_PROC_ADDRESS_DEFAULT, NULL));
+    return function;
+}
+
+/* The context, and so its graphs, outlive every detachment but the last. */
+void contexts_attached(void)
+{
+    struct job job = job_in_new_context();
+    CUresult (*attach)(CUcontext *, unsigned) = find("cuCtxAttach");
+    CUresult (*detach)(CUcontext) = find("cuCtxDetach");
+    FOR_STEPS (job, step) {
+        CUcontext attached;
+        CHECK(attach(&attached, 0));
+        job_chain(job, step);
+        CHECK(detach(attached));
+    }
+    job_print(job);
+    job_chain(job, 1);
+    CHECK(detach(job.context));
+    expect_current(NULL);
+}

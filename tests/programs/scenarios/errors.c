@@ -175,3 +175,31 @@ void errors_memory_taken_by_graphs(void)
     job_chain(job, 1);
     job_print(job);
 }
+
+/* The environment makes the second sync of the context fail. */
+static void fail_late(void)
+{
+    struct job job = job_create();
+    job_repeat(job);
+    show("sync", cuCtxSynchronize());
+}
+
+void errors_contained(void)
+{
+    fail_late();
+}
+
+void errors_tensor_memory_leak(void)
+{
+    fail_late();
+}
+
+void errors_mps_client_terminated(void)
+{
+    fail_late();
+}
+
+void errors_external_device(void)
+{
+    fail_late();
+}

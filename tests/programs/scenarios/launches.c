@@ -119,6 +119,26 @@ static void vary_cluster(CUlaunchConfig *config, uint32_t step, uint32_t i)
     config->numAttrs = 1;
 }
 
+/* A grid that the preferred size does not divide must still fail in its own call. */
+void launches_preferred_clusters(void)
+{
+    struct job job = job_create();
+    CUfunction function = job_kernel(job, "stir_by_shape");
+    FOR_STEPS (job, step) {
+        CUlaunchAttribute sizes[] = {
+            {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = {1, 1, 1}},
+            {.id = CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION,
+             .value.preferredClusterDim = {2 << step % 2, 1, 1}},
+        };
+        CUlaunchConfig config = job_config(job, sizes, 2);
+        for (int i = 0; i < CHAIN; i++)
+            CHECK(launch_shaped(job, function, config));
+        config.gridDimX++;
+        EXPECT(launch_shaped(job, function, config) == CUDA_ERROR_INVALID_CLUSTER_SIZE);
+    }
+    job_print(job);
+}
+
 void launches_changing_grid(void)
 {
     vary_shape(vary_grid);

@@ -1,4 +1,5 @@
 /* Hosts and kernels that watch for work to happen, often with no CUDA call. */
+#include <sys/prctl.h>
 #include <time.h>
 
 #include "tests/programs/scenarios.h"
@@ -331,5 +332,81 @@ void observers_kernel_loaded_late(void)
     CHECK(job_try(job, job_kernel(job, "fill"), STIR_ARGS(job, 2)));
     job_chain(job, 3);
     job_kernel(job, "stir_dependent");
+    job_print(job);
+}
+
+/* Graphs fall due while the stream is busy, so they are built after a sync. */
+void observers_idle_after_sync(void)
+{
+    struct job job = job_create();
+    job.stream = new_stream(CU_STREAM_DEFAULT);
+    CUfunction delay = job_kernel(job, "delay");
+    unsigned busy = 0;
+    for (uint32_t step = 0; step < STEPS; step++) {
+        LAUNCH(job, delay, U32(2000));
+        CHECK(cuStreamWriteValue32(job.stream, job.data, step, 0));
+        for (uint32_t chain = 0; chain <= step / 40; chain++)
+            job_chain(job, step);
+        CHECK(step % 2 ? cuStreamSynchronize(job.stream) : cuCtxSynchronize());
+        busy += cuStreamQuery(job.stream) != CUDA_SUCCESS;
+        busy += cuStreamQuery(CU_STREAM_LEGACY) != CUDA_SUCCESS;
+    }
+    printf("busy after a sync: %u\n", busy);
+    job_print(job);
+}
+
+/* Three times over, launches enough to complete a batch and sees it start. A thread that only looks
+ * for work between naps of 450 us cannot do that in under two naps, however the machine is loaded.
+ */
+static bool starts_between_naps(struct job job, struct signal signal, uint32_t *value)
+{
+    enum {
+        GROUP = 40,
+        PAUSE_US = 80,
+        LIMIT_NS = 880000
+    };
+    uint64_t end = clock_now_ns() + LIMIT_NS;
+    for (int group = 0; group < 3; group++) {
+        uint32_t before = *value;
+        if (group > 0)
+            usleep(PAUSE_US);
+        for (int i = 0; i < GROUP; i++)
+            signal_set(signal, job, ++*value);
+        while (__atomic_load_n(signal.flag, __ATOMIC_ACQUIRE) <= before && clock_now_ns() < end)
+            usleep(10);
+    }
+    return clock_now_ns() < end;
+}
+
+/* Only `auto` cuts the start of a stretch short, and a sanitizer slows it all beyond a nap. */
+static bool can_time_first_batches(void)
+{
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    return false;
+#else
+    const char *mode = getenv("CGSHIM_MODE");
+    return mode && strcmp(mode, "auto") == 0;
+#endif
+}
+
+/* The GPU is idle at the start of a stretch, so the first batches must not wait for a nap to end.
+ */
+void observers_first_batches_start_at_once(void)
+{
+    enum {
+        ENOUGH = 20
+    };
+    struct job job = job_create();
+    struct signal signal = signal_create(job);
+    uint32_t value = 0;
+    unsigned prompt = 0;
+    prctl(PR_SET_TIMERSLACK, 1000);
+    for (uint32_t step = 0; step < 3 * STEPS; job_sync(job), step++) {
+        prompt += starts_between_naps(job, signal, &value);
+        /* A stretch that is over sooner may be sent by its caller. */
+        if (can_time_first_batches())
+            usleep(3000);
+    }
+    EXPECT(prompt >= ENOUGH || !can_time_first_batches());
     job_print(job);
 }

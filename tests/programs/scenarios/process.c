@@ -1,4 +1,5 @@
 /* Processes and threads that fork, exec or end while work is held. */
+#include <dlfcn.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -31,6 +32,41 @@ void process_fork(void)
     }
     reap(child);
     job_print(hold_work(job));
+}
+
+static bool is_done;
+
+/* For a while after another thread's dlopen, any call may look at what is loaded. */
+static void *query_until_done(void *argument)
+{
+    const struct job *job = argument;
+    CHECK(cuCtxSetCurrent(job->context));
+    while (!__atomic_load_n(&is_done, __ATOMIC_RELAXED)) {
+        CUstreamCaptureStatus status;
+        CHECK(cuStreamIsCapturing(job->stream, &status));
+    }
+    return NULL;
+}
+
+/* A child inherits the loader's locks as they are, but not the threads that hold them. */
+void process_children_load_libraries(void)
+{
+    struct job job = hold_work(job_create());
+    pthread_t thread = start_thread(query_until_done, &job);
+    for (int i = 0; i < 60; i++) {
+        int status = -1;
+        EXPECT(dlopen("libm.so.6", RTLD_NOW));
+        usleep(200);
+        pid_t child = fork();
+        if (child == 0) {
+            alarm(5);
+            _exit(!dlopen("libresolv.so.2", RTLD_NOW));
+        }
+        EXPECT(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+    }
+    __atomic_store_n(&is_done, true, __ATOMIC_RELAXED);
+    pthread_join(thread, NULL);
+    job_print(job);
 }
 
 void process_exec(void)

@@ -3,9 +3,11 @@ test(
   executable(
     'test_engine',
     tracker_sources,
+    '../../../shim/engine/ranks.c',
     '../../../shim/engine/rests.c',
     'test_cutter.c',
     'test_laps.c',
+    'test_ranks.c',
     'test_rests.c',
     'test_shifts.c',
     'test_strategy.c',

@@ -1,0 +1,45 @@
+/* The count of local ranks, as each launcher gives it. */
+#include <criterion/criterion.h>
+#include <stdlib.h>
+
+#include "shim/engine/ranks.h"
+
+static void clear_environment(void)
+{
+    clearenv();
+}
+
+TestSuite(ranks, .init = clear_environment);
+
+static uint64_t ranks_with(const char *variable, const char *value)
+{
+    setenv(variable, value, 1);
+    return ranks_on_this_node();
+}
+
+Test(ranks, are_one_with_no_launcher_or_a_bad_value)
+{
+    cr_expect_eq(ranks_on_this_node(), 1);
+    cr_expect_eq(ranks_with("LOCAL_WORLD_SIZE", "many"), 1);
+    cr_expect_eq(ranks_with("SLURM_TASKS_PER_NODE", "(x,,(x"), 1);
+}
+
+Test(ranks, come_from_the_innermost_launcher)
+{
+    cr_expect_eq(ranks_with("SLURM_TASKS_PER_NODE", "9"), 9);
+    cr_expect_eq(ranks_with("SLURM_STEP_TASKS_PER_NODE", "8"), 8);
+    cr_expect_eq(ranks_with("MVP_COMM_WORLD_LOCAL_SIZE", "7"), 7);
+    cr_expect_eq(ranks_with("MV2_COMM_WORLD_LOCAL_SIZE", "6"), 6);
+    cr_expect_eq(ranks_with("MPI_LOCALNRANKS", "5"), 5);
+    cr_expect_eq(ranks_with("OMPI_COMM_WORLD_LOCAL_SIZE", "4"), 4);
+    cr_expect_eq(ranks_with("LOCAL_WORLD_SIZE", "3"), 3);
+}
+
+Test(ranks, under_slurm_are_those_of_this_node)
+{
+    setenv("SLURM_STEP_TASKS_PER_NODE", "4(x2),3,16(x10)", 1);
+    cr_expect_eq(ranks_with("SLURM_NODEID", "1"), 4);
+    cr_expect_eq(ranks_with("SLURM_NODEID", "2"), 3);
+    cr_expect_eq(ranks_with("SLURM_NODEID", "12"), 16);
+    cr_expect_eq(ranks_with("SLURM_NODEID", "13"), 1);
+}
