@@ -5,8 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "shim/entry/forks.h"
 #include "shim/entry/loader.h"
 #include "shim/entry/roads.h"
+#include "shim/entry/unknown.h"
 
 static pthread_mutex_t spare_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -52,11 +54,12 @@ struct api *api_find_version(const char *name, int version, bool per_thread)
     return found;
 }
 
-void *api_wrap_unknown(const char *name, void *real, enum api_class class)
+void *api_wrap_unknown(const char *name, void *real)
 {
     struct api *spares = api_table + API_KNOWN;
     size_t index = 0;
 
+    forks_block();
     pthread_mutex_lock(&spare_lock);
     while (index < API_SPARE && spares[index].real && spares[index].real != (api_function)real)
         index++;
@@ -64,10 +67,11 @@ void *api_wrap_unknown(const char *name, void *real, enum api_class class)
         const char *kept = strdup(name);
 
         spares[index].cause.name = kept ? kept : "an unknown function";
-        spares[index].class = class;
+        spares[index].class = unknown_class(name);
         spares[index].real = (api_function)real;
     }
     pthread_mutex_unlock(&spare_lock);
+    forks_allow();
     if (index < API_SPARE)
         return (void *)spare_stubs[index];
     roads_report("the program uses more unknown driver functions than can be wrapped");
