@@ -19,7 +19,8 @@ enum {
     ARGUMENT_COPIES = 7
 };
 
-#define ACCEPTS(function, ...) accepted(driver.function(__VA_ARGS__), #function)
+#define ACCEPTS(function, ...) \
+    (!send_has_stopped() && accepted(driver.function(__VA_ARGS__), #function))
 
 static bool accepted(CUresult result, const char *call)
 {
