@@ -45,6 +45,20 @@ if not cc.has_header('uthash.h', dependencies: uthash)
   )
 endif
 
+# Linked in, since a shared library of ours would displace the program's own copy.
+decompressors = []
+foreach name : ['lz4', 'zstd']
+  archive = cc.find_library(name, static: true, has_headers: name + '.h', required: false)
+  if not archive.found()
+    error(
+      'cgshim needs @0@.h and lib@0@.a. Install liblz4-dev and libzstd-dev (Debian,'.format(name),
+      'Ubuntu), or lz4-static and libzstd-static (Fedora).',
+    )
+  endif
+  decompressors += archive
+endforeach
+hide_decompressors = '-Wl,--exclude-libs,liblz4.a:libzstd.a'
+
 libdl = cc.find_library('dl', required: false)
 threads = dependency('threads')
 

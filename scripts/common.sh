@@ -94,6 +94,14 @@ install_cuda_headers() {
         'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-crt==13.0.*' 'nvidia-nvtx==13.0.*'
 }
 
+# The tests compile kernels, since cgshim reads their code.
+install_nvcc() {
+    has nvcc || has /usr/local/cuda/bin/nvcc || has "$root/.deps/nvcc/nvidia/cu13/bin/nvcc" || {
+        say "No nvcc found: fetching it into .deps/nvcc"
+        pip_install --upgrade --target "$root/.deps/nvcc" 'cuda-toolkit[nvcc,cccl]==13.0.*'
+    }
+}
+
 # Takes the Meson options of the build, since they may say where the headers are.
 install_build_tools() {
     need gcc has "${CC:-cc}"
@@ -102,6 +110,8 @@ install_build_tools() {
     need python3 python3 -c 'import json'
     need meson has_meson
     [[ $* == *-Dwith_uthash=* ]] || need uthash-dev has_header uthash.h
+    need liblz4-dev has_header lz4.h
+    need libzstd-dev has_header zstd.h
     install_needed
     install_meson
     [[ $* == *-Dwith_cuda=* ]] || install_cuda_headers
@@ -112,7 +122,9 @@ install_test_tools() {
     need pkg-config has pkg-config
     need libcriterion-dev pkg-config --exists criterion
     need binutils has readelf
+    need g++ has g++
     install_build_tools "$@"
+    install_nvcc
 }
 
 # configure DIRECTORY [MESON OPTION...]

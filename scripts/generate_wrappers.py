@@ -14,7 +14,7 @@ BANNER = "/* Generated from shim/entry/api.txt. */\n"
 OLDEST_HEADERS = 13000
 
 # These need no prototype: one assembly stub serves them all.
-JUMP_CLASSES = {"flush", "reset", "nograph"}
+JUMP_CLASSES = {"flush", "reset", "nograph", "shares"}
 HOOK_CLASSES = {"hook", "vital", "launch", "entry"}
 
 BODIES = {

@@ -1,4 +1,6 @@
 subdir('report')
+subdir('image')
+subdir('guard')
 subdir('watch')
 subdir('engine')
 subdir('entry')
@@ -10,10 +12,11 @@ shim_flags = get_option('b_sanitize') == 'none' and cc.get_id() == 'gcc' ? ['-fl
 # library needs nothing from the loader, and with NDEBUG utlist cannot abort the program.
 shim_core = static_library(
   'shim_core',
-  tracker_sources + report_sources + watch_sources + engine_sources + entry_sources,
+  [tracker_sources, report_sources, image_sources, guard_sources],
+  [watch_sources, engine_sources, entry_sources],
   c_args: shim_flags + ['-fno-plt', '-ftls-model=initial-exec', '-DNDEBUG'],
   include_directories: [root_include, entry_include],
-  dependencies: [cuda_headers, uthash],
+  dependencies: [cuda_headers, uthash, decompressors],
   gnu_symbol_visibility: 'hidden',
 )
 
@@ -21,10 +24,10 @@ shim_core = static_library(
 # and others hold pointers into it.
 shim = declare_dependency(
   compile_args: shim_flags + ['-fvisibility=hidden', '-ftls-model=initial-exec'],
-  link_args: shim_flags + ['-Wl,-Bsymbolic-functions,-z,now,-z,nodelete'],
+  link_args: shim_flags + ['-Wl,-Bsymbolic-functions,-z,now,-z,nodelete', hide_decompressors],
   link_whole: shim_core,
   include_directories: root_include,
-  dependencies: [cuda_headers, uthash, libdl, threads],
+  dependencies: [cuda_headers, uthash, decompressors, libdl, threads],
 )
 
 libcgshim = shared_library('cgshim', submit_source, dependencies: shim, install: true)

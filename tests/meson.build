@@ -5,6 +5,7 @@ criterion = declare_dependency(
 
 subdir('unit')
 subdir('programs')
+subdir('images')
 subdir('behaviour')
 subdir('stress')
 subdir('loader')

@@ -5,6 +5,7 @@
 #include "shim/engine/driver.h"
 #include "shim/engine/gate.h"
 #include "shim/engine/queue.h"
+#include "shim/guard/images.h"
 #include "shim/report/globs.h"
 #include "shim/report/log.h"
 #include "tracker/hash.h"
@@ -114,14 +115,13 @@ static bool describe_origin(struct config *config, CUkernel library_kernel)
     return driver.cuKernelGetFunction(&config->function, library_kernel) == CUDA_SUCCESS;
 }
 
-static bool is_excluded(const char *name)
+/* `globs` may be NULL. */
+static bool is_named_in(const char *globs, const char *name)
 {
     char readable[READABLE_NAME_SIZE];
 
-    if (text_matches_globs(COLLECTIVE_KERNELS, name))
-        return true;
-    return knobs.exclude && (text_matches_globs(knobs.exclude, name) ||
-                             text_matches_globs(knobs.exclude, names_readable(name, readable)));
+    return globs && (text_matches_globs(globs, name) ||
+                     text_matches_globs(globs, names_readable(name, readable)));
 }
 
 static void identify(struct config *config)
@@ -147,7 +147,12 @@ static bool describe(struct config *config)
         return false;
 
     identify(config);
-    config->is_excluded = is_excluded(config->kernel->name);
+    config->is_excluded = text_matches_globs(COLLECTIVE_KERNELS, config->kernel->name) ||
+                          is_named_in(knobs.exclude, config->kernel->name);
+    config->guard = (struct guard_memo){
+        .owner = code.library_handle ? images_owner_of_kernel(code.library_handle) : config->module,
+        .is_trusted = is_named_in(knobs.trust, config->kernel->name),
+    };
     config->shared_limit = shared_limit(config);
     return true;
 }

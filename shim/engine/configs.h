@@ -6,6 +6,7 @@
 
 #include "shim/engine/kernels.h"
 #include "shim/engine/launch.h"
+#include "shim/guard/guard.h"
 #include "tracker/table.h"
 
 /* It has no padding. */
@@ -30,6 +31,7 @@ struct config {
     bool is_excluded;
     UT_hash_handle hh;
 
+    struct guard_memo guard;
     uint32_t shared_proven;
     CUfunction function; /* the handle, or a CUkernel's function in this context */
     CUmodule module;     /* of a CUfunction */

@@ -3,12 +3,14 @@
 
 #include <cuda.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* cuda.h renames these to their current ABI, here and at every use alike. */
 #define DRIVER_FUNCTIONS(X)          \
     X(cuCtxGetCurrent)               \
     X(cuCtxGetDevice)                \
     X(cuCtxSetCurrent)               \
+    X(cuDeviceGetAttribute)          \
     X(cuDeviceGetCount)              \
     X(cuDevicePrimaryCtxGetState)    \
     X(cuDevicePrimaryCtxRelease)     \
@@ -85,4 +87,13 @@ static inline CUcontext driver_current_context(void)
     CUcontext context = NULL;
 
     return driver.cuCtxGetCurrent(&context) == CUDA_SUCCESS ? context : NULL;
+}
+
+/* An attribute of up to eight bytes. 0 for memory that the driver does not know. */
+static inline uint64_t driver_pointer_attribute(CUpointer_attribute attribute, uint64_t address)
+{
+    uint64_t answer = 0;
+
+    driver.cuPointerGetAttributes(1, &attribute, (void *[]){&answer}, address);
+    return answer;
 }

@@ -7,6 +7,7 @@
 #include "shim/engine/queue.h"
 #include "shim/engine/rests.h"
 #include "shim/engine/send.h"
+#include "shim/report/kept_out.h"
 #include "shim/report/knobs.h"
 #include "shim/report/nvtx.h"
 
@@ -69,13 +70,69 @@ static void run_candidate(const struct batch *batch, bool may_wait)
     rests_note_batch(batch, is_familiar, reason == REASON_NONE);
 }
 
+static enum reason check_op(const struct op *op)
+{
+    if (op->kind != OP_KERNEL)
+        return guard_check_transfer(op->transfer.to);
+
+    /* Holders only read a configuration, and never this part of it. */
+    struct config *config = (struct config *)op->kernel.config;
+
+    return guard_check_launch(&config->guard, config->kernel, op->data, op->data_size);
+}
+
+/* Takes the first `count` operations off `batch`. */
+static struct batch take_front(struct batch *batch, uint32_t count)
+{
+    struct batch front = *batch;
+
+    front.count = count;
+    front.launches = 0;
+    for (uint32_t i = 0; i < count; i++)
+        front.launches += front.ops[i]->kind == OP_KERNEL;
+    batch->ops += count;
+    batch->count -= count;
+    batch->launches -= front.launches;
+    return front;
+}
+
+/* Splits the batch round each operation that must not be a node. */
+static void run_guarded(struct batch rest, bool may_wait)
+{
+    for (uint32_t checked = 0; checked < rest.count;) {
+        enum reason reason = check_op(rest.ops[checked++]);
+
+        if (reason == REASON_NONE)
+            continue;
+        if (reason == REASON_WARMUP) {
+            send_batch(&rest, reason);
+            return;
+        }
+
+        struct batch before = take_front(&rest, checked - 1);
+        struct batch kept_out = take_front(&rest, 1);
+
+        if (before.count > 0)
+            run_candidate(&before, may_wait);
+        send_batch(&kept_out, reason);
+        if (kept_out.launches > 0)
+            kept_out_count(kept_out.ops[0]->kernel.config->kernel->name, reason);
+        checked = 0;
+    }
+    if (rest.count > 0)
+        run_candidate(&rest, may_wait);
+}
+
 void engine_drain(uint64_t position, bool may_wait)
 {
-    static struct batch batch;
+    static const struct op *ops[BATCH_MAX_OPS];
+    struct batch batch = {.ops = ops};
 
     while (queue_tail() < position) {
         queue_read_batch(&batch);
-        if (batch.reason == REASON_NONE || batch.reason == REASON_DEADLINE)
+        if (batch.reason == REASON_NONE)
+            run_guarded(batch, may_wait);
+        else if (batch.reason == REASON_DEADLINE)
             run_candidate(&batch, may_wait);
         else
             send_batch(&batch, batch.reason);

@@ -11,6 +11,8 @@
 #include "shim/engine/settings.h"
 #include "shim/engine/staging.h"
 #include "shim/engine/transfers.h"
+#include "shim/guard/images.h"
+#include "shim/guard/sharing.h"
 
 struct config_choice {
     config_filter *matches;
@@ -73,6 +75,7 @@ static bool is_of_module(const struct config *config, const void *module)
 void forget_module(CUmodule module)
 {
     forget_code(is_of_module, module, "its module was unloaded");
+    images_remove(module);
 }
 
 /* A CUfunction does not tell which library, if any, its module came from. */
@@ -84,6 +87,7 @@ static bool may_be_of_library(const struct config *config, const void *library)
 void forget_library(CUlibrary library)
 {
     forget_code(may_be_of_library, library, "a library was unloaded");
+    images_remove(library);
 }
 
 void forget_kernel(struct code code)
@@ -115,6 +119,8 @@ bool forget_context(CUcontext context)
 
     leftovers_forget(context);
     staging_forget_context(context);
+    images_remove_context(context);
+    sharing_remove_context(context);
     baton_put();
     return had_lanes;
 }

@@ -6,9 +6,6 @@
 #include "shim/engine/configs.h"
 #include "shim/engine/lanes.h"
 
-/* No reason to send it directly. */
-#define REASON_NONE REASON_COUNT
-
 enum {
     BATCH_MAX_OPS = 1024
 };
@@ -55,5 +52,5 @@ struct batch {
     uint64_t end;  /* its position in the ring */
     uint32_t count;
     uint32_t launches;
-    const struct op *ops[BATCH_MAX_OPS];
+    const struct op **ops;
 };

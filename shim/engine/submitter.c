@@ -1,8 +1,6 @@
 #include "shim/engine/submitter.h"
 
 #include <linux/futex.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -15,6 +13,7 @@
 #include "shim/engine/queue.h"
 #include "shim/engine/ticks.h"
 #include "shim/report/log.h"
+#include "shim/report/thread.h"
 
 enum {
     /* Waking the thread costs the caller a system call, so it stays up through a short lull. */
@@ -174,7 +173,6 @@ static void *run(void *unused)
 {
     struct activity activity = {.looked = ticks_read()};
 
-    prctl(PR_SET_NAME, "cgshim");
     prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
     for (;;) {
         uint64_t now = look(&activity);
@@ -200,23 +198,9 @@ static void *run(void *unused)
 
 bool submitter_start(void)
 {
-    pthread_t thread;
-    sigset_t all;
-    sigset_t previous;
-
     submitter_submits =
         knobs.thread == THREAD_AUTO ? cpus_have_one_to_spare() : knobs.thread != THREAD_OFF;
     log_info("held work is sent by its callers%s", submitter_submits ? " or by our thread" : "");
     pace_start(submitter_submits);
-
-    /* The thread inherits this mask, so none of the program's signals is delivered to it. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-
-    bool started = pthread_create(&thread, NULL, run, NULL) == 0;
-
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (started)
-        pthread_detach(thread);
-    return started;
+    return thread_start(run, "cgshim");
 }

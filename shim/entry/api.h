@@ -27,6 +27,7 @@ enum api_class {
     API_LOAD,
     API_RESET,
     API_NOGRAPH,
+    API_SHARES,
     API_HOOK,
     API_VITAL,
     API_LAUNCH,

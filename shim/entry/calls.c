@@ -6,6 +6,7 @@
 #include "shim/engine/forget.h"
 #include "shim/engine/gate.h"
 #include "shim/engine/loaded.h"
+#include "shim/guard/sharing.h"
 #include "shim/watch/audit.h"
 #include "shim/watch/audit_binding.h"
 
@@ -64,6 +65,8 @@ static void prepare_jump(struct api *api, void *first_argument)
     }
     if (api->class == API_NOGRAPH)
         builder_disable("the program uses texture or surface references");
+    if (api->class == API_SHARES)
+        sharing_extend_to_all(api->cause.name);
     if (api->class == API_UNSAFE)
         gate_stop("the program calls a newer form of a function that cgshim must understand");
     /* The audit must not judge by what may be out of date. A call that changes an executable graph

@@ -5,6 +5,7 @@
 #include "shim/engine/forget.h"
 #include "shim/engine/gate.h"
 #include "shim/entry/calls.h"
+#include "shim/guard/sharing.h"
 #include "shim/watch/heap.h"
 #include "tracker/hash.h"
 
@@ -17,6 +18,18 @@ static CUresult note(uint64_t base, uint64_t size, enum allocation_kind kind)
     return CUDA_SUCCESS;
 }
 
+static CUresult note_host_visible(uint64_t base, uint64_t size, enum allocation_kind kind)
+{
+    /* A device may see registered or write-combined memory at another address. */
+    uint64_t on_device = driver_pointer_attribute(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, base);
+
+    if (base)
+        sharing_add(base, size, driver_current_context());
+    if (on_device && on_device != base)
+        sharing_add(on_device, size, driver_current_context());
+    return note(base, size, kind);
+}
+
 /* Under capture, a stream-ordered allocation or free is a node of the program's graph. */
 static bool is_captured(const struct api *api, CUstream stream)
 {
@@ -27,21 +40,13 @@ static bool is_captured(const struct api *api, CUstream stream)
     return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-/* Where memory that another process allocated begins, or how large it is. 0 if unknown. */
-static uint64_t ask_range(CUpointer_attribute attribute, CUdeviceptr pointer)
-{
-    uint64_t answer = 0;
-
-    driver.cuPointerGetAttributes(1, &attribute, (void *[]){&answer}, pointer);
-    return answer;
-}
-
 static CUresult note_import(CUdeviceptr base, uint64_t handle, const void *context)
 {
-    uint64_t size = ask_range(CU_POINTER_ATTRIBUTE_RANGE_SIZE, base);
+    uint64_t size = driver_pointer_attribute(CU_POINTER_ATTRIBUTE_RANGE_SIZE, base);
 
     if (size)
         heap_note_open(base, size, handle, context);
+    sharing_extend_to_all("memory of another process");
     return CUDA_SUCCESS;
 }
 
@@ -70,7 +75,7 @@ CUresult on_cuMemAllocManaged(struct api *api, PFN_cuMemAllocManaged_v6000 real,
     CUresult result;
 
     CALLS_ALLOCATE(result, api, NULL, real(dptr, bytesize, flags));
-    return result ? result : note(*dptr, bytesize, ALLOCATION_MANAGED);
+    return result ? result : note_host_visible(*dptr, bytesize, ALLOCATION_MANAGED);
 }
 
 CUresult on_cuMemAllocHost_v2(struct api *api, PFN_cuMemAllocHost_v3020 real, void **pp,
@@ -79,7 +84,7 @@ CUresult on_cuMemAllocHost_v2(struct api *api, PFN_cuMemAllocHost_v3020 real, vo
     CUresult result;
 
     CALLS_ALLOCATE(result, api, NULL, real(pp, bytesize));
-    return result ? result : note((uintptr_t)*pp, bytesize, ALLOCATION_PINNED);
+    return result ? result : note_host_visible((uintptr_t)*pp, bytesize, ALLOCATION_PINNED);
 }
 
 CUresult on_cuMemHostAlloc(struct api *api, PFN_cuMemHostAlloc_v2020 real, void **pp,
@@ -88,7 +93,7 @@ CUresult on_cuMemHostAlloc(struct api *api, PFN_cuMemHostAlloc_v2020 real, void 
     CUresult result;
 
     CALLS_ALLOCATE(result, api, NULL, real(pp, bytesize, Flags));
-    return result ? result : note((uintptr_t)*pp, bytesize, ALLOCATION_PINNED);
+    return result ? result : note_host_visible((uintptr_t)*pp, bytesize, ALLOCATION_PINNED);
 }
 
 CUresult on_cuMemHostRegister_v2(struct api *api, PFN_cuMemHostRegister_v6050 real, void *p,
@@ -97,7 +102,7 @@ CUresult on_cuMemHostRegister_v2(struct api *api, PFN_cuMemHostRegister_v6050 re
     CUresult result;
 
     CALLS_ALLOCATE(result, api, NULL, real(p, bytesize, Flags));
-    return result ? result : note((uintptr_t)p, bytesize, ALLOCATION_REGISTERED);
+    return result ? result : note_host_visible((uintptr_t)p, bytesize, ALLOCATION_REGISTERED);
 }
 
 CUresult on_cuMemAllocAsync(struct api *api, PFN_cuMemAllocAsync_v11020 real, CUdeviceptr_v2 *dptr,
@@ -116,7 +121,11 @@ CUresult on_cuMemAllocFromPoolAsync(struct api *api, PFN_cuMemAllocFromPoolAsync
     CUresult result;
 
     CALLS_ALLOCATE(result, api, api_stream(api, hStream), real(dptr, bytesize, pool, hStream));
-    return result || is_captured(api, hStream) ? result : note(*dptr, bytesize, ALLOCATION_POOL);
+    if (result != CUDA_SUCCESS || is_captured(api, hStream))
+        return result;
+    if (driver_pointer_attribute(CU_POINTER_ATTRIBUTE_HOST_POINTER, *dptr))
+        sharing_add(*dptr, bytesize, NULL);
+    return note(*dptr, bytesize, ALLOCATION_POOL);
 }
 
 CUresult on_cuMemMap(struct api *api, PFN_cuMemMap_v10020 real, CUdeviceptr_v2 ptr, size_t size,
@@ -138,7 +147,7 @@ CUresult on_cuIpcOpenMemHandle_v2(struct api *api, PFN_cuIpcOpenMemHandle_v11000
     CALLS_ALLOCATE(result, api, NULL, real(pdptr, handle, Flags));
     if (result != CUDA_SUCCESS)
         return result;
-    CUdeviceptr base = ask_range(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, *pdptr);
+    CUdeviceptr base = driver_pointer_attribute(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, *pdptr);
 
     return note_import(base ? base : *pdptr, hash_bytes(0, &handle, sizeof handle),
                        driver_current_context());
@@ -157,13 +166,15 @@ CUresult on_cuMemPoolImportPointer(struct api *api, PFN_cuMemPoolImportPointer_v
 }
 
 /* Returns the generation to give to end_free(). */
-static uint64_t begin_free(struct api *api, uint64_t base, CUstream stream)
+static uint64_t begin_free(struct api *api, uint64_t base, uint64_t size, CUstream stream)
 {
     struct allocation found;
 
     flush(&api->cause, stream);
     if (heap_find_plain(base, &found) && found.base == base)
         forget_memory(base, found.size);
+    /* Now, since another thread may be given the address as soon as the driver has freed it. */
+    sharing_remove(base, size);
     return heap_generation();
 }
 
@@ -176,14 +187,14 @@ static CUresult end_free(CUresult result, uint64_t base, uint64_t size, uint64_t
 
 CUresult on_cuMemFree_v2(struct api *api, PFN_cuMemFree_v3020 real, CUdeviceptr_v2 dptr)
 {
-    uint64_t generation = begin_free(api, dptr, NULL);
+    uint64_t generation = begin_free(api, dptr, 1, NULL);
 
     return end_free(real(dptr), dptr, 1, generation);
 }
 
 CUresult on_cuMemFreeHost(struct api *api, PFN_cuMemFreeHost_v2000 real, void *p)
 {
-    uint64_t generation = begin_free(api, (uintptr_t)p, NULL);
+    uint64_t generation = begin_free(api, (uintptr_t)p, 1, NULL);
 
     return end_free(real(p), (uintptr_t)p, 1, generation);
 }
@@ -191,7 +202,7 @@ CUresult on_cuMemFreeHost(struct api *api, PFN_cuMemFreeHost_v2000 real, void *p
 CUresult on_cuMemFreeAsync(struct api *api, PFN_cuMemFreeAsync_v11020 real, CUdeviceptr_v2 dptr,
                            CUstream hStream)
 {
-    uint64_t generation = begin_free(api, dptr, api_stream(api, hStream));
+    uint64_t generation = begin_free(api, dptr, 1, api_stream(api, hStream));
     CUresult result = real(dptr, hStream);
 
     return is_captured(api, hStream) ? result : end_free(result, dptr, 1, generation);
@@ -199,7 +210,7 @@ CUresult on_cuMemFreeAsync(struct api *api, PFN_cuMemFreeAsync_v11020 real, CUde
 
 CUresult on_cuMemUnmap(struct api *api, PFN_cuMemUnmap_v10020 real, CUdeviceptr_v2 ptr, size_t size)
 {
-    uint64_t generation = begin_free(api, ptr, NULL);
+    uint64_t generation = begin_free(api, ptr, size, NULL);
 
     return end_free(real(ptr, size), ptr, size, generation);
 }
@@ -207,17 +218,10 @@ CUresult on_cuMemUnmap(struct api *api, PFN_cuMemUnmap_v10020 real, CUdeviceptr_
 CUresult on_cuIpcCloseMemHandle(struct api *api, PFN_cuIpcCloseMemHandle_v4010 real,
                                 CUdeviceptr_v2 dptr)
 {
-    uint64_t generation = begin_free(api, dptr, NULL);
+    uint64_t generation = begin_free(api, dptr, 1, NULL);
     CUresult result = real(dptr);
 
     if (result == CUDA_SUCCESS)
         heap_note_close(dptr, generation);
     return faults_check(result);
-}
-
-CUresult on_cuMemAddressFree(struct api *api, PFN_cuMemAddressFree_v10020 real, CUdeviceptr_v2 ptr,
-                             size_t size)
-{
-    flush(&api->cause, NULL);
-    return real(ptr, size);
 }

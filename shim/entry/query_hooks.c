@@ -3,6 +3,7 @@
 #include "shim/engine/driver.h"
 #include "shim/entry/calls.h"
 #include "shim/entry/memo.h"
+#include "shim/guard/images.h"
 #include "shim/watch/heap.h"
 
 /* Answers through `out` from memory, or else by `call`. */
@@ -39,11 +40,23 @@ CUresult on_cuFuncGetAttribute(struct api *api, PFN_cuFuncGetAttribute_v2020 rea
                     .context = driver_current_context(), .subject = hfunc, .detail = attrib);
 }
 
+/* The function will be known by its module, which has only now been made. */
+static CUresult note_function(CUresult result, const CUfunction *function, CUkernel kernel)
+{
+    CUmodule module;
+
+    if (result == CUDA_SUCCESS && driver.cuFuncGetModule(&module, *function) == CUDA_SUCCESS)
+        images_add_alias(module, driver_current_context(), images_owner_of_kernel(kernel));
+    return result;
+}
+
 CUresult on_cuKernelGetFunction(struct api *api, PFN_cuKernelGetFunction_v12000 real,
                                 CUfunction *pFunc, CUkernel kernel)
 {
-    RETURN_MEMOISED(pFunc, (calls_begin_load(api, kernel, NULL), real(pFunc, kernel)), .asked = api,
-                    .context = driver_current_context(), .subject = kernel);
+    RETURN_MEMOISED(
+        pFunc,
+        (calls_begin_load(api, kernel, NULL), note_function(real(pFunc, kernel), pFunc, kernel)),
+        .asked = api, .context = driver_current_context(), .subject = kernel);
 }
 
 CUresult on_cuStreamIsCapturing(struct api *api, PFN_cuStreamIsCapturing_v10000 real,

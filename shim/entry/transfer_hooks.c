@@ -1,6 +1,8 @@
-/* The memsets and copies that can be held. */
+/* The memsets and copies that can be held, and the uploads that can carry a pointer. */
+#include "shim/engine/driver.h"
 #include "shim/engine/transfers.h"
 #include "shim/entry/calls.h"
+#include "shim/guard/sharing.h"
 
 /* Returns whether it is held. If not, the call is to be forwarded, and then ended on its stream. */
 static bool hold(struct api *api, enum op_kind kind, CUdeviceptr to, uint64_t from, size_t count,
@@ -41,7 +43,6 @@ CUresult on_cuMemsetD32Async(struct api *api, PFN_cuMemsetD32Async_v3020 real,
     return calls_end_on_stream(real(dstDevice, ui, N, hStream));
 }
 
-/* Also serves cuMemcpyAsync, since a copy is held only if both ends are device memory. */
 CUresult on_cuMemcpyDtoDAsync_v2(struct api *api, PFN_cuMemcpyDtoDAsync_v3020 real,
                                  CUdeviceptr_v2 dstDevice, CUdeviceptr_v2 srcDevice,
                                  size_t ByteCount, CUstream hStream)
@@ -51,11 +52,58 @@ CUresult on_cuMemcpyDtoDAsync_v2(struct api *api, PFN_cuMemcpyDtoDAsync_v3020 re
     return calls_end_on_stream(real(dstDevice, srcDevice, ByteCount, hStream));
 }
 
+static CUresult note_upload(CUresult result, CUdeviceptr to, const void *from, size_t bytes)
+{
+    if (result == CUDA_SUCCESS)
+        sharing_note_upload(to, from, bytes);
+    return result;
+}
+
+/* For a copy whose direction follows from its addresses. */
+static CUresult note_copy(CUresult result, CUdeviceptr to, CUdeviceptr from, size_t bytes)
+{
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = CU_MEMORYTYPE_DEVICE;
+
+    if (result != CUDA_SUCCESS || bytes > SHARING_LARGEST_UPLOAD ||
+        driver.cuPointerGetAttributes(1, &attribute, (void *[]){&type}, from) != CUDA_SUCCESS ||
+        (type != 0 && type != CU_MEMORYTYPE_HOST) ||
+        driver_pointer_attribute(attribute, to) != CU_MEMORYTYPE_DEVICE)
+        return result;
+    return note_upload(result, to, (const void *)(uintptr_t)from, bytes);
+}
+
 CUresult on_cuMemcpyHtoDAsync_v2(struct api *api, PFN_cuMemcpyHtoDAsync_v3020 real,
                                  CUdeviceptr_v2 dstDevice, const void *srcHost, size_t ByteCount,
                                  CUstream hStream)
 {
-    if (hold(api, OP_UPLOAD, dstDevice, (uintptr_t)srcHost, ByteCount, 0, hStream))
+    CUresult result = hold(api, OP_UPLOAD, dstDevice, (uintptr_t)srcHost, ByteCount, 0, hStream)
+                          ? CUDA_SUCCESS
+                          : calls_end_on_stream(real(dstDevice, srcHost, ByteCount, hStream));
+
+    return note_upload(result, dstDevice, srcHost, ByteCount);
+}
+
+/* It is held only if both ends are device memory. */
+CUresult on_cuMemcpyAsync(struct api *api, PFN_cuMemcpyAsync_v4000 real, CUdeviceptr_v2 dst,
+                          CUdeviceptr_v2 src, size_t ByteCount, CUstream hStream)
+{
+    if (hold(api, OP_COPY, dst, src, ByteCount, 0, hStream))
         return CUDA_SUCCESS;
-    return calls_end_on_stream(real(dstDevice, srcHost, ByteCount, hStream));
+    return note_copy(calls_end_on_stream(real(dst, src, ByteCount, hStream)), dst, src, ByteCount);
+}
+
+CUresult on_cuMemcpyHtoD_v2(struct api *api, PFN_cuMemcpyHtoD_v3020 real, CUdeviceptr_v2 dstDevice,
+                            const void *srcHost, size_t ByteCount)
+{
+    calls_begin_wait(api, api_stream(api, NULL));
+    return calls_end_wait(
+        note_upload(real(dstDevice, srcHost, ByteCount), dstDevice, srcHost, ByteCount));
+}
+
+CUresult on_cuMemcpy(struct api *api, PFN_cuMemcpy_v4000 real, CUdeviceptr_v2 dst,
+                     CUdeviceptr_v2 src, size_t ByteCount)
+{
+    calls_begin_wait(api, api_stream(api, NULL));
+    return calls_end_wait(note_copy(real(dst, src, ByteCount), dst, src, ByteCount));
 }

@@ -31,7 +31,8 @@ enum api_class unknown_class(const char *name)
 {
     const struct api *older = find_predecessor(name);
 
-    if (older && (older->class == API_RESET || older->class == API_NOGRAPH))
+    if (older &&
+        (older->class == API_RESET || older->class == API_NOGRAPH || older->class == API_SHARES))
         return older->class;
     /* A newer cuGetProcAddress would hand out functions that go round us. */
     if (older && (older->class == API_VITAL || older->class == API_ENTRY))

@@ -5,10 +5,12 @@ report_sources = parser_sources + files(
   'dump.c',
   'file.c',
   'json.c',
+  'kept_out.c',
   'knobs.c',
   'log.c',
   'nvtx.c',
   'output.c',
   'process.c',
   'stats.c',
+  'thread.c',
 )

@@ -7,13 +7,14 @@
 
 #include "shim/report/counters.h"
 #include "shim/report/dump.h"
+#include "shim/report/kept_out.h"
 #include "shim/report/log.h"
 #include "shim/report/output.h"
 #include "shim/report/process.h"
 
 enum {
     FORMAT_VERSION = 1,
-    TEXT_SIZE = 64 * 1024, /* enough for a flush by every function that the driver has */
+    TEXT_SIZE = 320 * 1024, /* for a flush by every driver function, and the kernels kept out */
 };
 
 static const char *const reason_keys[REASON_COUNT] = {
@@ -87,6 +88,7 @@ static void write_totals(struct json *json, const char *key, const struct totals
     write_share(json, totals->steady);
     json_close_object(json);
     write_flushes(json, totals->flush_causes);
+    kept_out_write_json(json, "kept_out");
     for (int counter = 0; counter < COUNTER_COUNT; counter++)
         json_number(json, counter_keys[counter], totals->counters[counter]);
     json_number(json, "cache_peak_bytes", totals->cache_peak_bytes);

@@ -11,6 +11,9 @@ enum reason {
     REASON_COUNT,
 };
 
+/* No reason to send it directly. */
+#define REASON_NONE REASON_COUNT
+
 enum counter {
     COUNTER_GRAPHS_BUILT,
     COUNTER_GRAPHS_EVICTED,

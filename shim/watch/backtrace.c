@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "shim/entry/forks.h"
 #include "tracker/names.h"
 #include "tracker/table.h"
 
@@ -81,7 +82,10 @@ const struct backtrace *backtrace_here(void)
     void *addresses[MAX_FRAMES] = {0};
     struct backtrace *stack;
 
+    /* The unwinder takes the loader's lock. */
+    forks_block();
     backtrace(addresses, MAX_FRAMES);
+    forks_allow();
     pthread_mutex_lock(&lock);
     HASH_FIND(hh, stacks, addresses, sizeof addresses, stack);
     bool full = HASH_COUNT(stacks) >= MAX_STACKS;

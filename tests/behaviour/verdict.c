@@ -88,10 +88,21 @@ static bool has_reason(const struct run *run, const char *reason)
     return count > 0;
 }
 
+static bool names_kept_out(const struct run *run, const struct scenario *scenario)
+{
+    char *row =
+        format("{\"kernel\": \"%s\", \"reason\": \"%s\",", scenario->kept_out, scenario->reason);
+    bool is_there = strstr(run->stats, row) != NULL;
+    free(row);
+    return is_there;
+}
+
 static char *check_expectations(const struct scenario *scenario, const struct run *run)
 {
     if (scenario->reason && !has_reason(run, scenario->reason))
         return format("no launch went direct for the reason \"%s\"", scenario->reason);
+    if (scenario->kept_out && !names_kept_out(run, scenario))
+        return format("the stats do not name %s as kept out", scenario->kept_out);
     if (scenario->counter && !run_stat(run, scenario->counter))
         return format("\"%s\" is 0", scenario->counter);
     if (scenario->most_patched &&
@@ -111,9 +122,13 @@ static char *check_replay(const struct scenario *scenario, enum replay replay,
         return format("launches were replayed");
     if (scenario->only_in_auto)
         replay = replay == REPLAY_IF_IT_PAYS ? REPLAY_EXPECTED : REPLAY_ALLOWED;
-    if ((replay == REPLAY_EXPECTED || (replay == REPLAY_IF_IT_PAYS && scenario->replays_in_auto)) &&
-        percent_replayed(run) < scenario->replayed)
-        return format("%ld%% was replayed, not %d%%", percent_replayed(run), scenario->replayed);
+
+    /* `auto` goes by timings, but begins with graphs. */
+    int least = replay == REPLAY_EXPECTED || replay == REPLAY_IF_IT_PAYS ? scenario->replayed : 0;
+    if (replay == REPLAY_IF_IT_PAYS && !scenario->replays_in_auto)
+        least /= 5;
+    if (percent_replayed(run) < least)
+        return format("%ld%% was replayed, not %d%%", percent_replayed(run), least);
     return replay == REPLAY_EXPECTED ? check_expectations(scenario, run) : NULL;
 }
 
@@ -140,6 +155,19 @@ static char *complain(const char *setting, char *fault, const struct run *run)
     return complaint;
 }
 
+/* Shows that the scenario would notice if the guard were gone. */
+static char *check_unguarded(const struct scenario *scenario, const struct run *plain,
+                             struct trial trial)
+{
+    static const struct variant trusting = {"CGSHIM_MODE=graph CGSHIM_TRUST=*", REPLAY_ALLOWED};
+    struct run run = run_scenario(scenario, &trusting, trial);
+    bool differs = run.status == plain->status && strcmp(plain->out, run.out) != 0;
+    char *complaint =
+        complain(trusting.environment, differs ? NULL : format("nothing went wrong"), &run);
+    run_free(&run);
+    return complaint;
+}
+
 struct verdict judge(const struct scenario *scenario, struct trial trial)
 {
     struct run plain = run_scenario(scenario, NULL, trial);
@@ -154,6 +182,8 @@ struct verdict judge(const struct scenario *scenario, struct trial trial)
             verdict.replayed = percent_replayed(&run);
         run_free(&run);
     }
+    if (!verdict.complaint && scenario->is_wrong_if_trusted && !trial.on_gpu)
+        verdict.complaint = check_unguarded(scenario, &plain, trial);
     run_free(&plain);
     return verdict;
 }

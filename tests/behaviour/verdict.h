@@ -18,15 +18,17 @@ struct scenario {
     int status;
 
     /* Under CGSHIM_MODE=graph. */
-    int replayed;        /* the least share of launches, in percent */
-    int most_patched;    /* as a share of those, if not 0 */
-    const char *reason;  /* a key of "direct" that must be there */
-    const char *counter; /* a number in the stats that must be above 0 */
+    int replayed;         /* the least share of launches, in percent */
+    int most_patched;     /* as a share of those, if not 0 */
+    const char *reason;   /* a key of "direct" that must be there */
+    const char *counter;  /* a number in the stats that must be above 0 */
+    const char *kept_out; /* a kernel that the stats must name, with that reason */
     const char *logs;
     bool passes_through;
 
-    bool replays_in_auto;
-    bool only_in_auto; /* all that holds under `auto` instead */
+    bool is_wrong_if_trusted; /* on the simulator, with CGSHIM_TRUST=* */
+    bool replays_in_auto;     /* as much; otherwise a fifth of that will do */
+    bool only_in_auto;        /* all that holds under `auto` instead */
     bool needs_simulator;
     bool may_log; /* otherwise the library must be silent, unless `logs` is given */
     bool has_no_stats;

@@ -1,4 +1,4 @@
-# libFuzzer comes with clang, so this is built only by name: `.ci/run fuzz` does it.
+# libFuzzer comes with clang, so these are built only by name: `.ci/run fuzz` does it.
 fuzz_flags = ['-fsanitize=fuzzer,address,undefined', '-fno-sanitize-recover=all']
 executable(
   'fuzz_parsers',
@@ -7,5 +7,15 @@ executable(
   c_args: fuzz_flags,
   link_args: fuzz_flags,
   include_directories: root_include,
+  build_by_default: false,
+)
+executable(
+  'fuzz_image',
+  'fuzz_image.c',
+  image_sources,
+  c_args: fuzz_flags,
+  link_args: fuzz_flags,
+  include_directories: root_include,
+  dependencies: decompressors,
   build_by_default: false,
 )

@@ -31,7 +31,7 @@ class Case:
     about: str
     command: list[str]  # or empty, for a native program of the same name
     least_share: float = MOST
-    # `auto` goes by timings, which clients that share a GPU spoil, and may replay little.
+    # The mode that must reach that share. `auto` goes by timings, which a shared GPU spoils.
     mode: str = "graph"
     environment: dict[str, str] = field(default_factory=dict)
     check: Callable[[Outcome | None, Outcome], str | None] | None = None  # returns a complaint

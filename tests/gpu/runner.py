@@ -15,7 +15,9 @@ from pathlib import Path
 
 from bench import machine, programs, tables
 from bench.results import steady_share, top_reason
-from cases import CASES, Outcome
+from cases import CASES, SOME, Outcome
+
+MODES = ("graph", "auto")
 
 
 def execute(command, environment, folder, seconds):
@@ -63,15 +65,12 @@ class Suite:
         self.programs = {}
         self.results = {}
 
-    def mode(self, case):
-        return self.options.mode or case.mode
-
     def environment(self, case, role, folder):
         settings = {"TORCHINDUCTOR_COMPILE_THREADS": "2", **case.environment}
-        if role != "cgshim":
+        if role not in MODES:
             return machine.environment([], settings)
         name = "rank%q{RANK}" if case.ranks else "%p"
-        knobs = {"CGSHIM_MODE": self.mode(case), "CGSHIM_STATS": f"{folder}/{name}.stats"}
+        knobs = {"CGSHIM_MODE": role, "CGSHIM_STATS": f"{folder}/{name}.stats"}
         if case.dump:
             knobs["CGSHIM_DUMP"] = f"{folder}/{name}.dump"
         library = self.options.build / "libcgshim.so"
@@ -87,22 +86,22 @@ class Suite:
         error = execute(command, self.environment(case, role, folder), folder, seconds)
         # Compile workers leave small dumps of their own.
         dumps = sorted(folder.glob("*.dump"), key=lambda dump: dump.stat().st_size)
-        for dump in dumps[-1:] if case.keep_dump else ():
+        for dump in dumps[-1:] if case.keep_dump and role == case.mode else ():
             shutil.copy(dump, self.options.out / f"{case.name}.jsonl")
         try:
             return read_outcome(error, folder)
         except ValueError as unreadable:
             return Outcome(error or f"unreadable output: {unreadable}", [], {}, [], [])
 
-    def complaints(self, case, plain, shimmed):
-        for role, outcome in ("plain", plain), ("cgshim", shimmed):
+    def complaints(self, case, mode, plain, shimmed):
+        for role, outcome in ("plain", plain), (mode, shimmed):
             if outcome and outcome.error:
                 yield f"{role}: {outcome.error}"
                 return
         if plain and not plain.lines:
             yield "it printed nothing to compare"
         if plain and plain.lines != shimmed.lines:
-            repeats = self.run(case, "plain_again").lines == plain.lines
+            repeats = self.run(case, f"plain_for_{mode}").lines == plain.lines
             yield "DIFFERENT OUTPUT" if repeats else "the plain program differs from itself"
         if len(shimmed.stats) != max(1, case.ranks):
             yield f"{len(shimmed.stats)} processes wrote stats with launches"
@@ -110,16 +109,19 @@ class Suite:
         for stats in shimmed.stats:
             if stats["pass_through"] and not case.faults:
                 yield f"passed through: {stats['pass_through']}"
-            if self.mode(case) == case.mode and steady_share(stats) < case.least_share:
+            if mode == case.mode and steady_share(stats) < case.least_share:
                 yield f"replayed under {case.least_share:.0%}"
+            # `auto` may choose to stop, but it begins with graphs.
+            if stats["replayed"] < min(SOME, case.least_share) * stats["launches"]:
+                yield "hardly anything was replayed"
         if case.check and (complaint := case.check(plain, shimmed)):
             yield complaint
 
-    def judge(self, case, plain, shimmed):
-        complaints = list(dict.fromkeys(self.complaints(case, plain, shimmed)))
-        self.results[case.name] = {
+    def judge(self, case, mode, plain, shimmed):
+        complaints = list(dict.fromkeys(self.complaints(case, mode, plain, shimmed)))
+        self.results[f"{case.name} {mode}"] = {
             "about": case.about,
-            "mode": self.mode(case),
+            "mode": mode,
             "same": plain
             and not plain.error
             and not shimmed.error
@@ -128,15 +130,20 @@ class Suite:
             "facts": {"plain": plain and plain.facts, "cgshim": shimmed.facts},
             "stats": shimmed.stats,
         }
-        print(f"{case.name}: {'FAILED' if complaints else 'passed'}", flush=True)
+        print(f"{case.name}, {mode}: {'FAILED' if complaints else 'passed'}", flush=True)
 
     def run_together(self, cases, processes):
         """Yields each time a case has been judged."""
         with ThreadPoolExecutor(processes) as runners, ThreadPoolExecutor(len(CASES)) as judges:
 
+            def judge(case, runs):
+                plain, *shimmed = (run.result() for run in runs)
+                for mode, outcome in zip(self.options.modes, shimmed):
+                    self.judge(case, mode, plain, outcome)
+
             def start(case):
-                runs = [runners.submit(self.run, case, role) for role in ("plain", "cgshim")]
-                return judges.submit(lambda: self.judge(case, *(run.result() for run in runs)))
+                roles = ("plain", *self.options.modes)
+                return judges.submit(judge, case, [runners.submit(self.run, case, r) for r in roles])
 
             for judged in as_completed([start(case) for case in cases]):
                 yield judged.result()
@@ -189,10 +196,11 @@ def parse_options():
     add = parser.add_argument
     add("names", nargs="*", default=["*"], metavar="GLOB", help="the cases to run (all)")
     add("--skip", action="append", default=[], metavar="GLOB", help="cases to leave out")
-    add("--mode", help="CGSHIM_MODE for every case; a share is asserted only in a case's own mode")
+    add("--mode", choices=MODES, help="only this CGSHIM_MODE (both)")
     add("--processes", type=int, default=max(2, len(os.sched_getaffinity(0)) * 3 // 4))
     add("--limit", type=int, default=240, metavar="SECONDS", help="then stop and report (240)")
     options = machine.parse_options(parser)
+    options.modes = [options.mode] if options.mode else MODES
     for glob in options.names + options.skip:
         if not matching([glob]):
             parser.error(f"no case matches {glob}")
@@ -217,9 +225,10 @@ def main():
             write_results(options.out, host, dict(suite.results))
             write_logs(options.out, suite.scratch)
     passed = sum(not result["complaints"] for result in suite.results.values())
-    print(tables.as_text(table(suite.results, lambda name, _: name)))
-    print(f"{passed} of {len(cases)} passed in {time.monotonic() - began:.0f} s: {options.out}")
-    return 0 if cases and passed == len(cases) else 1
+    print(tables.as_text(table(suite.results, lambda name, _: name.split()[0])))
+    runs = len(cases) * len(options.modes)
+    print(f"{passed} of {runs} passed in {time.monotonic() - began:.0f} s: {options.out}")
+    return 0 if cases and passed == runs else 1
 
 
 if __name__ == "__main__":

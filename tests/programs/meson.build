@@ -1,19 +1,40 @@
-nvcc = find_program('nvcc', cuda_include / '../bin/nvcc', required: false)
-kernel_images = []
-if nvcc.found()
-  kernel_images += custom_target(
-    input: 'kernels.cu',
-    output: 'kernels.fatbin',
-    depfile: 'kernels.d',
+kernel_headers = files(
+  'kernels/all.h',
+  'kernels/arguments.h',
+  'kernels/arithmetic.h',
+  'kernels/dialect.h',
+  'kernels/hazards.h',
+  'kernels/inputs.h',
+  'kernels/pointers.h',
+  'kernels/types.h',
+  'kernels/waiting.h',
+)
+
+# cgshim reads the kernels' real code, also where the simulated driver runs their twins in C.
+nvcc = find_program(
+  'nvcc',
+  cuda_include / '../bin/nvcc',
+  '/usr/local/cuda/bin/nvcc',
+  meson.project_source_root() / '.deps/nvcc/nvidia/cu13/bin/nvcc',
+)
+foreach name, flags : {
+  'kernels': [
+    '-gencode=arch=compute_75,code=compute_75',
+    '-gencode=arch=compute_90,code=[sm_90,compute_90]',
+  ],
+  'hazards': ['-gencode=arch=compute_90,code=sm_90', '-rdc=true', '-dlink'],
+}
+  custom_target(
+    input: name + '.cu',
+    output: name + '.fatbin',
+    depend_files: kernel_headers,
     command: [
       [nvcc, '-std=c++17', '-fatbin', '-I', meson.project_source_root()],
-      ['-gencode', 'arch=compute_75,code=compute_75'],
-      ['-gencode', 'arch=compute_90,code=[sm_90,compute_90]'],
-      ['-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'],
+      [flags, '@INPUT@', '-o', '@OUTPUT@'],
     ],
     build_by_default: true,
   )
-endif
+endforeach
 
 # A program that uses this also needs `link_depends: sim_driver`. It gets no run path, so the
 # environment alone decides whether it finds the simulated driver or a real one.
@@ -40,6 +61,8 @@ scenario_program = executable(
   'scenarios/contexts.c',
   'scenarios/errors.c',
   'scenarios/exits.c',
+  'scenarios/hazards.c',
+  'scenarios/images.c',
   'scenarios/launches.c',
   'scenarios/lifetimes.c',
   'scenarios/newer.c',

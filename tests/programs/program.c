@@ -1,6 +1,7 @@
 /* Checks, buffers and jobs for the test programs. */
 #include "tests/programs/program.h"
 
+#include <dlfcn.h>
 #include <libgen.h>
 #include <limits.h>
 #include <sys/mman.h>
@@ -38,16 +39,28 @@ CUcontext open_device(int ordinal)
     return context;
 }
 
-/* The build leaves it beside the test programs, if it found nvcc. */
-static const void *map_fatbin(void)
+/* For a program that lies outside the build, which can only run on the simulated driver. */
+static const void *stand_in_image(void)
 {
+    const char *(*get)(void) = (const char *(*)(void))dlsym(RTLD_DEFAULT, "sim_stand_in_image");
+    EXPECT(get != NULL);
+    return get();
+}
+
+const char *image_path(const char *name)
+{
+    static _Thread_local char path[PATH_MAX + 64];
     char program[PATH_MAX] = {0};
-    char path[PATH_MAX + 64];
     EXPECT(readlink("/proc/self/exe", program, sizeof program - 1) > 0);
-    snprintf(path, sizeof path, "%s/../programs/kernels.fatbin", dirname(program));
-    FILE *file = fopen(path, "re");
+    snprintf(path, sizeof path, "%s/../programs/%s", dirname(program), name);
+    return path;
+}
+
+const void *map_image(const char *name)
+{
+    FILE *file = fopen(image_path(name), "re");
     if (!file)
-        return "Only the simulated driver takes this for an image.";
+        return stand_in_image();
     fseek(file, 0, SEEK_END);
     const void *image = mmap(NULL, (size_t)ftell(file), PROT_READ, MAP_PRIVATE, fileno(file), 0);
     EXPECT(image != MAP_FAILED);
@@ -59,7 +72,7 @@ const void *kernel_image(void)
 {
     static _Thread_local const void *image;
     if (!image)
-        image = map_fatbin();
+        image = map_image("kernels.fatbin");
     return image;
 }
 
@@ -147,7 +160,12 @@ struct job job_create(void)
 
 void job_load(struct job *job)
 {
-    CHECK(cuModuleLoadData(&job->module, kernel_image()));
+    job_load_image(job, kernel_image());
+}
+
+void job_load_image(struct job *job, const void *image)
+{
+    CHECK(cuModuleLoadData(&job->module, image));
     job->stir = job_kernel(*job, "stir");
     job->twist = job_kernel(*job, "twist");
     job->absorb = job_kernel(*job, "absorb");

@@ -37,6 +37,10 @@ CUcontext open_device(int ordinal);
 /* The test kernels, for cuModuleLoadData or cuLibraryLoadData. */
 const void *kernel_image(void);
 
+/* An image that the build has left beside the test programs. */
+const char *image_path(const char *name);
+const void *map_image(const char *name);
+
 /* WORDS words of device memory, filled from the salt. It waits for the whole context. */
 CUdeviceptr new_buffer(uint32_t salt);
 
@@ -76,6 +80,7 @@ struct job job_create(void);
 
 /* Loads a fresh module for the job. */
 void job_load(struct job *job);
+void job_load_image(struct job *job, const void *image);
 
 /* The same job, on another stream or another buffer. */
 struct job job_on(struct job job, CUstream stream);

@@ -1,6 +1,8 @@
 /* The lists of kernels and device variables. Constructors fill them. */
 #include "tests/sim/code.h"
 
+#include <stdio.h>
+
 #include "tests/sim/sim.h"
 
 static struct kernel_code *kernels;
@@ -46,4 +48,13 @@ size_t code_argument_bytes(const struct kernel_code *code)
         return 0;
     const struct parameter *last = &code->parameters[code->parameter_count - 1];
     return last->offset + last->size;
+}
+
+const char *sim_stand_in_image(void)
+{
+    static _Thread_local char text[8192];
+    size_t length = (size_t)snprintf(text, sizeof text, ".version 8.0\n");
+    for (const struct kernel_code *code = kernels; code && length < sizeof text; code = code->next)
+        length += snprintf(text + length, sizeof text - length, ".entry %s() {}\n", code->name);
+    return text;
 }

@@ -1,6 +1,7 @@
 /* Device code as the simulator has it: C functions, found by name whatever image was loaded. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -41,11 +42,21 @@ const struct variable *code_find_variable(const char *name);
 size_t code_variable_bytes(void);
 size_t code_argument_bytes(const struct kernel_code *code);
 
+/* PTX that names every kernel, with an empty body. */
+__attribute__((visibility("default"))) const char *sim_stand_in_image(void);
+
 /* Ends the running kernel with a fault unless the device could make this access. */
 void kernel_uses(const void *address, size_t bytes, size_t alignment);
 
 /* Lets other threads run for a moment, and returns the time in nanoseconds. */
 uint64_t kernel_pause(void);
+
+/* These differ in a graph, as edges.h says. There a grid's number repeats at each launch, a late
+ * store and a store to host memory land after the last node, and a descriptor stays cached. */
+uint64_t kernel_grid_id(void);
+void kernel_store_late(uint32_t *word, uint32_t value);
+void kernel_store_plain(uint32_t *word, uint32_t value);
+uint32_t kernel_load_through(const void *map, bool acquires);
 
 static inline uint64_t volume(const unsigned extent[3])
 {

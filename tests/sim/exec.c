@@ -173,7 +173,7 @@ CUresult sim_cuGraphLaunch(CUgraphExec exec, CUstream stream)
         if (!exec->plan.steps[i].disabled && !is_wrong_in_graph(exec->plan.steps[i].op))
             ops[count++] = op_share(exec->plan.steps[i].op);
     queue_push_wait(stream, exec->last_launch);
-    queue_push(stream, ops, count);
+    queue_push_graph(stream, ops, count);
     exec->last_launch = queue_mark(stream);
     free(ops);
     return CUDA_SUCCESS;

@@ -7,3 +7,9 @@ CUresult sim_cuTexRefSetFlags(CUtexref reference, unsigned flags)
     (void)reference, (void)flags;
     return CUDA_SUCCESS;
 }
+
+CUresult sim_cuCtxEnablePeerAccess(CUcontext peer, unsigned flags)
+{
+    (void)peer, (void)flags;
+    return CUDA_SUCCESS;
+}

@@ -1,5 +1,6 @@
 /* Compiles the test kernels for the CPU, with the twin of the PTX in examples/demo.c. */
 #include "tests/programs/kernels/all.h"
+#include "tests/programs/kernels/hazards.h"
 
 KERNEL(demo_jacobi, (float *, next), (const float *, field), (uint32_t, side))
 {

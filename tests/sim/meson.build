@@ -6,6 +6,7 @@ sim_driver = shared_library(
   'code.c',
   'context.c',
   'device.c',
+  'edges.c',
   'entry.c',
   'errors.c',
   'event.c',

@@ -1,6 +1,7 @@
 /* Loads and unloads code. Any image holds every kernel and variable in code.h's lists. */
 #include "tests/sim/module.h"
 #include <stdio.h>
+#include <unistd.h>
 
 #include "tests/sim/heap.h"
 
@@ -81,6 +82,12 @@ CUresult sim_cuModuleLoadData(CUmodule *module, const void *image)
     TRY(context_current(&context));
     REQUIRE(module && image, CUDA_ERROR_INVALID_VALUE);
     return module_create(module, context);
+}
+
+CUresult sim_cuModuleLoad(CUmodule *module, const char *path)
+{
+    REQUIRE(path && access(path, R_OK) == 0, CUDA_ERROR_FILE_NOT_FOUND);
+    return sim_cuModuleLoadData(module, path);
 }
 
 CUresult sim_cuModuleUnload(CUmodule module)

@@ -3,11 +3,13 @@
 
 #include <signal.h>
 
+#include "tests/sim/edges.h"
 #include "tests/sim/stream.h"
 
 struct work {
     uint64_t serial;
     struct mark after;
+    bool is_graph;
     bool marked; /* someone may be waiting for it */
     struct work *prev, *next;
     size_t count;
@@ -50,12 +52,14 @@ static void run_first(CUstream stream)
     struct work *work = queue->work;
     CUcontext context = stream->object.context;
     mark_wait(work->after);
+    edges_begin(work->is_graph);
     for (size_t i = 0; i < work->count; i++) {
         CUresult fault = context->fault ? CUDA_SUCCESS : op_run(work->ops[i]);
         if (fault)
             context->fault = fault;
         op_release(work->ops[i]);
     }
+    edges_end();
     DL_DELETE(queue->work, work);
     if (queue->length-- == settings.queue_depth || work->marked)
         pthread_cond_broadcast(&progress);
@@ -150,7 +154,7 @@ static bool is_skipped(const struct op *op)
     return op->type == OP_EMPTY || (op->type == OP_KERNEL && settings.skip_kernels);
 }
 
-void queue_push(CUstream stream, struct op *const *ops, size_t count)
+static void push(CUstream stream, struct op *const *ops, size_t count, bool is_graph)
 {
     while (exclusive_drains || stream->queue.length >= settings.queue_depth)
         await_progress();
@@ -165,8 +169,19 @@ void queue_push(CUstream stream, struct op *const *ops, size_t count)
         }
         if (!work)
             work = append(stream, count - i);
+        work->is_graph = is_graph;
         work->ops[work->count++] = ops[i];
     }
+}
+
+void queue_push(CUstream stream, struct op *const *ops, size_t count)
+{
+    push(stream, ops, count, false);
+}
+
+void queue_push_graph(CUstream stream, struct op *const *ops, size_t count)
+{
+    push(stream, ops, count, true);
 }
 
 static bool is_busy(CUcontext context, uint64_t serial)

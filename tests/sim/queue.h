@@ -23,6 +23,7 @@ void queue_close(CUstream stream);
 
 /* Queues the operations as one entry and takes over their references. Blocks while it is full. */
 void queue_push(CUstream stream, struct op *const *ops, size_t count);
+void queue_push_graph(CUstream stream, struct op *const *ops, size_t count);
 
 /* Later work in the stream waits for the mark. */
 void queue_push_wait(CUstream stream, struct mark mark);

@@ -1,0 +1,288 @@
+#include "shim/guard/images.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "shim/engine/driver.h"
+#include "shim/report/thread.h"
+#include "tracker/table.h"
+
+enum {
+    /* Reading this much takes about as long as starting a thread and waking the caller's. */
+    SMALL_IMAGE_BYTES = 128 << 10,
+    PAGE_BYTES = 4096,
+};
+
+enum progress {
+    UNREAD,
+    QUEUED,
+    READING,
+    READ,
+};
+
+struct image {
+    const void *data;
+    enum progress progress;
+    enum image_error error;
+    struct traits traits;
+    struct image *prev, *next; /* in the queue */
+};
+
+struct handle {
+    const void *handle;
+    CUcontext context;
+    struct image *image;
+    bool is_alias;
+    UT_hash_handle hh;
+};
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t has_read;
+    struct handle *handles;
+    struct image *queue;
+    bool has_thread;
+    struct image_reader reader;
+} images = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, NULL, false, {{0}, NULL}};
+
+/* The driver reads only what it needs, so a size in a header may lead off the program's memory.
+ * The kernel copies this call's set in before it refuses the operation, so the error tells. */
+static bool is_readable(const void *start, size_t size)
+{
+    uintptr_t first = (uintptr_t)start;
+
+    if (first < PAGE_BYTES || size > UINTPTR_MAX - first)
+        return false;
+    for (uintptr_t page = first & -PAGE_BYTES; page < first + size; page += PAGE_BYTES)
+        if (syscall(SYS_rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) != 0 && errno == EFAULT)
+            return false;
+    return true;
+}
+
+static void add_target(CUdevice device)
+{
+    unsigned *targets = images.reader.targets;
+    int major = 0;
+    int minor = 0;
+    int i = 0;
+
+    if (driver.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device) ||
+        driver.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device))
+        return;
+    while (i < IMAGE_MAX_TARGETS - 1 && targets[i] && targets[i] != 10U * major + minor)
+        i++;
+    targets[i] = 10U * major + minor;
+}
+
+static void find_targets(void)
+{
+    int count = 0;
+
+    images.reader.is_readable = is_readable;
+    driver.cuDeviceGetCount(&count);
+    for (CUdevice device = 0; device < count; device++)
+        add_target(device);
+}
+
+static void scan(struct image *image)
+{
+    int saved_errno = errno;
+
+    image->error = image_scan(&images.reader, image->data, &image->traits);
+    errno = saved_errno;
+}
+
+static void *read_queue(void *unused)
+{
+    pthread_mutex_lock(&images.lock);
+    while (images.queue) {
+        struct image *image = images.queue;
+
+        DL_DELETE(images.queue, image);
+        image->progress = READING;
+        pthread_mutex_unlock(&images.lock);
+        scan(image);
+        pthread_mutex_lock(&images.lock);
+        image->progress = READ;
+        pthread_cond_broadcast(&images.has_read);
+    }
+    images.has_thread = false;
+    pthread_mutex_unlock(&images.lock);
+    return unused;
+}
+
+static void begin_reading(struct image *image)
+{
+    bool is_small = image_scan_size(&images.reader, image->data) <= SMALL_IMAGE_BYTES;
+
+    if (!is_small && !images.has_thread)
+        images.has_thread = thread_start(read_queue, "cgshim-read");
+    if (!is_small && images.has_thread) {
+        DL_APPEND(images.queue, image);
+        image->progress = QUEUED;
+    } else {
+        scan(image);
+        image->progress = READ;
+    }
+}
+
+static struct handle *find(const void *handle)
+{
+    struct handle *found;
+
+    HASH_FIND_PTR(images.handles, &handle, found);
+    return found;
+}
+
+static void free_image(struct image *image)
+{
+    while (image->progress == READING)
+        pthread_cond_wait(&images.has_read, &images.lock);
+    if (image->progress == QUEUED)
+        DL_DELETE(images.queue, image);
+    traits_free(&image->traits);
+    free(image);
+}
+
+/* An owner takes its aliases and its image with it. */
+static void remove_handle(struct handle *removed)
+{
+    struct image *image = removed->is_alias ? NULL : removed->image;
+    struct handle *handle;
+    struct handle *next;
+
+    HASH_ITER (hh, images.handles, handle, next) {
+        if (handle == removed || handle->image == image) {
+            HASH_DEL(images.handles,
+                     handle); // NOLINT(clang-analyzer-unix.Malloc): it misreads uthash
+            free(handle);
+        }
+    }
+    if (image)
+        free_image(image);
+}
+
+static bool insert(struct handle made)
+{
+    struct handle *handle = find(made.handle);
+
+    if (handle)
+        remove_handle(handle);
+    if (!(handle = malloc(sizeof *handle)))
+        return false;
+    *handle = made;
+    HASH_ADD_PTR(images.handles, handle, handle);
+    if (TABLE_ADDED(handle))
+        return true;
+    free(handle);
+    return false;
+}
+
+void images_add(const void *owner, CUcontext context, const void *image, bool is_preserved)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    struct image *made = malloc(sizeof *made);
+
+    images_remove(owner);
+    if (!made)
+        return;
+    pthread_once(&once, find_targets);
+    *made = (struct image){.data = image, .progress = is_preserved ? UNREAD : READ};
+    if (!is_preserved)
+        scan(made);
+    pthread_mutex_lock(&images.lock);
+    if (!insert((struct handle){.handle = owner, .context = context, .image = made}))
+        free_image(made);
+    pthread_mutex_unlock(&images.lock);
+}
+
+void images_add_file(const void *owner, CUcontext context, const char *path)
+{
+    int saved_errno = errno;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status;
+    size_t size = file >= 0 && fstat(file, &status) == 0 ? (size_t)status.st_size : 0;
+    /* One more byte ends a text. */
+    unsigned char *contents = scratch_map(size + 1);
+
+    if (contents && read(file, contents, size) == (ssize_t)size)
+        images_add(owner, context, contents, false);
+    else
+        images_remove(owner);
+    if (contents)
+        scratch_unmap(contents, size + 1);
+    if (file >= 0)
+        close(file);
+    errno = saved_errno;
+}
+
+void images_add_alias(const void *handle, CUcontext context, const void *known)
+{
+    pthread_mutex_lock(&images.lock);
+
+    const struct handle *original = find(known);
+    const struct handle *old = find(handle);
+
+    if (original && (!old || old->image != original->image))
+        insert((struct handle){
+            .handle = handle, .context = context, .image = original->image, .is_alias = true});
+    pthread_mutex_unlock(&images.lock);
+}
+
+const void *images_owner_of_kernel(CUkernel kernel)
+{
+    CUlibrary library;
+
+    if (driver.cuKernelGetLibrary && driver.cuKernelGetLibrary(&library, kernel) == CUDA_SUCCESS)
+        return library;
+    return kernel;
+}
+
+void images_remove(const void *owner)
+{
+    pthread_mutex_lock(&images.lock);
+
+    struct handle *handle = find(owner);
+
+    if (handle)
+        remove_handle(handle);
+    pthread_mutex_unlock(&images.lock);
+}
+
+void images_remove_context(CUcontext context)
+{
+    pthread_mutex_lock(&images.lock);
+    for (struct handle *handle = images.handles; handle;) {
+        if (handle->context == context) {
+            remove_handle(handle);
+            handle = images.handles;
+        } else {
+            handle = handle->hh.next;
+        }
+    }
+    pthread_mutex_unlock(&images.lock);
+}
+
+bool images_find(const void *handle, const char *kernel_name, struct code_facts *facts)
+{
+    pthread_mutex_lock(&images.lock);
+
+    const struct handle *found = find(handle);
+    struct image *image = found ? found->image : NULL;
+
+    if (image && image->progress == UNREAD)
+        begin_reading(image);
+
+    bool is_known = !image || image->progress == READ;
+
+    *facts = (struct code_facts){TRAIT_UNREADABLE, "was loaded where cgshim could not see it"};
+    if (image && is_known)
+        *facts = (struct code_facts){traits_find(&image->traits, kernel_name),
+                                     image_error_text(image->error)};
+    pthread_mutex_unlock(&images.lock);
+    return is_known;
+}

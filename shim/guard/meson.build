@@ -1,0 +1,1 @@
+guard_sources = files('guard.c', 'images.c', 'sharing.c')
