@@ -17,7 +17,7 @@ def call(name, *arguments):
 
 def load(name):
     module, function = c_void_p(), c_void_p()
-    call("cuModuleLoadData", byref(module), b"image")
+    call("cuModuleLoadData", byref(module), f".version 8.0 .entry {name}() {{}}".encode())
     call("cuModuleGetFunction", byref(function), module, name.encode())
     return function
 

@@ -38,7 +38,7 @@ void client_start(struct client *client)
     CHECK_CUDA(client->init(0));
     CHECK_CUDA(client->retain_context(&client->context, 0));
     CHECK_CUDA(client->set_context(client->context));
-    CHECK_CUDA(client->load_module(&module, "the simulated driver takes any image"));
+    CHECK_CUDA(client->load_module(&module, CLIENT_IMAGE));
     CHECK_CUDA(client->get_function(&client->kernel, module, "stir"));
     CHECK_CUDA(client->allocate(&client->data, WORDS * sizeof(uint32_t)));
     CHECK_CUDA(client->set_words(client->data, 1, WORDS));

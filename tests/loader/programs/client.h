@@ -8,6 +8,9 @@
 
 #include "tests/loader/programs/workload.h"
 
+/* The simulated driver ignores it, but cgshim replays only kernels whose code it has read. */
+#define CLIENT_IMAGE ".version 8.0 .entry stir() {} .entry twist() {} .entry fill() {}"
+
 #define CHECK(condition)                                                             \
     do {                                                                             \
         if (!(condition)) {                                                          \

@@ -64,7 +64,7 @@ static void reload(void)
     loop();
     CHECK_CUDA(cuFuncGetModule(&module, client.kernel));
     CHECK_CUDA(cuModuleUnload(module));
-    CHECK_CUDA(client.load_module(&module, "any image"));
+    CHECK_CUDA(client.load_module(&module, CLIENT_IMAGE));
     CHECK_CUDA(client.get_function(&client.kernel, module, "fill"));
     CHECK_CUDA(client.get_function(&client.kernel, module, "twist"));
     loop();

@@ -168,6 +168,8 @@ void hazards_exported(void)
     job_print(job);
     CHECK(cuMemFree(job.data));
     job.data = new_buffer(1);
+    /* Another first kernel, so that `auto` does not go by what it chose for the first loop. */
+    job.twist = job.stir;
     job_repeat(job);
     job_print(job);
 }
