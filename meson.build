@@ -62,6 +62,7 @@ hide_decompressors = '-Wl,--exclude-libs,liblz4.a:libzstd.a'
 libdl = cc.find_library('dl', required: false)
 threads = dependency('threads')
 
+subdir('util')
 subdir('tracker')
 subdir('shim')
 

@@ -8,6 +8,7 @@ executable(
   'tracker_bench',
   'tracker_bench.c',
   tracker_sources,
+  util_sources,
   include_directories: root_include,
   dependencies: uthash,
 )

@@ -1,8 +1,8 @@
-/* Stands in for shim/engine/submit.c in a build that drops launches, to measure the most that
+/* Stands in for shim/hooks/launch_path.c in a build that drops launches, to measure the most that
  * removing the driver's launch cost can give. Its results are garbage. It is never installed. */
 #include <stdlib.h>
 
-#include "shim/engine/submit.h"
+#include "shim/hooks/launch_path.h"
 
 static atomic_bool is_dropping;
 
@@ -13,7 +13,7 @@ void cgshim_bench_drop_launches(void)
     is_dropping = true;
 }
 
-CUresult submit_launch(const struct launch *launch)
+CUresult launch_path_enter(const struct launch *launch)
 {
     return is_dropping ? CUDA_SUCCESS : launch->forward(launch);
 }

@@ -14,7 +14,7 @@ LAYERS = {
     "cgshim's entry": re.compile(r"libcgshim"),
     "the driver's entry": re.compile(r"libcuda\."),
 }
-TRACKING = re.compile(r"(heap|watch|audit)_")  # how the rest of cgshim calls the tracker
+TRACKING = re.compile(r"(registry|watch|audit)_")  # how the rest of cgshim calls the tracker
 SMALL_FILE_BYTES = 32 << 20  # worth reading for its private symbols too
 BUSY_SHARE = 0.05  # of the busiest thread's samples outside system calls
 SYSTEM_CALL = "(system call)"

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "shim/report/clock.h"
-#include "tracker/hash.h"
-#include "tracker/tracker.h"
+#include "tracker/steps/tracker.h"
+#include "util/clock.h"
+#include "util/hash.h"
 
 enum {
     ROUNDS = 5,

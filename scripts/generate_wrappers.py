@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Turn shim/entry/api.txt into the exported wrappers and their table."""
+"""Turn shim/hooks/api.txt into the exported wrappers and their table."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-BANNER = "/* Generated from shim/entry/api.txt. */\n"
+BANNER = "/* Generated from shim/hooks/api.txt. */\n"
 
-# The oldest headers that we build with. Later prototypes are in shim/entry/api_newer.h.
+# The oldest headers that we build with. Later prototypes are in shim/hooks/api_newer.h.
 OLDEST_HEADERS = 13000
 
 # These need no prototype: one assembly stub serves them all.
@@ -123,7 +123,7 @@ def wrapper(index: int, function: Function, params: str) -> str:
 def header(functions: list[Function], prototypes: dict[str, str]) -> str:
     """Declare the hooks, so that the compiler checks each against every ABI that it serves."""
     lines = [BANNER, "#pragma once", "#include <cudaTypedefs.h>"]
-    lines += ['#include "shim/entry/api_newer.h"', "struct api;"]
+    lines += ['#include "shim/hooks/api_newer.h"', "struct api;"]
     lines += ["enum {", *(f"    API_INDEX_{f.symbol}," for f in functions), "    API_KNOWN", "};"]
     for function in functions:
         if function.kind in HOOK_CLASSES and not function.per_thread:
@@ -137,7 +137,7 @@ def header(functions: list[Function], prototypes: dict[str, str]) -> str:
 
 def source(functions: list[Function], prototypes: dict[str, str]) -> str:
     """Define the typed wrappers and the table."""
-    lines = [BANNER, '#include "shim/entry/calls.h"']
+    lines = [BANNER, '#include "shim/hooks/calls.h"']
     rows = []
     for index, function in enumerate(functions):
         address = "NULL" if function.kind == "pass" else f"(api_function)wrap_{function.symbol}"
@@ -154,7 +154,7 @@ def source(functions: list[Function], prototypes: dict[str, str]) -> str:
 
 
 def stubs(functions: list[Function]) -> str:
-    """List the assembly stubs for shim/entry/trampolines.S."""
+    """List the assembly stubs for shim/hooks/trampolines.S."""
     lines = [BANNER, f"#define API_KNOWN {len(functions)}"]
     lines += [f"stub {f.symbol}, {i}" for i, f in enumerate(functions) if f.kind in JUMP_CLASSES]
     lines += [f"front {f.symbol}" for f in functions if f.has_front]

@@ -1,21 +1,34 @@
 subdir('report')
 subdir('image')
+subdir('state')
 subdir('guard')
-subdir('watch')
-subdir('engine')
-subdir('entry')
+subdir('queue')
+subdir('policy')
+subdir('graph')
+subdir('submit')
+subdir('realign')
+subdir('diagnose')
+subdir('interpose')
+subdir('hooks')
+
+# All that needs no loader, so that unit tests can link it.
+engine_sources = [
+  [util_sources, tracker_sources, report_sources, image_sources, state_sources, guard_sources],
+  [queue_sources, policy_sources, graph_sources, submit_sources, realign_sources],
+  diagnose_sources,
+]
+shim_sources = [engine_sources, interpose_sources, hook_sources]
 
 # The launch path is many small functions in many files, and only whole-program inlining joins them.
 shim_flags = get_option('b_sanitize') == 'none' and cc.get_id() == 'gcc' ? ['-flto=auto'] : []
 
-# All but submit.c, which the benchmark's no-launch build replaces. With initial-exec TLS the
+# All but launch_path.c, which the benchmark's no-launch build replaces. With initial-exec TLS the
 # library needs nothing from the loader, and with NDEBUG utlist cannot abort the program.
 shim_core = static_library(
   'shim_core',
-  [tracker_sources, report_sources, image_sources, guard_sources],
-  [watch_sources, engine_sources, entry_sources],
+  shim_sources,
   c_args: shim_flags + ['-fno-plt', '-ftls-model=initial-exec', '-DNDEBUG'],
-  include_directories: [root_include, entry_include],
+  include_directories: [root_include, hook_include],
   dependencies: [cuda_headers, uthash, decompressors],
   gnu_symbol_visibility: 'hidden',
 )
@@ -30,4 +43,4 @@ shim = declare_dependency(
   dependencies: [cuda_headers, uthash, decompressors, libdl, threads],
 )
 
-libcgshim = shared_library('cgshim', submit_source, dependencies: shim, install: true)
+libcgshim = shared_library('cgshim', launch_path_source, dependencies: shim, install: true)

@@ -3,7 +3,7 @@
 #include "shim/guard/images.h"
 #include "shim/guard/sharing.h"
 #include "shim/report/log.h"
-#include "tracker/names.h"
+#include "util/names.h"
 
 static enum reason reason_for(unsigned traits)
 {

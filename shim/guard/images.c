@@ -7,9 +7,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "shim/engine/driver.h"
-#include "shim/report/thread.h"
-#include "tracker/table.h"
+#include "shim/state/driver.h"
+#include "util/table.h"
+#include "util/thread.h"
 
 enum {
     /* Reading this much takes about as long as starting a thread and waking the caller's. */

@@ -6,9 +6,9 @@
 #include <sys/param.h>
 
 #include "shim/report/log.h"
-#include "shim/watch/heap.h"
-#include "tracker/ranges.h"
-#include "tracker/table.h"
+#include "shim/state/registry.h"
+#include "util/ranges.h"
+#include "util/table.h"
 
 enum {
     PAGE_SHIFT = 21,
@@ -75,7 +75,7 @@ void sharing_add_allocation(uint64_t address)
 {
     struct allocation found;
 
-    if (heap_find_live(address, &found))
+    if (registry_find_live(address, &found))
         sharing_add(found.base, found.size, found.context);
     else
         sharing_extend_to_all("a pointer to shared memory in a device variable");

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "tracker/hash.h"
+#include "util/hash.h"
 
 typedef int32_t origin;
 

@@ -2,7 +2,7 @@
 
 #include "shim/image/ptx_tma.h"
 #include "shim/image/ptx_tokens.h"
-#include "tracker/hash.h"
+#include "util/hash.h"
 
 enum {
     MANAGED_BITS = 1 << 15

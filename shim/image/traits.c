@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "tracker/hash.h"
+#include "util/hash.h"
 
 #define TRAIT_BITS UINT64_C(0xff)
 

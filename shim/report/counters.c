@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "shim/report/clock.h"
+#include "util/clock.h"
 
 enum {
     SLOT_BITS = 3,

@@ -8,10 +8,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "shim/report/clock.h"
 #include "shim/report/log.h"
 #include "shim/report/output.h"
 #include "shim/report/process.h"
+#include "util/clock.h"
 
 enum {
     FORMAT_VERSION = 1,

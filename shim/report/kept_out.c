@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "tracker/hash.h"
-#include "tracker/names.h"
+#include "util/hash.h"
+#include "util/names.h"
 
 enum {
     SLOTS = 4096,

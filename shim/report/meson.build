@@ -12,5 +12,4 @@ report_sources = parser_sources + files(
   'output.c',
   'process.c',
   'stats.c',
-  'thread.c',
 )

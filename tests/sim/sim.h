@@ -15,7 +15,7 @@
 
 #include "tests/sim/each.h"
 #include "tests/sim/future.h"
-#include "tracker/table.h"
+#include "util/table.h"
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shim/engine/driver.h"
+#include "shim/state/driver.h"
 
 enum {
     MOST_SITES = 512,

@@ -22,10 +22,10 @@ wrapped += ['pthread_create', 'atexit', 'driver_resolve']
 faulty_library = shared_library(
   'cgshim_faulty',
   'inject.c',
-  [submit_source, tracker_sources, report_sources, image_sources, guard_sources],
-  [watch_sources, engine_sources, entry_sources],
+  launch_path_source,
+  shim_sources,
   link_args: '-Wl,-Bsymbolic-functions,-z,now,-z,nodelete,--exclude-libs,ALL,--wrap=' + ',--wrap='.join(wrapped),
-  include_directories: [root_include, entry_include],
+  include_directories: [root_include, hook_include],
   dependencies: [cuda_headers, uthash, decompressors, libdl, threads],
   gnu_symbol_visibility: 'hidden',
 )

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
-#include "shim/engine/ranks.h"
+#include "util/ranks.h"
 
 static void clear_environment(void)
 {

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "tracker/shifts.h"
+#include "shim/realign/shifts.h"
 
 enum {
     FIRST = 0x10000,

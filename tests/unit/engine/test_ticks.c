@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "shim/engine/ticks.h"
+#include "util/ticks.h"
 
 static const struct reading before = {.ns = 1000, .ticks = 50000};
 static const struct reading after = {.ns = 2000, .ticks = 53000};

@@ -8,7 +8,7 @@ endif
 report_tests = executable(
   'test_report',
   report_sources,
-  '../../../tracker/names.c',
+  '../../../util/names.c',
   'scratch.c',
   'test_dump.c',
   'test_json.c',

@@ -3,7 +3,7 @@
 
 #include <criterion/criterion.h>
 
-#include "tracker/hash.h"
+#include "util/hash.h"
 
 struct program program;
 

@@ -1,7 +1,7 @@
 /* A make-believe program that runs under a tracker, one to a test. */
 #pragma once
 
-#include "tracker/tracker.h"
+#include "tracker/steps/tracker.h"
 
 enum {
     KERNEL_COUNT = 64,

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "tests/unit/tracker/program.h"
-#include "tracker/names.h"
+#include "util/names.h"
 
 static const struct {
     const char *symbol;

@@ -1,8 +1,8 @@
 /* The shortcut past the allocation table must answer as the table does. */
 #include <criterion/criterion.h>
 
-#include "tracker/hash.h"
-#include "tracker/pages.h"
+#include "tracker/memory/pages.h"
+#include "util/hash.h"
 
 #define PAGE ((uint64_t)PAGE_BYTES)
 

@@ -1,6 +1,0 @@
-/* Holds a launch if it can be held, and otherwise flushes and forwards it. */
-#pragma once
-
-#include "shim/engine/op.h"
-
-CUresult dispatch_launch(const struct launch *launch);

@@ -1,0 +1,6 @@
+graph_sources = files(
+  'cache.c',
+  'graph.c',
+  'seen_counts.c',
+  'variants.c',
+)

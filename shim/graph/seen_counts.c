@@ -1,0 +1,37 @@
+#include "shim/graph/seen_counts.h"
+
+#include <string.h>
+
+enum {
+    MOST_SETBACKS = 12
+};
+
+struct seen_count *seen_counts_find(struct seen_counts *sightings, uint64_t shape)
+{
+    struct seen_count *set = sightings->sets[shape % SEEN_SETS];
+    size_t way = 0;
+
+    while (way < SEEN_WAYS - 1 && set[way].shape != shape)
+        way++;
+
+    struct seen_count found =
+        set[way].shape == shape ? set[way] : (struct seen_count){.shape = shape};
+
+    memmove(set + 1, set, way * sizeof *set);
+    set[0] = found;
+    return set;
+}
+
+bool seen_count_is_warm(const struct seen_count *sighting, uint32_t warmup)
+{
+    return sighting->count >= (uint64_t)warmup << sighting->setbacks;
+}
+
+void seen_count_note_loss(struct seen_count *sighting, bool had_paid)
+{
+    sighting->count = 0;
+    if (had_paid)
+        sighting->setbacks = 0;
+    else if (sighting->setbacks < MOST_SETBACKS)
+        sighting->setbacks++;
+}

@@ -1,0 +1,91 @@
+#include "shim/hooks/calls.h"
+
+#include "shim/diagnose/audit.h"
+#include "shim/diagnose/audit_binding.h"
+#include "shim/guard/sharing.h"
+#include "shim/state/bypass.h"
+#include "shim/state/faults.h"
+#include "shim/state/loaded.h"
+#include "shim/submit/builder.h"
+#include "shim/submit/flush.h"
+#include "shim/submit/invalidate.h"
+
+void calls_begin_on_stream(struct api *api, CUstream stream)
+{
+    flush(&api->cause, stream);
+    builder_keep_off();
+}
+
+CUresult calls_end_on_stream(CUresult result)
+{
+    builder_allow();
+    return faults_check(result);
+}
+
+void calls_begin_wait(struct api *api, CUstream stream)
+{
+    flush_for_wait(&api->cause, stream);
+}
+
+CUresult calls_end_wait(CUresult result)
+{
+    if (result == CUDA_SUCCESS)
+        builder_run_after_wait();
+    return faults_check_wait(result);
+}
+
+void calls_begin_load(struct api *api, const void *owner, const char *name)
+{
+    if (loaded_note(owner, name))
+        flush(&api->cause, NO_STREAM);
+}
+
+void calls_begin_alloc(struct api *api, CUstream stream)
+{
+    flush(&api->cause, stream ? stream : NO_STREAM);
+}
+
+bool calls_should_retry(CUresult result)
+{
+    return faults_check(result) == CUDA_ERROR_OUT_OF_MEMORY && invalidate_graphs();
+}
+
+static CUresult missing(void)
+{
+    return API_MISSING;
+}
+
+static void prepare_jump(struct api *api, void *first_argument)
+{
+    if (api->class == API_RESET) {
+        flush_and_pause(&api->cause);
+        invalidate_everything("a context's settings changed");
+        flush_resume();
+        return;
+    }
+    if (api->class == API_NOGRAPH)
+        builder_disable("the program uses texture or surface references");
+    if (api->class == API_SHARES)
+        sharing_extend_to_all(api->cause.name);
+    if (api->class == API_UNSAFE)
+        bypass_for_good("the program calls a newer form of a function that cgshim must understand");
+    /* The audit must not judge by what may be out of date. A call that changes an executable graph
+     * names it first, and any other value matches none. */
+    if (api->class == API_GRAPH) {
+        audit_forget_given();
+        audit_forget(first_argument);
+    }
+    flush(&api->cause, NULL);
+}
+
+void *route_call(unsigned index, void *first_argument)
+{
+    struct api *api = &api_table[index];
+    api_function real = api_real(api);
+
+    if (!real)
+        return (void *)missing;
+    if (api_intercepts(api))
+        prepare_jump(api, first_argument);
+    return (void *)real;
+}

@@ -1,0 +1,118 @@
+/* Kernel launches, and the launch of the program's own graphs. */
+#include "shim/hooks/launch_hooks.h"
+
+#include "shim/diagnose/audit.h"
+#include "shim/hooks/calls.h"
+#include "shim/hooks/launch_path.h"
+#include "shim/hooks/runtime.h"
+#include "shim/state/driver.h"
+
+static CUresult forward_plain(const struct launch *launch)
+{
+    return ((PFN_cuLaunchKernel_v4000)launch->real)(
+        launch->handle, launch->grid[0], launch->grid[1], launch->grid[2], launch->block[0],
+        launch->block[1], launch->block[2], launch->shared_bytes, launch->stream, launch->params,
+        launch->extra);
+}
+
+static CUresult forward_cooperative(const struct launch *launch)
+{
+    return ((PFN_cuLaunchCooperativeKernel_v9000)launch->real)(
+        launch->handle, launch->grid[0], launch->grid[1], launch->grid[2], launch->block[0],
+        launch->block[1], launch->block[2], launch->shared_bytes, launch->stream, launch->params);
+}
+
+static CUresult forward_with_config(const struct launch *launch)
+{
+    return ((PFN_cuLaunchKernelEx_v11060)launch->real)(launch->config, launch->handle,
+                                                       launch->params, launch->extra);
+}
+
+static CUresult submit(struct api *api, struct launch *launch)
+{
+    launch->real = atomic_load_explicit(&api->real, memory_order_relaxed);
+    launch->cause = &api->cause;
+    launch->stream = api_stream(api, launch->stream);
+    return runtime_claims(launch) ? launch->forward(launch) : launch_path_enter(launch);
+}
+
+CUresult launch_hooks_submit_plain(struct launch *launch)
+{
+    launch->forward = forward_plain;
+    launch->real = (api_function)driver.cuLaunchKernel;
+    launch->cause = &api_table[API_INDEX_cuLaunchKernel].cause;
+    return launch_path_enter(launch);
+}
+
+CUresult on_cuLaunchKernel(struct api *api, PFN_cuLaunchKernel_v4000 real, CUfunction f,
+                           unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ,
+                           unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ,
+                           unsigned int sharedMemBytes, CUstream hStream, void **kernelParams,
+                           void **extra)
+{
+    (void)real;
+    return submit(api, &(struct launch){
+                           .handle = f,
+                           .stream = hStream,
+                           .grid = {gridDimX, gridDimY, gridDimZ},
+                           .block = {blockDimX, blockDimY, blockDimZ},
+                           .shared_bytes = sharedMemBytes,
+                           .params = kernelParams,
+                           .extra = extra,
+                           .forward = forward_plain,
+                       });
+}
+
+CUresult on_cuLaunchCooperativeKernel(struct api *api, PFN_cuLaunchCooperativeKernel_v9000 real,
+                                      CUfunction f, unsigned int gridDimX, unsigned int gridDimY,
+                                      unsigned int gridDimZ, unsigned int blockDimX,
+                                      unsigned int blockDimY, unsigned int blockDimZ,
+                                      unsigned int sharedMemBytes, CUstream hStream,
+                                      void **kernelParams)
+{
+    (void)real;
+    return submit(api, &(struct launch){
+                           .handle = f,
+                           .stream = hStream,
+                           .grid = {gridDimX, gridDimY, gridDimZ},
+                           .block = {blockDimX, blockDimY, blockDimZ},
+                           .shared_bytes = sharedMemBytes,
+                           .is_unsupported = true,
+                           .params = kernelParams,
+                           .forward = forward_cooperative,
+                       });
+}
+
+CUresult on_cuLaunchKernelEx(struct api *api, PFN_cuLaunchKernelEx_v11060 real,
+                             const CUlaunchConfig *config, CUfunction f, void **kernelParams,
+                             void **extra)
+{
+    if (!config)
+        return real(config, f, kernelParams, extra);
+
+    struct launch launch = {
+        .handle = f,
+        .stream = config->hStream,
+        .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
+        .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
+        .shared_bytes = config->sharedMemBytes,
+        .params = kernelParams,
+        .extra = extra,
+        .forward = forward_with_config,
+        .config = config,
+    };
+
+    launch.is_unsupported = !attributes_read(&launch.attributes, config->attrs, config->numAttrs);
+    return submit(api, &launch);
+}
+
+CUresult on_cuGraphLaunch(struct api *api, PFN_cuGraphLaunch_v10000 real, CUgraphExec hGraphExec,
+                          CUstream hStream)
+{
+    CUresult verdict = audit_check_launch(hGraphExec);
+
+    if (verdict != CUDA_SUCCESS)
+        return verdict;
+    calls_begin_on_stream(api, api_stream(api, hStream));
+    return calls_end_on_stream(real(hGraphExec, hStream));
+}

@@ -1,0 +1,56 @@
+#include "shim/hooks/launch_path.h"
+
+#include <stdlib.h>
+
+#include "shim/diagnose/watch.h"
+#include "shim/realign/realign.h"
+#include "shim/report/knobs.h"
+#include "shim/state/args.h"
+#include "shim/state/kernels.h"
+#include "shim/state/loaded.h"
+#include "shim/submit/dispatch.h"
+#include "shim/submit/flush.h"
+
+static void show_to_tracker(const struct launch_args *args, const struct shift_plan *plan)
+{
+    uint64_t copied[MAX_SHIFTS];
+
+    for (uint32_t i = 0; i < plan->count; i++)
+        copied[i] = plan->shifts[i].base;
+    watch_launch(args->kernel, args->bytes, args->size, copied, plan->count);
+}
+
+SLOW_PATH static CUresult inspect_and_dispatch(const struct launch *launch)
+{
+    /* Asking about a kernel may load it, as its first launch would: after a flush. */
+    if (loaded_note(launch->handle, NULL))
+        flush_for_launch(launch->cause, launch->stream);
+
+    /* Too large for the stack of a thread that we know nothing about. */
+    struct launch_args args = {kernels_find(launch->handle), malloc(KERNEL_MAX_ARGS_SIZE), 0};
+    struct shift_plan plan = {0};
+    int size = args.kernel && args.bytes
+                   ? args_pack_either(args.kernel, launch->params, launch->extra, args.bytes)
+                   : -1;
+
+    if (size < 0)
+        args.kernel = NULL;
+    else
+        args.size = (uint32_t)size;
+    if (args.kernel && knobs.realign == REALIGN_COPY)
+        realign_plan(&plan, launch, &args);
+    if (watch_enabled)
+        show_to_tracker(&args, &plan);
+
+    CUresult result = plan.count ? realign_launch(&plan, launch, &args) : dispatch_launch(launch);
+
+    free(args.bytes);
+    return result;
+}
+
+CUresult launch_path_enter(const struct launch *launch)
+{
+    if (watch_enabled || knobs.realign == REALIGN_COPY)
+        return inspect_and_dispatch(launch);
+    return dispatch_launch(launch);
+}

@@ -1,0 +1,39 @@
+hook_include = include_directories('.')
+
+hook_sources = [
+  custom_target(
+    'wrappers',
+    input: [
+      files('../../scripts/generate_wrappers.py', 'api.txt', 'api_newer.h'),
+      cuda_include / 'cudaTypedefs.h',
+    ],
+    output: ['api_table.h', 'api_table.c', 'api_stubs.h'],
+    command: [python, '@INPUT@', '@OUTPUT@'],
+  ),
+]
+
+hook_sources += files(
+  'api.c',
+  'attachments.c',
+  'calls.c',
+  'captures.c',
+  'event_hooks.c',
+  'function_hooks.c',
+  'graph_hooks.c',
+  'image_hooks.c',
+  'launch_hooks.c',
+  'lifetime_hooks.c',
+  'lookups.c',
+  'memory_hooks.c',
+  'process.c',
+  'query_hooks.c',
+  'runtime.c',
+  'sharing_hooks.c',
+  'stream_hooks.c',
+  'trampolines.S',
+  'transfer_hooks.c',
+  'unhooked.c',
+  'unknown.c',
+)
+
+launch_path_source = files('launch_path.c')

@@ -1,0 +1,225 @@
+/* CUDA may be used before our constructors run. No dl* call is made under a lock or a once-guard.
+ */
+#include "shim/hooks/process.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "shim/diagnose/audit.h"
+#include "shim/diagnose/watch.h"
+#include "shim/hooks/api.h"
+#include "shim/hooks/unhooked.h"
+#include "shim/interpose/loader.h"
+#include "shim/queue/queue.h"
+#include "shim/report/dump.h"
+#include "shim/report/log.h"
+#include "shim/state/bypass.h"
+#include "shim/state/driver.h"
+#include "shim/submit/shutdown.h"
+#include "shim/submit/worker.h"
+
+/* The first with cuFuncGetParamInfo. */
+enum {
+    OLDEST_DRIVER = 12040
+};
+
+/* glibc's, for C++'s thread_local. No C header declares it. */
+int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *in_library);
+
+_Atomic enum role process_current_role = ROLE_WAITING;
+atomic_bool process_needs_rescan;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool has_decided;
+static bool has_files;
+static bool is_watching;
+static atomic_bool may_hold;
+static _Thread_local bool is_exiting;
+
+static void open_files(void)
+{
+    stats_start();
+    dump_start();
+    has_files = true;
+}
+
+/* A child that is forked before CUDA starts may use it, unless a lost thread has left us half set
+ * up. In any other, CUDA is unusable, and what is held is the parent's to send. */
+static void settle_child(void)
+{
+    if (process_current_role == ROLE_WAITING && pthread_mutex_trylock(&lock) == 0) {
+        pthread_mutex_unlock(&lock);
+        return;
+    }
+    process_current_role = ROLE_ASIDE;
+    has_decided = true;
+    has_files = false;
+}
+
+static void add_fork_handler(void)
+{
+    pthread_atfork(NULL, NULL, settle_child);
+}
+
+static void decide(const char *other_hook)
+{
+    knobs_load();
+    if (knobs.mode == MODE_OFF && !knobs.stats && !knobs.dump) {
+        process_current_role = ROLE_ASIDE;
+    } else if (other_hook) {
+        process_current_role = ROLE_ASIDE;
+        log_warn("standing aside: %s also hooks the driver or dlsym, and must see every call",
+                 other_hook);
+        open_files();
+        stats_note_pass_through("another library hooks the driver or dlsym");
+    }
+}
+
+bool process_takes_calls(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    if (!has_decided) {
+        const char *other_hook = unhooked_find_other_hook();
+
+        pthread_once(&once, add_fork_handler);
+        pthread_mutex_lock(&lock);
+        if (!has_decided)
+            decide(other_hook);
+        has_decided = true;
+        pthread_mutex_unlock(&lock);
+    }
+    return process_current_role != ROLE_ASIDE;
+}
+
+/* Registered after the driver's own exit handlers, so it runs before them. */
+static void stop_holding(void)
+{
+    /* Later handlers unload code and release contexts, and must not wait for a blocked engine. */
+    if (process_current_role == ROLE_ACTIVE && may_hold && !shutdown_engine())
+        process_current_role = ROLE_ASIDE;
+    may_hold = false;
+}
+
+static void note_exit(void *unused)
+{
+    (void)unused;
+    is_exiting = true;
+}
+
+/* exit() runs the destructors of its thread's variables before any handler. */
+__attribute__((constructor)) static void watch_main_thread(void)
+{
+    if (gettid() == getpid())
+        __cxa_thread_atexit_impl(note_exit, NULL, &has_files);
+}
+
+bool process_allows_teardown_hook(void)
+{
+    if (is_exiting)
+        stop_holding();
+    return process_current_role == ROLE_ACTIVE;
+}
+
+static bool launches_block(void)
+{
+    const char *value = getenv("CUDA_LAUNCH_BLOCKING");
+
+    return value && value[strspn(value, " 0")] != '\0';
+}
+
+static enum role start(bool has_all_functions)
+{
+    int version = 0;
+
+    open_files();
+    if (knobs.mode == MODE_OFF || knobs.mode == MODE_OBSERVE) {
+        bypass_begin(REASON_MODE);
+        knobs.realign = REALIGN_REBIND;
+    }
+    if (knobs.mode == MODE_OFF)
+        return ROLE_COUNTING;
+    if (!has_all_functions || driver.cuDriverGetVersion(&version) != CUDA_SUCCESS ||
+        version < OLDEST_DRIVER) {
+        bypass_for_good("the driver is older than CUDA 12.4");
+        knobs.realign = REALIGN_REBIND;
+        return ROLE_COUNTING;
+    }
+    watch_start();
+    is_watching = true;
+    if (knobs.mode == MODE_OBSERVE)
+        return ROLE_ACTIVE;
+    if (launches_block())
+        bypass_for_good("CUDA_LAUNCH_BLOCKING is set");
+    else if (!queue_create() || atexit(stop_holding) != 0 || !worker_start())
+        bypass_for_good("there is no memory for the queue or its thread");
+    else
+        may_hold = true;
+    return ROLE_ACTIVE;
+}
+
+static bool cuda_is_initialised(void)
+{
+    __typeof__(cuCtxGetCurrent) *get_context =
+        (__typeof__(get_context))loader_driver_symbol("cuCtxGetCurrent");
+    CUcontext context;
+
+    return get_context && get_context(&context) != CUDA_ERROR_NOT_INITIALIZED;
+}
+
+static void start_once(void)
+{
+    struct driver found;
+    bool has_all_functions = driver_resolve(&found, loader_driver_symbol);
+
+    pthread_mutex_lock(&lock);
+    if (process_current_role == ROLE_WAITING) {
+        driver = found;
+        process_needs_rescan = true;
+        process_current_role = start(has_all_functions);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+enum role process_settle_role(void)
+{
+    /* Not only at cuInit, since the runtime has private ways into the driver. */
+    if (process_current_role == ROLE_WAITING && process_takes_calls() && cuda_is_initialised())
+        start_once();
+
+    enum role role = process_current_role;
+
+    if (role == ROLE_ACTIVE && process_needs_rescan)
+        unhooked_check();
+    else if (role != ROLE_ACTIVE && role != ROLE_WAITING)
+        process_needs_rescan = false;
+    return role;
+}
+
+CUresult on_cuInit(struct api *api, PFN_cuInit_v2000 real, unsigned int Flags)
+{
+    CUresult result = real(Flags);
+
+    (void)api;
+    if (result == CUDA_SUCCESS)
+        start_once();
+    return result;
+}
+
+/* Later than any atexit handler, so the launches that those make are counted. */
+__attribute__((destructor)) static void finish(void)
+{
+    /* A hook in front of us may have kept every call from us. Say so. */
+    if (!has_decided && loader_driver_symbol("cuInit") && cuda_is_initialised())
+        process_takes_calls();
+    if (!has_files)
+        return;
+    dump_use_reserve();
+    if (is_watching) {
+        watch_finish();
+        audit_finish();
+    }
+    stats_finish();
+}

@@ -1,0 +1,109 @@
+/* The memsets and copies that can be held, and the uploads that can carry a pointer. */
+#include "shim/guard/sharing.h"
+#include "shim/hooks/calls.h"
+#include "shim/state/driver.h"
+#include "shim/submit/transfers.h"
+
+/* Returns whether it is held. If not, the call is to be forwarded, and then ended on its stream. */
+static bool hold(struct api *api, enum op_kind kind, CUdeviceptr to, uint64_t from, size_t count,
+                 unsigned element_size, CUstream stream)
+{
+    const struct transfer transfer = {to, from, count * (element_size ? element_size : 1),
+                                      element_size};
+
+    stream = api_stream(api, stream);
+    if (count < TRANSFER_MAX_COUNT && transfers_try_hold(kind, &transfer, stream))
+        return true;
+    calls_begin_on_stream(api, stream);
+    return false;
+}
+
+CUresult on_cuMemsetD8Async(struct api *api, PFN_cuMemsetD8Async_v3020 real,
+                            CUdeviceptr_v2 dstDevice, unsigned char uc, size_t N, CUstream hStream)
+{
+    if (hold(api, OP_MEMSET, dstDevice, uc, N, sizeof uc, hStream))
+        return CUDA_SUCCESS;
+    return calls_end_on_stream(real(dstDevice, uc, N, hStream));
+}
+
+CUresult on_cuMemsetD16Async(struct api *api, PFN_cuMemsetD16Async_v3020 real,
+                             CUdeviceptr_v2 dstDevice, unsigned short us, size_t N,
+                             CUstream hStream)
+{
+    if (hold(api, OP_MEMSET, dstDevice, us, N, sizeof us, hStream))
+        return CUDA_SUCCESS;
+    return calls_end_on_stream(real(dstDevice, us, N, hStream));
+}
+
+CUresult on_cuMemsetD32Async(struct api *api, PFN_cuMemsetD32Async_v3020 real,
+                             CUdeviceptr_v2 dstDevice, unsigned int ui, size_t N, CUstream hStream)
+{
+    if (hold(api, OP_MEMSET, dstDevice, ui, N, sizeof ui, hStream))
+        return CUDA_SUCCESS;
+    return calls_end_on_stream(real(dstDevice, ui, N, hStream));
+}
+
+CUresult on_cuMemcpyDtoDAsync_v2(struct api *api, PFN_cuMemcpyDtoDAsync_v3020 real,
+                                 CUdeviceptr_v2 dstDevice, CUdeviceptr_v2 srcDevice,
+                                 size_t ByteCount, CUstream hStream)
+{
+    if (hold(api, OP_COPY, dstDevice, srcDevice, ByteCount, 0, hStream))
+        return CUDA_SUCCESS;
+    return calls_end_on_stream(real(dstDevice, srcDevice, ByteCount, hStream));
+}
+
+static CUresult note_upload(CUresult result, CUdeviceptr to, const void *from, size_t bytes)
+{
+    if (result == CUDA_SUCCESS)
+        sharing_note_upload(to, from, bytes);
+    return result;
+}
+
+/* For a copy whose direction follows from its addresses. */
+static CUresult note_copy(CUresult result, CUdeviceptr to, CUdeviceptr from, size_t bytes)
+{
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = CU_MEMORYTYPE_DEVICE;
+
+    if (result != CUDA_SUCCESS || bytes > SHARING_LARGEST_UPLOAD ||
+        driver.cuPointerGetAttributes(1, &attribute, (void *[]){&type}, from) != CUDA_SUCCESS ||
+        (type != 0 && type != CU_MEMORYTYPE_HOST) ||
+        driver_pointer_attribute(attribute, to) != CU_MEMORYTYPE_DEVICE)
+        return result;
+    return note_upload(result, to, (const void *)(uintptr_t)from, bytes);
+}
+
+CUresult on_cuMemcpyHtoDAsync_v2(struct api *api, PFN_cuMemcpyHtoDAsync_v3020 real,
+                                 CUdeviceptr_v2 dstDevice, const void *srcHost, size_t ByteCount,
+                                 CUstream hStream)
+{
+    CUresult result = hold(api, OP_UPLOAD, dstDevice, (uintptr_t)srcHost, ByteCount, 0, hStream)
+                          ? CUDA_SUCCESS
+                          : calls_end_on_stream(real(dstDevice, srcHost, ByteCount, hStream));
+
+    return note_upload(result, dstDevice, srcHost, ByteCount);
+}
+
+/* It is held only if both ends are device memory. */
+CUresult on_cuMemcpyAsync(struct api *api, PFN_cuMemcpyAsync_v4000 real, CUdeviceptr_v2 dst,
+                          CUdeviceptr_v2 src, size_t ByteCount, CUstream hStream)
+{
+    if (hold(api, OP_COPY, dst, src, ByteCount, 0, hStream))
+        return CUDA_SUCCESS;
+    return note_copy(calls_end_on_stream(real(dst, src, ByteCount, hStream)), dst, src, ByteCount);
+}
+
+CUresult on_cuMemcpyHtoD_v2(struct api *api, PFN_cuMemcpyHtoD_v3020 real, CUdeviceptr_v2 dstDevice,
+                            const void *srcHost, size_t ByteCount)
+{
+    calls_begin_wait(api, api_stream(api, NULL));
+    return calls_end_wait(
+        note_upload(real(dstDevice, srcHost, ByteCount), dstDevice, srcHost, ByteCount));
+}
+
+CUresult on_cuMemcpy(struct api *api, PFN_cuMemcpy_v4000 real, CUdeviceptr_v2 dst,
+                     CUdeviceptr_v2 src, size_t ByteCount)
+{
+    calls_begin_wait(api, api_stream(api, NULL));
+    return calls_end_wait(note_copy(real(dst, src, ByteCount), dst, src, ByteCount));
+}

@@ -1,0 +1,240 @@
+#include "shim/hooks/unhooked.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "shim/hooks/api.h"
+#include "shim/interpose/loader.h"
+#include "shim/interpose/objects.h"
+#include "shim/report/log.h"
+#include "shim/state/bypass.h"
+#include "shim/submit/flush.h"
+#include "util/clock.h"
+
+/* We jump to dlopen, so we never see it return. Another thread's may take this long to show. */
+enum {
+    LOAD_PATIENCE_NS = NS_PER_S
+};
+
+/* These launch kernels of the program's without the public functions. */
+static const char *const opaque_libraries[] = {"libnvoptix.", "libnvcuvid.", "libnvidia-encode."};
+
+static _Atomic(const char *) found_road;
+static _Atomic uint64_t last_load_ns;
+static _Thread_local uint64_t own_load_ns;
+
+/* The loader numbers the objects that it adds. All of these are such numbers. */
+static _Atomic uint64_t checked_until;
+static _Atomic uint64_t deep_from = UINT64_MAX;
+
+struct census {
+    uint64_t added;
+    uint64_t present;
+};
+
+struct search {
+    uint64_t to_skip;
+    const char *(*test)(const struct dl_phdr_info *object);
+    const char *found;
+};
+
+static int note_added(struct dl_phdr_info *object, size_t size, void *added)
+{
+    (void)size;
+    *(uint64_t *)added = object->dlpi_adds;
+    return 1;
+}
+
+static uint64_t objects_added(void)
+{
+    uint64_t added = 0;
+
+    objects_iterate(note_added, &added);
+    return added;
+}
+
+static int count_object(struct dl_phdr_info *object, size_t size, void *data)
+{
+    struct census *census = data;
+
+    (void)size;
+    census->added = object->dlpi_adds;
+    census->present++;
+    return 0;
+}
+
+static int test_object(struct dl_phdr_info *object, size_t size, void *data)
+{
+    struct search *search = data;
+
+    (void)size;
+    if (search->to_skip > 0)
+        search->to_skip--;
+    else
+        search->found = search->test(object);
+    return search->found != NULL;
+}
+
+/* Tests the objects added since number `first`, which are the last in the list. */
+static void search_since(uint64_t first, const char *(*test)(const struct dl_phdr_info *object))
+{
+    struct census census = {0};
+
+    objects_iterate(count_object, &census);
+
+    uint64_t fresh = census.added - first;
+    struct search search = {fresh < census.present ? census.present - fresh : 0, test, NULL};
+
+    objects_iterate(test_object, &search);
+    if (search.found)
+        unhooked_report(search.found);
+}
+
+static const char *test_deep_object(const struct dl_phdr_info *object)
+{
+    if (loader_is_below_us(object->dlpi_name) ||
+        !(object_mentions(object, "libcuda.so") || object_mentions(object, "cuLaunchKernel") ||
+          object_mentions(object, "cuGetProcAddress")))
+        return NULL;
+    return "a library that uses CUDA was opened with RTLD_DEEPBIND, so its calls go round us";
+}
+
+static int is_driver_with(struct dl_phdr_info *object, size_t size, void *symbol)
+{
+    (void)size;
+    return loader_is_driver(object->dlpi_name) && object_names(object, symbol);
+}
+
+/* Other libraries, such as cuFile, name their functions as the driver does. dlsym() could tell, but
+ * would take the loader's locks in the wrong order here. */
+static bool is_unknown_driver_function(const struct import *import, void *unused)
+{
+    (void)unused;
+    return api_is_driver_name(import->name) && !api_find_symbol(import->name) &&
+           objects_iterate(is_driver_with, (void *)import->name);
+}
+
+static const char *test_any_object(const struct dl_phdr_info *object)
+{
+    for (size_t i = 0; i < sizeof opaque_libraries / sizeof *opaque_libraries; i++)
+        if (loader_is_named(object->dlpi_name, opaque_libraries[i]))
+            return "OptiX or a video codec is loaded, and sends work that we cannot see";
+    if (!loader_is_below_us(object->dlpi_name) &&
+        object_visit_imports(object, is_unknown_driver_function, NULL))
+        return "the program is linked against a driver function that is newer than cgshim";
+    return NULL;
+}
+
+static void check_deep_objects(void)
+{
+    uint64_t first = deep_from;
+
+    if (first != UINT64_MAX && first < objects_added()) {
+        search_since(first, test_deep_object);
+        atomic_compare_exchange_strong(&deep_from, &first, UINT64_MAX);
+    }
+}
+
+static void stop_if_found(void)
+{
+    static struct flush_cause cause = {.name = "dlopen"};
+
+    if (found_road && process_current_role == ROLE_ACTIVE && !submit_lock_in_hand &&
+        knobs.mode != MODE_OBSERVE && bypass_for_good(found_road))
+        flush(&cause, NULL);
+}
+
+void unhooked_report(const char *why)
+{
+    const char *none = NULL;
+
+    atomic_compare_exchange_strong(&found_road, &none, why);
+    process_needs_rescan = true;
+    stop_if_found();
+}
+
+void unhooked_check(void)
+{
+    uint64_t load_ns = last_load_ns;
+
+    if (load_ns == own_load_ns || clock_ns() - load_ns > LOAD_PATIENCE_NS) {
+        process_needs_rescan = false;
+        /* A load that came just now must not be lost. */
+        if (last_load_ns != load_ns)
+            process_needs_rescan = true;
+    }
+
+    uint64_t added = objects_added();
+
+    if (added != checked_until) {
+        check_deep_objects();
+        search_since(checked_until, test_any_object);
+        checked_until = added;
+    }
+    stop_if_found();
+}
+
+static void note_load(int flags, const void *caller)
+{
+    static struct flush_cause cause = {.name = "dlopen"};
+    int saved_errno = errno;
+
+    /* What is loaded from here on is not the last call's doing. */
+    check_deep_objects();
+    deep_from = UINT64_MAX;
+    if ((flags & RTLD_DEEPBIND) && !loader_is_below_us(loader_path_of(caller))) {
+        deep_from = objects_added();
+        /* Its constructors may launch. */
+        if (process_current_role == ROLE_ACTIVE && !submit_lock_in_hand)
+            flush(&cause, NULL);
+    }
+    own_load_ns = clock_ns();
+    last_load_ns = own_load_ns;
+    process_needs_rescan = true;
+    errno = saved_errno;
+}
+
+void *route_dlopen(const char *path, int flags, long unused, const void *caller)
+{
+    (void)unused;
+    if (path && !(flags & RTLD_NOLOAD) && process_current_role != ROLE_ASIDE)
+        note_load(flags, caller);
+    return loader_next_dlopen();
+}
+
+void *route_dlmopen(long namespace, const char *path, int flags, const void *caller)
+{
+    if (namespace == LM_ID_BASE)
+        route_dlopen(path, flags, 0, caller);
+    else if (!loader_is_below_us(loader_path_of(caller)))
+        unhooked_report("a library was opened with dlmopen, where we cannot see its calls");
+    return loader_next_dlmopen();
+}
+
+/* The program itself may well have wrappers of its own, or stubs that stand for our exports. */
+static const char *foreign_path(const void *address)
+{
+    const char *path = address && !loader_is_ours(address) ? loader_path_of(address) : NULL;
+
+    if (!path || loader_is_driver(path) || loader_is_named(path, "libc.so") ||
+        loader_is_program(address))
+        return NULL;
+    return path;
+}
+
+static const char *find_other_definition(const char *symbol)
+{
+    const char *path = foreign_path(loader_find(RTLD_DEFAULT, symbol));
+
+    return path ? path : foreign_path(loader_find(RTLD_NEXT, symbol));
+}
+
+const char *unhooked_find_other_hook(void)
+{
+    const char *path = find_other_definition("dlsym");
+
+    for (struct api *api = api_table; !path && api < api_table + API_KNOWN; api++)
+        if (api->class != API_PASS)
+            path = find_other_definition(api->symbol);
+    return path;
+}

@@ -1,0 +1,4 @@
+interpose_sources = files(
+  'loader.c',
+  'objects.c',
+)

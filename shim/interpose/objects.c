@@ -1,0 +1,129 @@
+#include "shim/interpose/objects.h"
+
+#include <string.h>
+
+#include "util/forks.h"
+
+int objects_iterate(int (*visit)(struct dl_phdr_info *object, size_t size, void *data), void *data)
+{
+    forks_block();
+
+    int result = dl_iterate_phdr(visit, data);
+
+    forks_allow();
+    return result;
+}
+
+static const Elf64_Dyn *dynamic_section(const struct dl_phdr_info *object)
+{
+    static const Elf64_Dyn empty = {.d_tag = DT_NULL};
+
+    for (const Elf64_Phdr *segment = object->dlpi_phdr;
+         segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == PT_DYNAMIC)
+            return (const Elf64_Dyn *)(object->dlpi_addr + segment->p_vaddr);
+    return &empty;
+}
+
+static Elf64_Xword dynamic_value(const struct dl_phdr_info *object, Elf64_Sxword tag)
+{
+    for (const Elf64_Dyn *entry = dynamic_section(object); entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+/* The loader adds the base to these, unless the section is read-only. */
+static const void *dynamic_table(const struct dl_phdr_info *object, Elf64_Sxword tag)
+{
+    Elf64_Addr address = dynamic_value(object, tag);
+
+    return (const void *)(address < object->dlpi_addr ? address + object->dlpi_addr : address);
+}
+
+bool object_needs(const struct dl_phdr_info *object, const char *prefix)
+{
+    const char *strings = dynamic_table(object, DT_STRTAB);
+
+    for (const Elf64_Dyn *entry = dynamic_section(object); entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_NEEDED &&
+            strncmp(strings + entry->d_un.d_val, prefix, strlen(prefix)) == 0)
+            return true;
+    return false;
+}
+
+bool object_names(const struct dl_phdr_info *object, const char *symbol)
+{
+    return memmem(dynamic_table(object, DT_STRTAB), dynamic_value(object, DT_STRSZ), symbol,
+                  strlen(symbol) + 1) != NULL;
+}
+
+static bool visit_table(const struct dl_phdr_info *object, Elf64_Sxword table_tag,
+                        Elf64_Sxword size_tag, import_visitor *visit, void *data)
+{
+    const char *strings = dynamic_table(object, DT_STRTAB);
+    const Elf64_Sym *symbols = dynamic_table(object, DT_SYMTAB);
+    const Elf64_Rela *table = dynamic_table(object, table_tag);
+    size_t count = dynamic_value(object, size_tag) / sizeof *table;
+
+    /* The relative relocations come first, and name no symbol. */
+    for (size_t i = table_tag == DT_RELA ? dynamic_value(object, DT_RELACOUNT) : 0; i < count;
+         i++) {
+        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
+        struct import import = {
+            .name = strings + symbol->st_name,
+            .slot = (void **)(object->dlpi_addr + table[i].r_offset),
+        };
+
+        if (symbol->st_shndx == SHN_UNDEF && visit(&import, data))
+            return true;
+    }
+    return false;
+}
+
+bool object_visit_calls(const struct dl_phdr_info *object, import_visitor *visit, void *data)
+{
+    return visit_table(object, DT_JMPREL, DT_PLTRELSZ, visit, data);
+}
+
+bool object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit, void *data)
+{
+    return object_visit_calls(object, visit, data) ||
+           visit_table(object, DT_RELA, DT_RELASZ, visit, data);
+}
+
+/* Not memmem(): under a sanitizer that would trip over the gaps between variables. */
+__attribute__((no_sanitize("address"))) static bool contains(const char *bytes, size_t size,
+                                                             const char *text)
+{
+    for (size_t start = 0; start < size; start++)
+        for (size_t i = 0; start + i < size && bytes[start + i] == text[i];)
+            if (text[++i] == '\0')
+                return true;
+    return false;
+}
+
+bool object_mentions(const struct dl_phdr_info *object, const char *text)
+{
+    for (const Elf64_Phdr *segment = object->dlpi_phdr;
+         segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R &&
+            contains((const char *)(object->dlpi_addr + segment->p_vaddr), segment->p_filesz, text))
+            return true;
+    return false;
+}
+
+bool object_can_write(const struct dl_phdr_info *object, const void *address)
+{
+    bool is_writable = false;
+
+    for (const Elf64_Phdr *segment = object->dlpi_phdr;
+         segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
+        if ((Elf64_Addr)address - object->dlpi_addr - segment->p_vaddr >= segment->p_memsz)
+            continue;
+        if (segment->p_type == PT_GNU_RELRO)
+            return false;
+        is_writable |= segment->p_type == PT_LOAD && (segment->p_flags & PF_W);
+    }
+    return is_writable;
+}

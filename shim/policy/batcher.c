@@ -1,0 +1,141 @@
+#include "shim/policy/batcher.h"
+
+#include <sys/param.h>
+
+#include "util/hash.h"
+
+enum {
+    FIRST_BATCH = 8,
+    /* Where the end needs no ramp the GPU is behind, so the batches can grow faster. */
+    STEEP_RAMP = 3,
+    /* Batches of a quarter of the way to the nearer end cost no time, unless the GPU's pace is
+     * within a quarter of the program's. */
+    GENTLE_SHARE = 4,
+    SHORTEST_GENTLE_BATCH = 4,
+    LAST_BATCH = 6,
+    ONE_ANCHOR_IN = 256,
+    /* A pause scores, and a pass with none takes one point off. So a place becomes a cut if the
+     * program pauses there about one time in five, or more. */
+    PAUSE_SCORE = 4,
+    SCORE_TO_CUT = 2 * PAUSE_SCORE,
+    HIGHEST_SCORE = 3 * PAUSE_SCORE,
+    CUTS_PER_PROBE = 128,
+};
+
+static struct pause *pause_slot(struct batcher *batcher, uint32_t *context)
+{
+    *context = (uint32_t)hash_mix(1, batcher->history);
+    return &batcher->pauses[*context % BATCHER_PAUSE_SLOTS];
+}
+
+static uint64_t limit_after_start(uint64_t done, const struct cut_plan *plan)
+{
+    if (!plan->ramp_end)
+        return FIRST_BATCH + STEEP_RAMP * done;
+    return FIRST_BATCH + (plan->gently ? done / GENTLE_SHARE : done);
+}
+
+static uint64_t limit_before_end(uint64_t left, const struct cut_plan *plan)
+{
+    return plan->gently ? MAX(left / GENTLE_SHARE, SHORTEST_GENTLE_BATCH) : (left + 1) / 2;
+}
+
+static uint32_t batch_limit(const struct batcher *batcher, uint64_t start,
+                            const struct cut_plan *plan)
+{
+    uint64_t left = plan->expected > start ? plan->expected - start : 0;
+    uint64_t limit = batcher->max_length;
+
+    if (plan->ramp_start)
+        limit = MIN(limit, limit_after_start(start, plan));
+    if (plan->ramp_end && left > LAST_BATCH)
+        limit = MIN(limit, limit_before_end(left, plan));
+    if (limit < batcher->min_length)
+        limit = batcher->min_length;
+    /* Leave no remainder that is too short for a graph. */
+    if (left && left < limit + batcher->min_length)
+        limit = left <= batcher->max_length ? left : (left + 1) / 2;
+    return (uint32_t)MIN(limit, batcher->max_length);
+}
+
+/* A rare anchor ends almost any batch, which brings two runs that were cut apart back together.
+ * In a short loop the same anchor comes round at once, and must not keep the batches short. */
+static bool anchor_ends_batch(struct batcher *batcher, uint64_t hash)
+{
+    if (hash % ONE_ANCHOR_IN != 0)
+        return false;
+
+    bool is_fresh = batcher->seen - batcher->last_anchor > batcher->max_length;
+
+    batcher->last_anchor = batcher->seen;
+    return is_fresh && batcher->length >= batcher->min_length;
+}
+
+/* The chance of a cut rises from half the longest batch on. With a fixed chance, a short period
+ * could hold no cut at all, and be cut by length at each of its rotations in turn. */
+static bool content_ends_batch(const struct batcher *batcher, uint64_t hash)
+{
+    uint64_t half = batcher->max_length / 2;
+    uint64_t beyond = batcher->length - half;
+
+    if (batcher->length <= half || batcher->length < batcher->min_length)
+        return false;
+    return (hash >> 48) * half * half < beyond * beyond * 0x8000;
+}
+
+/* A pause that recurs at one place becomes a cut: the batch before it need not wait for the
+ * deadline, and the batch after it stays whole. */
+static bool pause_ends_batch(struct batcher *batcher)
+{
+    uint32_t context;
+    struct pause *pause = pause_slot(batcher, &context);
+
+    if (batcher->awaited)
+        batcher->awaited->score--;
+    batcher->awaited = NULL;
+    if (pause->context != context || pause->score == 0)
+        return false;
+    if (pause->score >= SCORE_TO_CUT && pause->cuts_left > 0) {
+        pause->cuts_left--;
+        return true;
+    }
+    batcher->awaited = pause;
+    return false;
+}
+
+bool batcher_add(struct batcher *batcher, uint64_t identity, uint64_t position,
+                 const struct cut_plan *plan)
+{
+    if (batcher->length++ == 0)
+        batcher->limit = batch_limit(batcher, position, plan);
+    batcher->recent = batcher->recent << 16 | (identity & 0xffff);
+    batcher->history = (batcher->history << 1) + identity;
+    batcher->seen++;
+
+    uint64_t hash = hash_mix(1, batcher->recent);
+    bool is_anchor = anchor_ends_batch(batcher, hash);
+
+    if (pause_ends_batch(batcher) || batcher->length >= batcher->limit)
+        return true;
+    if (plan->expected > position && plan->expected - position <= batcher->min_length)
+        return false;
+    return is_anchor || content_ends_batch(batcher, hash);
+}
+
+void batcher_note_pause(struct batcher *batcher)
+{
+    uint32_t context;
+    struct pause *pause = pause_slot(batcher, &context);
+
+    batcher->awaited = NULL;
+    batcher->interrupted = true;
+    /* A chance pause only wears down a cut that shares its slot. */
+    if (pause->context != context && pause->score >= SCORE_TO_CUT) {
+        pause->score--;
+        return;
+    }
+    if (pause->context != context)
+        *pause = (struct pause){.context = context};
+    pause->score = (uint16_t)MIN(pause->score + PAUSE_SCORE, HIGHEST_SCORE);
+    pause->cuts_left = CUTS_PER_PROBE;
+}

@@ -1,0 +1,3 @@
+queue_sources = files(
+  'queue.c',
+)

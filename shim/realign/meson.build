@@ -1,0 +1,5 @@
+realign_sources = files(
+  'realign.c',
+  'shifts.c',
+  'staging.c',
+)

@@ -1,0 +1,236 @@
+#include "shim/state/configs.h"
+
+#include <stdlib.h>
+
+#include "shim/guard/images.h"
+#include "shim/queue/queue.h"
+#include "shim/report/globs.h"
+#include "shim/report/log.h"
+#include "shim/state/bypass.h"
+#include "shim/state/driver.h"
+#include "util/hash.h"
+#include "util/names.h"
+
+enum {
+    MAX_CONFIGS = 32768,
+    RECENT_CONFIGS = 4096
+};
+
+/* A peer may be waiting for these. */
+#define COLLECTIVE_KERNELS "*ncclDevKernel*,*ncclKernel*,*ncclSym*,*nvshmemi_*"
+
+static struct config *configs;
+
+/* Nearly every look-up ends here, at the cost of one cache line. */
+static const struct config *recent[RECENT_CONFIGS];
+
+static struct config *find(const struct config_key *key)
+{
+    struct config *config;
+
+    HASH_FIND(hh, configs, key, sizeof *key, config);
+    return config;
+}
+
+/* Field by field: the key has just been written that way, and wider loads would stall on it. */
+static bool is_key(const struct config_key *a, const struct config_key *b)
+{
+    return a->handle == b->handle && a->context == b->context && a->block[0] == b->block[0] &&
+           a->block[1] == b->block[1] && a->block[2] == b->block[2] &&
+           a->extra_size == b->extra_size &&
+           memcmp(&a->attributes, &b->attributes, sizeof a->attributes) == 0;
+}
+
+SLOW_PATH static const struct config *find_and_keep(struct config_key key,
+                                                    const struct config **slot)
+{
+    return *slot = find(&key);
+}
+
+const struct config *configs_find(const struct config_key *key)
+{
+    uint64_t hash = hash_mix((uintptr_t)key->handle, key->block[0] + (key->block[1] << 11));
+    const struct config **slot = &recent[hash % RECENT_CONFIGS];
+
+    return *slot && is_key(&(*slot)->key, key) ? *slot : find_and_keep(*key, slot);
+}
+
+bool configs_accept_grid(const struct config *config, const uint32_t grid[3])
+{
+    /* The limits of every device that the supported drivers run. Zero wraps round. */
+    if (grid[0] - 1 >= INT32_MAX || grid[1] - 1 >= UINT16_MAX || grid[2] - 1 >= UINT16_MAX)
+        return false;
+    for (int axis = 0; config->is_clustered && axis < 3; axis++)
+        if (grid[axis] % config->grid_multiple[axis] != 0)
+            return false;
+    return true;
+}
+
+static bool query(const struct config *config, CUfunction_attribute attribute, int *value)
+{
+    return driver.cuFuncGetAttribute(value, attribute, config->function) == CUDA_SUCCESS;
+}
+
+/* Whether a cluster fits also depends on its shared memory, so there only experience counts. */
+static uint32_t shared_limit(const struct config *config)
+{
+    int allowed;
+
+    if (!query(config, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, &allowed))
+        return 0;
+    if (config->is_clustered && config->shared_proven < (uint32_t)allowed)
+        return config->shared_proven;
+    return (uint32_t)allowed;
+}
+
+static bool describe_cluster(struct config *config)
+{
+    static const CUfunction_attribute required[] = {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
+                                                    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+                                                    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH};
+
+    for (int axis = 0; axis < 3; axis++) {
+        int size = config->key.attributes.cluster[axis];
+
+        if (size == 0 && !query(config, required[axis], &size))
+            return false;
+        /* The preferred size is a multiple of the other, and must divide the grid too. */
+        if (size < config->key.attributes.preferred_cluster[axis])
+            size = config->key.attributes.preferred_cluster[axis];
+        config->grid_multiple[axis] = (uint8_t)(size > 1 ? size : 1);
+        config->is_clustered |= size > 1;
+    }
+    return true;
+}
+
+static bool describe_origin(struct config *config, CUkernel library_kernel)
+{
+    if (!library_kernel) {
+        config->function = config->key.handle;
+        return driver.cuFuncGetModule(&config->module, config->function) == CUDA_SUCCESS;
+    }
+    if (driver.cuKernelGetLibrary &&
+        driver.cuKernelGetLibrary(&config->library, library_kernel) != CUDA_SUCCESS)
+        config->library = NULL;
+    return driver.cuKernelGetFunction(&config->function, library_kernel) == CUDA_SUCCESS;
+}
+
+/* `globs` may be NULL. */
+static bool is_named_in(const char *globs, const char *name)
+{
+    char readable[READABLE_NAME_SIZE];
+
+    return globs && (text_matches_globs(globs, name) ||
+                     text_matches_globs(globs, names_readable(name, readable)));
+}
+
+static void identify(struct config *config)
+{
+    const struct kernel *kernel = config->kernel;
+    const struct config_key *key = &config->key;
+    uint64_t hash =
+        hash_bytes(key->extra_size == CONFIG_USES_PARAMS, &key->attributes, sizeof key->attributes);
+
+    config->form = (uint32_t)hash_bytes(hash, config->grid_multiple, sizeof config->grid_multiple);
+    hash = hash_bytes(hash_mix(config->form, key->extra_size), kernel->name, strlen(kernel->name));
+    config->family =
+        (uint32_t)hash_bytes(hash, kernel->params, kernel->param_count * sizeof *kernel->params);
+}
+
+static bool describe(struct config *config)
+{
+    struct code code = kernels_find_code(config->key.handle);
+
+    config->kernel = code.kernel;
+    if (!config->kernel || !describe_origin(config, code.library_handle) ||
+        !describe_cluster(config))
+        return false;
+
+    identify(config);
+    config->is_excluded = text_matches_globs(COLLECTIVE_KERNELS, config->kernel->name) ||
+                          is_named_in(knobs.exclude, config->kernel->name);
+    config->guard = (struct guard_memo){
+        .owner = code.library_handle ? images_owner_of_kernel(code.library_handle) : config->module,
+        .is_trusted = is_named_in(knobs.trust, config->kernel->name),
+    };
+    config->shared_limit = shared_limit(config);
+    return true;
+}
+
+/* With the queue lock. Returns whether the table took `learnt`. */
+static bool add(struct config *learnt)
+{
+    struct config *known = find(&learnt->key);
+
+    if (known && known->shared_proven < learnt->shared_proven) {
+        known->shared_proven = learnt->shared_proven;
+        known->shared_limit = learnt->shared_limit;
+    }
+    if (known)
+        return false;
+    HASH_ADD(hh, configs, key, sizeof learnt->key, learnt);
+    return TABLE_ADDED(learnt);
+}
+
+void configs_learn(const struct config_key *key, uint32_t shared_bytes, uint64_t epoch)
+{
+    static atomic_bool warned;
+    struct config *config = malloc(sizeof *config);
+
+    if (config)
+        *config = (struct config){.key = *key, .shared_proven = shared_bytes};
+    if (!config || !describe(config)) {
+        if (!atomic_exchange(&warned, true))
+            log_warn("a kernel could not be recorded, so its launches are forwarded");
+        free(config);
+        return;
+    }
+    queue_lock();
+
+    bool added = bypass_epoch() == epoch && bypass_reason() == REASON_NONE && add(config);
+
+    queue_unlock();
+    if (!added)
+        free(config);
+}
+
+bool configs_are_full(void)
+{
+    queue_lock();
+
+    bool full = HASH_COUNT(configs) >= MAX_CONFIGS;
+
+    queue_unlock();
+    return full;
+}
+
+bool config_may_run(const struct config *config, const void *code)
+{
+    CUfunction handle = config->key.handle;
+    struct code own = {config->kernel, handle == config->function ? NULL : (CUkernel)handle};
+
+    return code_may_be_same(own, *(const struct code *)code);
+}
+
+void configs_refresh_shared_limits(struct code code)
+{
+    for (struct config *config = configs; config; config = config->hh.next)
+        if (config_may_run(config, &code))
+            config->shared_limit = shared_limit(config);
+}
+
+void configs_forget(config_filter *matches, const void *subject)
+{
+    struct config *config;
+    struct config *next;
+
+    queue_lock();
+    memset(recent, 0, sizeof recent);
+    HASH_ITER (hh, configs, config, next) {
+        if (matches(config, subject)) {
+            HASH_DEL(configs, config);
+            free(config);
+        }
+    }
+    queue_unlock();
+}

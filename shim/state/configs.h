@@ -1,0 +1,72 @@
+/* Launch configurations that the driver has accepted before. Only these are held, so an invalid
+ * launch still fails in the program's own call, and code still loads where it did.
+ *
+ * Adding one takes the queue lock. Changing or removing one needs the engine paused. */
+#pragma once
+
+#include "shim/guard/guard.h"
+#include "shim/state/kernels.h"
+#include "shim/state/launch.h"
+#include "util/table.h"
+
+/* It has no padding. */
+struct config_key {
+    CUcontext context;
+    CUfunction handle;
+    uint32_t block[3];
+    uint32_t extra_size; /* of the argument buffer, or CONFIG_USES_PARAMS */
+    struct attributes attributes;
+};
+
+#define CONFIG_USES_PARAMS UINT32_MAX
+
+struct config {
+    struct config_key key;
+    const struct kernel *kernel;
+    uint32_t family; /* hashes; the same in every run, so that runs are cut alike */
+    uint32_t form;
+    uint32_t shared_limit; /* the most dynamic shared memory that is sure to be accepted */
+    uint8_t grid_multiple[3];
+    bool is_clustered;
+    bool is_excluded;
+    UT_hash_handle hh;
+
+    struct guard_memo guard;
+    uint32_t shared_proven;
+    CUfunction function; /* the handle, or a CUkernel's function in this context */
+    CUmodule module;     /* of a CUfunction */
+    CUlibrary library;   /* of a CUkernel, if the driver can tell */
+};
+
+/* Whether a node made for one can be patched to the other. */
+static inline bool configs_share_form(const struct config *a, const struct config *b)
+{
+    return (a->key.extra_size == CONFIG_USES_PARAMS) == (b->key.extra_size == CONFIG_USES_PARAMS) &&
+           memcmp(&a->key.attributes, &b->key.attributes, sizeof a->key.attributes) == 0 &&
+           memcmp(a->grid_multiple, b->grid_multiple, sizeof a->grid_multiple) == 0;
+}
+
+/* Whether they count as the same kernel. The block may differ, and so may the code behind the name:
+ * cuDNN compiles its attention kernel anew for every sequence length. */
+static inline bool configs_share_family(const struct config *a, const struct config *b)
+{
+    return a == b || (a->kernel == b->kernel && a->key.extra_size == b->key.extra_size &&
+                      configs_share_form(a, b));
+}
+
+typedef bool config_filter(const struct config *config, const void *subject);
+
+/* With the queue lock. */
+const struct config *configs_find(const struct config_key *key);
+bool configs_accept_grid(const struct config *config, const uint32_t grid[3]);
+
+/* Records a launch that has just succeeded, unless the gate has moved since `epoch`. */
+void configs_learn(const struct config_key *key, uint32_t shared_bytes, uint64_t epoch);
+bool configs_are_full(void);
+
+/* A config_filter whose subject is a struct code. */
+bool config_may_run(const struct config *config, const void *code);
+
+/* With the engine paused. */
+void configs_refresh_shared_limits(struct code code);
+void configs_forget(config_filter *matches, const void *subject);

@@ -1,0 +1,15 @@
+state_sources = files(
+  'args.c',
+  'attributes.c',
+  'backtrace.c',
+  'bypass.c',
+  'configs.c',
+  'driver.c',
+  'faults.c',
+  'kernels.c',
+  'loaded.c',
+  'query_cache.c',
+  'registry.c',
+  'settings.c',
+  'streams.c',
+)

@@ -1,0 +1,79 @@
+#include "shim/state/query_cache.h"
+
+#include "shim/report/knobs.h"
+#include "shim/state/bypass.h"
+#include "util/hash.h"
+#include "util/spin.h"
+
+enum {
+    SETS = 2048,
+    WAYS = 2
+};
+
+struct memo {
+    _Alignas(CACHE_LINE) _Atomic(const void *) asked;
+    _Atomic(const void *) context;
+    _Atomic(const void *) subject;
+    _Atomic uint64_t detail;
+    _Atomic uint64_t epoch;
+    _Atomic uint64_t answer;
+};
+
+/* Odd while a writer is at work. Readers take no lock, and give up if it moves under them. */
+static _Atomic uint64_t version;
+static struct memo memos[SETS][WAYS];
+
+static struct memo *set_of(const struct question *question)
+{
+    uint64_t hash = hash_mix((uintptr_t)question->asked ^ (uintptr_t)question->context << 16,
+                             (uintptr_t)question->subject ^ question->detail * 0x10001000100U);
+
+    return memos[hash % SETS];
+}
+
+bool query_cache_is_usable(void)
+{
+    return knobs.shortcuts && bypass_reason() == REASON_NONE;
+}
+
+static bool is_about(const struct memo *memo, const struct question *question)
+{
+    return memo->asked == question->asked && memo->context == question->context &&
+           memo->subject == question->subject && memo->detail == question->detail &&
+           memo->epoch == question->epoch;
+}
+
+bool query_cache_recall(struct question *question, uint64_t *answer)
+{
+    const struct memo *set = set_of(question);
+    uint64_t seen = version;
+
+    question->epoch = bypass_epoch();
+    for (int way = 0; way < WAYS && seen % 2 == 0 && query_cache_is_usable(); way++) {
+        if (is_about(&set[way], question)) {
+            *answer = set[way].answer;
+            return version == seen;
+        }
+    }
+    return false;
+}
+
+SLOW_PATH void query_cache_keep(const struct question *question, uint64_t answer)
+{
+    struct memo *set = set_of(question);
+    uint64_t seen = version & ~UINT64_C(1);
+
+    if (!query_cache_is_usable() || !atomic_compare_exchange_strong(&version, &seen, seen + 1))
+        return;
+
+    /* The first way, unless what it holds is still good. */
+    struct memo *memo = &set[set[0].asked && set[0].epoch == question->epoch];
+
+    memo->asked = question->asked;
+    memo->context = question->context;
+    memo->subject = question->subject;
+    memo->detail = question->detail;
+    memo->epoch = question->epoch;
+    memo->answer = answer;
+    version = seen + 2;
+}

@@ -1,0 +1,21 @@
+/* Remembers the answers to questions that libraries put to the driver over and over.
+ *
+ * Whatever could change one of them moves the gate: an attribute, an unload, a capture, a fault,
+ * the end of a stream or a context. An answer counts only while the gate is open and has not moved.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct question {
+    const void *asked; /* tells one kind of question from another */
+    const void *context;
+    const void *subject;
+    uint64_t detail;
+    uint64_t epoch; /* filled in by query_cache_recall() */
+};
+
+bool query_cache_is_usable(void);
+bool query_cache_recall(struct question *question, uint64_t *answer);
+void query_cache_keep(const struct question *question, uint64_t answer);

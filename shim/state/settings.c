@@ -1,0 +1,82 @@
+#include "shim/state/settings.h"
+
+#include "util/spin.h"
+#include "util/table.h"
+
+/* A lost entry looks like a change and costs the kernel's graphs, so none goes before this. */
+enum {
+    MAX_SETTINGS = 16384
+};
+
+struct setting {
+    struct setting_key key;
+    struct code code;
+    int value;
+    bool is_known;
+    UT_hash_handle hh;
+};
+
+static atomic_bool lock;
+static struct setting *settings;
+
+static struct setting *find(const struct setting_key *key)
+{
+    struct setting *setting;
+
+    HASH_FIND(hh, settings, key, sizeof *key, setting);
+    return setting;
+}
+
+static struct setting *add(const struct setting_key *key)
+{
+    if (HASH_COUNT(settings) >= MAX_SETTINGS)
+        TABLE_FREE_ALL(settings);
+
+    struct setting *setting = malloc(sizeof *setting);
+
+    if (!setting)
+        return NULL;
+    setting->key = *key;
+    HASH_ADD(hh, settings, key, sizeof *key, setting);
+    if (TABLE_ADDED(setting))
+        return setting;
+    free(setting);
+    return NULL;
+}
+
+bool settings_hold_value(const struct setting_key *key, int value)
+{
+    spin_lock(&lock);
+
+    const struct setting *setting = find(key);
+    bool holds = setting && setting->is_known && setting->value == value;
+
+    spin_unlock(&lock);
+    return holds;
+}
+
+void settings_record(const struct setting_key *key, struct code code, int value)
+{
+    spin_lock(&lock);
+    /* Another handle may name the same code, and then its setting has just been overwritten. */
+    for (struct setting *other = settings; other; other = other->hh.next)
+        if (other->key.attribute == key->attribute && other->value != value &&
+            code_may_be_same(code, other->code))
+            other->is_known = false;
+
+    struct setting *setting = find(key);
+
+    if (setting || (setting = add(key))) {
+        setting->code = code;
+        setting->value = value;
+        setting->is_known = code.kernel != NULL;
+    }
+    spin_unlock(&lock);
+}
+
+void settings_forget(void)
+{
+    spin_lock(&lock);
+    TABLE_FREE_ALL(settings);
+    spin_unlock(&lock);
+}

@@ -1,0 +1,27 @@
+/* Builds drafted graphs at a moment when that can do no harm.
+ *
+ * Instantiating may wait for running kernels, and other threads' launches then wait with it. If a
+ * running kernel is waiting for one of those, the program hangs. So graphs are built only while
+ * every stream of the device is idle and nothing is on its way to one. */
+#pragma once
+
+#include "shim/queue/op.h"
+
+/* With the baton, before `batch` is sent. If `may_wait`, it gives the GPU a bounded time to finish.
+ * Returns whether it built anything. */
+bool builder_run_before(const struct batch *batch, bool may_wait);
+
+/* Without the baton, after a call that waited for the GPU. */
+void builder_run_after_wait(void);
+
+/* Brackets any forwarded call that puts work on a stream. */
+void builder_keep_off(void);
+void builder_allow(void);
+
+/* A region that the program times must not pay for a build. */
+void builder_note_timer_started(void);
+void builder_note_timer_read(void);
+
+/* For good, with one warning. `why` completes "no more graphs: ". */
+void builder_disable(const char *why);
+bool builder_is_disabled(void);

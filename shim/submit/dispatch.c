@@ -1,0 +1,71 @@
+#include "shim/submit/dispatch.h"
+
+#include "shim/state/bypass.h"
+#include "shim/state/driver.h"
+#include "shim/state/faults.h"
+#include "shim/submit/builder.h"
+#include "shim/submit/enqueue.h"
+#include "shim/submit/flush.h"
+#include "shim/submit/invalidate.h"
+#include "shim/submit/send.h"
+
+SLOW_PATH static void learn(const struct launch *launch, CUcontext context, uint64_t epoch)
+{
+    struct config_key key;
+    const void *buffer;
+
+    streams_learn(launch->stream);
+    if (launch->is_unsupported || !enqueue_make_key(&key, launch, context, &buffer))
+        return;
+    configs_learn(&key, launch->shared_bytes, epoch);
+    if (configs_are_full()) {
+        flush_and_pause(launch->cause);
+        invalidate_everything("too many launch configurations");
+        flush_resume();
+    }
+}
+
+static CUresult forward_once(const struct launch *launch)
+{
+    builder_keep_off();
+
+    CUresult result = launch->forward(launch);
+
+    builder_allow();
+    return result;
+}
+
+SLOW_PATH static CUresult forward(const struct launch *launch, CUcontext context,
+                                  enum reason reason)
+{
+    uint64_t epoch = bypass_epoch();
+
+    flush_for_launch(launch->cause, launch->stream);
+    /* The process began to exit while this thread waited, and the kernel may be gone. */
+    if (send_has_stopped())
+        return CUDA_ERROR_DEINITIALIZED;
+
+    CUresult result = forward_once(launch);
+
+    /* A first launch loads code and may grow the stack. */
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && invalidate_graphs())
+        result = forward_once(launch);
+    send_count_direct(1, reason);
+    if (result != CUDA_SUCCESS)
+        return faults_check(result);
+    faults_note_launch(launch->handle);
+    if (reason == REASON_FIRST_LAUNCH)
+        learn(launch, context, epoch);
+    return result;
+}
+
+FAST_PATH CUresult dispatch_launch(const struct launch *launch)
+{
+    CUcontext context = launch->context ? launch->context : driver_current_context();
+    enum reason reason = enqueue_launch(launch, context);
+
+    if (reason != REASON_NONE)
+        return forward(launch, context, reason);
+    faults_note_launch(launch->handle);
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,82 @@
+#include "shim/submit/transfers.h"
+
+#include "shim/state/bypass.h"
+#include "shim/state/driver.h"
+#include "shim/state/registry.h"
+#include "shim/submit/enqueue.h"
+
+enum {
+    /* A larger one would cost more to copy twice than holding it saves. */
+    LARGEST_UPLOAD = 16 << 10,
+    /* Once frees have cost graphs, an allocation must outlast this many transfers to be in one. */
+    TRANSFERS_TO_SETTLE = 32,
+    WATCHED_ALLOCATIONS = 1024,
+};
+
+static atomic_bool frees_cost_graphs;
+
+void transfers_note_loss(void)
+{
+    frees_cost_graphs = true;
+}
+
+/* Each slot counts up from its generation's first value. A race only loses a count. */
+static bool has_settled(uint64_t generation)
+{
+    static _Atomic uint64_t counts[WATCHED_ALLOCATIONS];
+    _Atomic uint64_t *slot = &counts[generation % WATCHED_ALLOCATIONS];
+    uint64_t first = generation * (TRANSFERS_TO_SETTLE + 1);
+    uint64_t count = atomic_load_explicit(slot, memory_order_relaxed) - first;
+
+    if (count == TRANSFERS_TO_SETTLE)
+        return true;
+    atomic_store_explicit(slot, first + (count < TRANSFERS_TO_SETTLE ? count + 1 : 0),
+                          memory_order_relaxed);
+    return !frees_cost_graphs;
+}
+
+/* Only in plain memory of its own context is a transfer sure to be accepted, and its node sure to
+ * take a patch. */
+static bool is_device_range(uint64_t address, uint64_t bytes, CUcontext context, bool *is_node)
+{
+    struct allocation found;
+
+    if (!registry_find_plain(address, &found))
+        return false;
+    *is_node &= has_settled(found.generation);
+    return bytes <= found.base + found.size - address && found.context == context;
+}
+
+/* Memory that the driver knows is read in stream order, so it cannot be copied now. */
+static bool is_pageable(uint64_t address)
+{
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = 0;
+
+    return address &&
+           driver.cuPointerGetAttributes(1, &attribute, (void *[]){&type}, address) ==
+               CUDA_SUCCESS &&
+           type == 0;
+}
+
+static bool has_sound_source(enum op_kind kind, const struct transfer *transfer, CUcontext context,
+                             bool *is_node)
+{
+    if (kind == OP_MEMSET)
+        return transfer->to % transfer->element_size == 0;
+    if (kind == OP_UPLOAD)
+        return transfer->bytes <= LARGEST_UPLOAD && is_pageable(transfer->from);
+    return is_device_range(transfer->from, transfer->bytes, context, is_node);
+}
+
+bool transfers_try_hold(enum op_kind kind, const struct transfer *transfer, CUstream stream)
+{
+    CUcontext context = driver_current_context();
+    /* A node would read an upload's bytes when it runs, long after the ring has moved on. */
+    bool is_node = kind != OP_UPLOAD;
+
+    return bypass_reason() == REASON_NONE && transfer->bytes > 0 &&
+           is_device_range(transfer->to, transfer->bytes, context, &is_node) &&
+           has_sound_source(kind, transfer, context, &is_node) &&
+           enqueue_transfer(kind, transfer, stream, context, is_node) == REASON_NONE;
+}

@@ -1,0 +1,18 @@
+/* Decides which loop is the program's step. */
+#pragma once
+
+#include "tracker/steps/steps.h"
+
+enum occasion {
+    AFTER_LAUNCHES,
+    AFTER_WAIT,
+    AT_EXIT
+};
+
+/* The loop to follow from now on, or NULL if nothing is to change yet. */
+struct loop *choice_of_step(struct steps *steps, const struct history *history,
+                            enum occasion occasion);
+
+/* Whether a loop looks like the step of another phase of the program, such as evaluation. */
+bool choice_is_phase(const struct loop *loop, const struct history *history,
+                     const struct loop *chosen);

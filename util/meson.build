@@ -1,0 +1,8 @@
+util_sources = files(
+  'cpus.c',
+  'forks.c',
+  'names.c',
+  'ranges.c',
+  'ranks.c',
+  'thread.c',
+)
