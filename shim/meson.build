@@ -1,3 +1,4 @@
+locks_source = files('locks.c')
 subdir('report')
 subdir('image')
 subdir('state')
@@ -15,12 +16,17 @@ subdir('hooks')
 engine_sources = [
   [util_sources, tracker_sources, report_sources, image_sources, state_sources, guard_sources],
   [queue_sources, policy_sources, graph_sources, submit_sources, realign_sources],
-  diagnose_sources,
+  [diagnose_sources, locks_source],
 ]
 shim_sources = [engine_sources, interpose_sources, hook_sources]
 
 # The launch path is many small functions in many files, and only whole-program inlining joins them.
 shim_flags = get_option('b_sanitize') == 'none' and cc.get_id() == 'gcc' ? ['-flto=auto'] : []
+
+# The sanitizers' builds are for tests, so they also check the order of locks.
+if get_option('b_sanitize') != 'none'
+  shim_flags += '-DCGSHIM_CHECK_LOCKS'
+endif
 
 # All but launch_path.c, which the benchmark's no-launch build replaces. With initial-exec TLS the
 # library needs nothing from the loader, and with NDEBUG utlist cannot abort the program.

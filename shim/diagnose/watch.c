@@ -13,6 +13,7 @@
 #include "shim/diagnose/timeline.h"
 #include "shim/report/dump.h"
 #include "shim/report/log.h"
+#include "shim/state/observer.h"
 #include "shim/state/registry.h"
 #include "tracker/steps/tracker.h"
 #include "util/clock.h"
@@ -30,8 +31,6 @@ struct listed_kernel {
     const struct kernel *kernel;
     UT_hash_handle hh;
 };
-
-bool watch_enabled;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -184,22 +183,6 @@ static void list_kernel(const struct kernel *kernel)
     dump_end(event);
 }
 
-void watch_start(void)
-{
-    struct pointer_rules rules = {.alignment = knobs.align,
-                                  .warmup = MAX(knobs.warmup, MIN_WARMUP)};
-    struct tracker_listener listener = {report_step, report_mismatch};
-
-    events_start();
-    if (!knobs.dump && knobs.log < LEVEL_INFO && knobs.mode != MODE_OBSERVE)
-        return;
-    watch.pieces = calloc(1, sizeof *watch.pieces);
-    watch.tracker = watch.pieces ? tracker_create(rules, listener) : NULL;
-    watch_enabled = watch.tracker != NULL;
-    if (!watch_enabled)
-        log_warn("out of memory, so steps and pointers are not tracked");
-}
-
 void watch_finish(void)
 {
     if (!enter())
@@ -218,8 +201,8 @@ void watch_finish(void)
     leave();
 }
 
-void watch_launch(const struct kernel *kernel, const void *args, uint32_t args_size,
-                  const uint64_t *copied_bases, uint32_t copied_count)
+static void on_launched(const struct kernel *kernel, const void *args, uint32_t args_size,
+                        const uint64_t *copied_bases, uint32_t copied_count)
 {
     struct launch launch = {kernel, args, args_size, copied_bases, copied_count};
 
@@ -234,7 +217,7 @@ void watch_launch(const struct kernel *kernel, const void *args, uint32_t args_s
     leave();
 }
 
-void watch_replayed(uint32_t launches, uint64_t graph, uint32_t patched)
+static void on_replayed(uint32_t launches, uint64_t graph, uint32_t patched)
 {
     if (!enter())
         return;
@@ -242,7 +225,7 @@ void watch_replayed(uint32_t launches, uint64_t graph, uint32_t patched)
     leave();
 }
 
-void watch_direct(uint32_t launches, enum reason reason)
+static void on_sent_directly(uint32_t launches, enum reason reason)
 {
     if (!enter())
         return;
@@ -250,7 +233,7 @@ void watch_direct(uint32_t launches, enum reason reason)
     leave();
 }
 
-void watch_cut(const char *call, bool waits_for_gpu)
+static void on_flushed(const char *call, bool waits_for_gpu)
 {
     if (!enter())
         return;
@@ -280,7 +263,7 @@ static struct json *begin_graph_event(const char *name, const struct graph_repor
     return event;
 }
 
-void watch_graph_built(const struct graph_report *graph, uint64_t build_ns)
+static void on_graph_built(const struct graph_report *graph, uint64_t build_ns)
 {
     struct json *event = begin_graph_event("graph_built", graph);
 
@@ -292,7 +275,7 @@ void watch_graph_built(const struct graph_report *graph, uint64_t build_ns)
     dump_end(event);
 }
 
-void watch_graph_evicted(const struct graph_report *graph, const char *cause)
+static void on_graph_evicted(const struct graph_report *graph, const char *cause)
 {
     struct json *event = begin_graph_event("graph_evicted", graph);
 
@@ -310,4 +293,23 @@ struct dated_allocation watch_date(const struct allocation *allocation)
 
     leave();
     return result;
+}
+
+void watch_start(void)
+{
+    static const struct observer callbacks = {on_launched, on_replayed,    on_sent_directly,
+                                              on_flushed,  on_graph_built, on_graph_evicted};
+    struct pointer_rules rules = {.alignment = knobs.align,
+                                  .warmup = MAX(knobs.warmup, MIN_WARMUP)};
+    struct tracker_listener listener = {report_step, report_mismatch};
+
+    events_start();
+    if (!knobs.dump && knobs.log < LEVEL_INFO && knobs.mode != MODE_OBSERVE)
+        return;
+    watch.pieces = calloc(1, sizeof *watch.pieces);
+    watch.tracker = watch.pieces ? tracker_create(rules, listener) : NULL;
+    if (watch.tracker)
+        observer = &callbacks;
+    else
+        log_warn("out of memory, so steps and pointers are not tracked");
 }

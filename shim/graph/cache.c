@@ -131,8 +131,8 @@ static void retire(struct graph *graph, const char *cause)
 
         DL_DELETE(built, graph);
         stats_add(COUNTER_GRAPHS_EVICTED, cause != NULL);
-        if (watch_enabled && cause)
-            watch_graph_evicted(&report, cause);
+        if (observer && cause)
+            observer->graph_evicted(&report, cause);
     } else {
         DL_DELETE(drafts, graph);
         has_drafts = drafts != NULL;

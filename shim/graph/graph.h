@@ -2,8 +2,8 @@
  * The caller has the baton. */
 #pragma once
 
-#include "shim/diagnose/watch.h"
 #include "shim/queue/op.h"
+#include "shim/state/observer.h"
 
 struct node {
     CUgraphNode handle;

@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
-#include "shim/diagnose/watch.h"
 #include "shim/realign/realign.h"
 #include "shim/report/knobs.h"
 #include "shim/state/args.h"
 #include "shim/state/kernels.h"
 #include "shim/state/loaded.h"
+#include "shim/state/observer.h"
 #include "shim/submit/dispatch.h"
 #include "shim/submit/flush.h"
 
@@ -17,7 +17,7 @@ static void show_to_tracker(const struct launch_args *args, const struct shift_p
 
     for (uint32_t i = 0; i < plan->count; i++)
         copied[i] = plan->shifts[i].base;
-    watch_launch(args->kernel, args->bytes, args->size, copied, plan->count);
+    observer->launched(args->kernel, args->bytes, args->size, copied, plan->count);
 }
 
 SLOW_PATH static CUresult inspect_and_dispatch(const struct launch *launch)
@@ -39,7 +39,7 @@ SLOW_PATH static CUresult inspect_and_dispatch(const struct launch *launch)
         args.size = (uint32_t)size;
     if (args.kernel && knobs.realign == REALIGN_COPY)
         realign_plan(&plan, launch, &args);
-    if (watch_enabled)
+    if (observer)
         show_to_tracker(&args, &plan);
 
     CUresult result = plan.count ? realign_launch(&plan, launch, &args) : dispatch_launch(launch);
@@ -50,7 +50,7 @@ SLOW_PATH static CUresult inspect_and_dispatch(const struct launch *launch)
 
 CUresult launch_path_enter(const struct launch *launch)
 {
-    if (watch_enabled || knobs.realign == REALIGN_COPY)
+    if (observer || knobs.realign == REALIGN_COPY)
         return inspect_and_dispatch(launch);
     return dispatch_launch(launch);
 }

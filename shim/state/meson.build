@@ -8,6 +8,7 @@ state_sources = files(
   'faults.c',
   'kernels.c',
   'loaded.c',
+  'observer.c',
   'query_cache.c',
   'registry.c',
   'settings.c',

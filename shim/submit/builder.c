@@ -132,10 +132,10 @@ static void build(struct graph *draft)
         return;
     }
     cache_note_built(draft);
-    if (watch_enabled) {
+    if (observer) {
         struct graph_report report = graph_describe(draft);
 
-        watch_graph_built(&report, clock_ns() - began);
+        observer->graph_built(&report, clock_ns() - began);
     }
 }
 

@@ -33,8 +33,7 @@ static bool replay(struct graph *graph, const struct batch *batch)
     stats_count_replayed(batch->launches);
     stats_add(COUNTER_GRAPH_LAUNCHES, 1);
     stats_add(COUNTER_PATCHED, patched);
-    if (watch_enabled)
-        watch_replayed(batch->launches, graph->id, patched);
+    OBSERVE(replayed, batch->launches, graph->id, patched);
     cache_note_replay(graph, batch, patched);
     return true;
 }

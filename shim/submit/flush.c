@@ -1,9 +1,9 @@
 #include "shim/submit/flush.h"
 
-#include "shim/diagnose/watch.h"
 #include "shim/policy/policy.h"
 #include "shim/queue/queue.h"
 #include "shim/state/bypass.h"
+#include "shim/state/observer.h"
 #include "shim/submit/builder.h"
 #include "shim/submit/enqueue.h"
 #include "shim/submit/submit_lock.h"
@@ -42,8 +42,7 @@ void flush_for_launch(struct flush_cause *cause, CUstream stream)
 
 void flush(struct flush_cause *cause, CUstream stream)
 {
-    if (watch_enabled)
-        watch_cut(cause->name, false);
+    OBSERVE(flushed, cause->name, false);
     /* JAX's threads flush several times for each launch, and would contend for the lock. */
     if (!policy_has_news() && queue_tail() == queue_head())
         return;
@@ -53,8 +52,7 @@ void flush(struct flush_cause *cause, CUstream stream)
 
 void flush_for_wait(struct flush_cause *cause, CUstream stream)
 {
-    if (watch_enabled)
-        watch_cut(cause->name, true);
+    OBSERVE(flushed, cause->name, true);
     queue_lock();
     /* A helper thread's waits come at random, and say nothing of the launches' rhythm. */
     if (enqueue_is_launcher())
@@ -64,8 +62,7 @@ void flush_for_wait(struct flush_cause *cause, CUstream stream)
 
 void flush_for_timer(struct flush_cause *cause, CUstream stream)
 {
-    if (watch_enabled)
-        watch_cut(cause->name, false);
+    OBSERVE(flushed, cause->name, false);
     builder_note_timer_started();
     queue_lock();
     policy_note_timer();
@@ -74,8 +71,7 @@ void flush_for_timer(struct flush_cause *cause, CUstream stream)
 
 uint64_t flush_in_background(struct flush_cause *cause)
 {
-    if (watch_enabled)
-        watch_cut(cause->name, false);
+    OBSERVE(flushed, cause->name, false);
     queue_lock();
     policy_cut();
     queue_post();

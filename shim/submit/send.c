@@ -1,9 +1,9 @@
 #include "shim/submit/send.h"
 
-#include "shim/diagnose/watch.h"
 #include "shim/state/driver.h"
 #include "shim/state/faults.h"
 #include "shim/state/kernels.h"
+#include "shim/state/observer.h"
 #include "shim/submit/submit_lock.h"
 
 static atomic_bool has_stopped;
@@ -115,6 +115,5 @@ void send_count_direct(uint32_t launches, enum reason reason)
     if (launches == 0)
         return;
     stats_count_direct(reason, launches);
-    if (watch_enabled)
-        watch_direct(launches, reason);
+    OBSERVE(sent_directly, launches, reason);
 }

@@ -1,0 +1,108 @@
+/* Every lock of the library: what it guards, and the order in which locks are taken.
+ *
+ * A thread takes a lock only while all that it holds come earlier in the list, so it never holds
+ * two of one rank. Builds with CGSHIM_CHECK_LOCKS, which are all those of the tests' own, abort on
+ * any other order.
+ *
+ * A driver call that submits work can block for as long as a kernel runs, and that kernel may be
+ * waiting for another thread. So across such a call a thread holds only locks that belong to the
+ * stream in question: LOCK_STAGING_BLOCK and LOCK_SUBMIT. No dl* call is made under any lock, since
+ * a library's constructor may be calling CUDA under the loader's. */
+#pragma once
+
+#include <pthread.h>
+
+#include "util/spin.h"
+
+enum lock_rank {
+    LOCK_PROCESS,       /* starting up, and the process's role */
+    LOCK_PRIMARY,       /* one device's primary context, across its retain, release or reset */
+    LOCK_STAGING_BLOCK, /* one stream's block for re-aligned copies, from copy in to copy back */
+    LOCK_PAUSE,         /* changing or removing what held work refers to */
+    LOCK_SUBMIT,        /* one queue's tail: the right to give its work to the driver */
+    LOCK_DESTROYED,     /* the work left on destroyed streams */
+    LOCK_STAGING,       /* the list of staging blocks */
+    LOCK_REALIGN,       /* each kernel's history of alignments */
+    LOCK_POOL,          /* which stream each queue serves */
+    LOCK_QUEUE,         /* one queue's head, its policy, and its worker's state */
+    LOCK_CAPTURES,      /* the program's captures that are under way */
+    LOCK_STREAMS,       /* the table of streams */
+    LOCK_EVENTS,        /* the table of events */
+    LOCK_CACHE,         /* the graph cache, but for the nodes of a graph that is in use */
+    LOCK_CONFIGS,       /* the table of launch configurations */
+    LOCK_SETTINGS,      /* the function attributes that the program has set */
+    LOCK_IMAGES,        /* the loaded images, and the queue of those to read */
+    LOCK_AUDIT,         /* the program's executable graphs */
+    LOCK_WATCH,         /* the tracker */
+    LOCK_KERNELS,       /* the kernels, and their handles */
+    LOCK_SHARING,       /* the ranges of shared memory */
+    LOCK_REGISTRY,      /* the table of allocations */
+    LOCK_BACKTRACES,    /* the recorded call stacks */
+    LOCK_FINDINGS,      /* the table of findings */
+    LOCK_DUMP,          /* the dump's buffer and file */
+    LOCK_LOG,           /* the log's file */
+    LOCK_RANKS,
+};
+
+#ifdef CGSHIM_CHECK_LOCKS
+void locks_note_taking(enum lock_rank rank);
+void locks_note_released(enum lock_rank rank);
+void locks_assert_held(enum lock_rank rank);
+#else
+#define locks_note_taking(rank) (void)(rank)
+#define locks_note_released(rank) (void)(rank)
+#define locks_assert_held(rank) (void)(rank)
+#endif
+
+struct mutex {
+    pthread_mutex_t mutex;
+    enum lock_rank rank;
+};
+
+#define MUTEX(rank)                     \
+    {                                   \
+        PTHREAD_MUTEX_INITIALIZER, rank \
+    }
+
+static inline void mutex_lock(struct mutex *lock)
+{
+    locks_note_taking(lock->rank);
+    pthread_mutex_lock(&lock->mutex);
+}
+
+static inline void mutex_unlock(struct mutex *lock)
+{
+    pthread_mutex_unlock(&lock->mutex);
+    locks_note_released(lock->rank);
+}
+
+/* Cheaper than a mutex, since its release is a plain store. */
+struct spinlock {
+    atomic_bool is_taken;
+    enum lock_rank rank;
+};
+
+#define SPINLOCK(rank) \
+    {                  \
+        false, rank    \
+    }
+
+static inline bool spinlock_try(struct spinlock *lock)
+{
+    if (!spin_try_lock(&lock->is_taken))
+        return false;
+    locks_note_taking(lock->rank);
+    return true;
+}
+
+static inline void spinlock_lock(struct spinlock *lock)
+{
+    locks_note_taking(lock->rank);
+    spin_lock(&lock->is_taken);
+}
+
+static inline void spinlock_unlock(struct spinlock *lock)
+{
+    spin_unlock(&lock->is_taken);
+    locks_note_released(lock->rank);
+}

@@ -1,0 +1,3 @@
+#include "shim/state/observer.h"
+
+const struct observer *observer;
