@@ -12,7 +12,7 @@
 #include "util/ranks.h"
 
 enum {
-    CORES_PER_RANK = 2,
+    CORES_PER_THREAD = 2,
     TEXT_SIZE = 4096
 };
 
@@ -88,10 +88,10 @@ static bool quota_allows(uint64_t cores)
     return true;
 }
 
-bool cpus_have_one_to_spare(void)
+bool cpus_can_spare(unsigned threads)
 {
     cpu_set_t allowed;
-    uint64_t needed = CORES_PER_RANK * ranks_on_this_node();
+    uint64_t needed = ranks_on_this_node() * threads * CORES_PER_THREAD;
 
     /* The call fails on a machine with more processors than the set has bits. */
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&

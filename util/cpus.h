@@ -3,6 +3,6 @@
 
 #include <stdbool.h>
 
-/* Whether the affinity mask and the CPU quota leave a core beside the program's own, for each of
- * the ranks that share them. */
-bool cpus_have_one_to_spare(void);
+/* Whether the affinity mask and the CPU quota leave a core beside each of so many threads of the
+ * program, in each of the ranks that share them. */
+bool cpus_can_spare(unsigned threads);

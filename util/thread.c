@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 
-bool thread_start(void *(*run)(void *unused), const char *name)
+bool thread_start(void *(*run)(void *), void *argument, const char *name)
 {
     pthread_t thread;
     sigset_t all;
@@ -13,7 +13,7 @@ bool thread_start(void *(*run)(void *unused), const char *name)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
 
-    bool has_started = pthread_create(&thread, NULL, run, NULL) == 0;
+    bool has_started = pthread_create(&thread, NULL, run, argument) == 0;
 
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (has_started) {

@@ -4,4 +4,4 @@
 #include <stdbool.h>
 
 /* It is detached, and none of the program's signals is delivered to it. */
-bool thread_start(void *(*run)(void *unused), const char *name);
+bool thread_start(void *(*run)(void *), void *argument, const char *name);

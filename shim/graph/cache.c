@@ -1,11 +1,7 @@
 #include "shim/graph/cache.h"
 
-#include <stdlib.h>
-
-#include "shim/graph/seen_counts.h"
 #include "shim/graph/variants.h"
-#include "shim/policy/backoff.h"
-#include "shim/report/knobs.h"
+#include "shim/queue/op_class.h"
 #include "util/hash.h"
 
 enum {
@@ -26,53 +22,42 @@ struct shape {
     UT_hash_handle hh;
 };
 
-static struct seen_counts sightings;
-static struct shape *shapes;
-static struct graph *drafts;
-static struct graph *built; /* least recently used first */
-static struct graph *retired;
-static atomic_bool has_drafts;
-static uint64_t bytes;
-static uint64_t nodes;
-static uint64_t ops_seen;
+struct cache graph_cache = {.lock = MUTEX(LOCK_CACHE)};
 
-static uint64_t budget(void)
+void cache_init(struct cache *cache, uint64_t budget, uint32_t warmup)
 {
-    return (uint64_t)knobs.cache_mb << 20;
+    cache->lock = (struct mutex)MUTEX(LOCK_CACHE);
+    cache->budget = budget;
+    cache->warmup = warmup;
 }
 
 static uint64_t hash_shape(const struct batch *batch)
 {
-    uint64_t hash = (uintptr_t)batch->lane + batch->is_generic;
+    bool is_generic = batch_is_generic(batch);
+    uint64_t hash =
+        hash_mix((uintptr_t)batch->stream.context << 16, (uintptr_t)batch->stream.stream) + is_generic;
 
-    for (uint32_t i = 0; i < batch->count; i++) {
-        const struct op *op = batch->ops[i];
-
-        if (op->kind != OP_KERNEL)
-            hash = hash_mix(hash, op->transfer.element_size);
-        else
-            hash = hash_mix(hash, batch->is_generic ? op->kernel.config->form
-                                                    : op->kernel.config->family);
-    }
+    for (uint32_t i = 0; i < batch->count; i++)
+        hash = hash_mix(hash, op_classes[batch->ops[i]->kind].shape(batch->ops[i], is_generic));
     return hash;
 }
 
-static struct shape *find_shape(uint64_t hash)
+static struct shape *find_shape(const struct cache *cache, uint64_t hash)
 {
     struct shape *shape;
 
-    HASH_FIND_BYHASHVALUE(hh, shapes, &hash, sizeof hash, (unsigned)hash, shape);
+    HASH_FIND_BYHASHVALUE(hh, cache->shapes, &hash, sizeof hash, (unsigned)hash, shape);
     return shape;
 }
 
-static struct shape *add_shape(uint64_t hash)
+static struct shape *add_shape(struct cache *cache, uint64_t hash)
 {
     struct shape *shape = calloc(1, sizeof *shape);
 
     if (!shape)
         return NULL;
     shape->hash = hash;
-    HASH_ADD_BYHASHVALUE(hh, shapes, hash, sizeof hash, (unsigned)hash, shape);
+    HASH_ADD_BYHASHVALUE(hh, cache->shapes, hash, sizeof hash, (unsigned)hash, shape);
     if (TABLE_ADDED(shape))
         return shape;
     free(shape);
@@ -87,20 +72,18 @@ static void mark_batch(struct variants *variants, const struct batch *batch)
         marks[i] = hash_digest(op_payload(batch->ops[i]), op_payload_size(batch->ops[i]));
 }
 
-static struct graph *any_graph(const struct shape *shape)
+static struct graph *choose_graph(const struct shape *shape, const struct batch *batch)
 {
-    return shape->graphs[__builtin_ctz(shape->taken)];
-}
+    if (!shape || !shape->built)
+        return NULL;
 
-struct graph *cache_find(const struct batch *batch)
-{
-    struct shape *shape = find_shape(hash_shape(batch));
+    struct graph *first = shape->graphs[__builtin_ctz(shape->built)];
 
     /* All graphs of a shape fit the same batches, so one comparison confirms the hash. */
-    if (!shape || !shape->built || !graph_fits(any_graph(shape), batch))
+    if (!graph_fits(first, batch))
         return NULL;
     if (!shape->variants)
-        return any_graph(shape);
+        return first;
     mark_batch(shape->variants, batch);
     return shape->graphs[variants_choose(shape->variants, shape->built)];
 }
@@ -110,200 +93,276 @@ static bool has_paid(const struct graph *graph)
     return graph->replays >= REPLAYS_TO_PAY && graph->replays * graph->count >= OPS_TO_PAY;
 }
 
-static void leave_shape(struct graph *graph)
+static bool is_built(const struct graph *graph)
+{
+    return graph->shape->built >> graph->slot & 1;
+}
+
+static void leave_shape(struct cache *cache, struct graph *graph)
 {
     struct shape *shape = graph->shape;
 
+    graph->shape = NULL;
     shape->taken &= ~(1U << graph->slot);
     shape->built &= ~(1U << graph->slot);
     if (shape->taken)
         return;
-    seen_count_note_loss(seen_counts_find(&sightings, shape->hash), has_paid(graph));
-    HASH_DEL(shapes, shape);
+    seen_count_note_loss(seen_counts_find(&cache->seen, shape->hash), has_paid(graph));
+    HASH_DEL(cache->shapes, shape);
     free(shape->variants);
     free(shape);
 }
 
-static void retire(struct graph *graph, const char *cause)
+static void leave_pending(struct cache *cache, struct graph *graph)
 {
-    if (graph->shape->built >> graph->slot & 1) {
-        struct graph_report report = graph_describe(graph);
+    DL_DELETE(cache->pending, graph);
+    cache->has_pending = cache->pending != NULL;
+}
 
-        DL_DELETE(built, graph);
+static void retire(struct cache *cache, struct graph *graph, const char *cause)
+{
+    if (is_built(graph)) {
+        DL_DELETE(cache->built, graph);
         stats_add(COUNTER_GRAPHS_EVICTED, cause != NULL);
-        if (observer && cause)
-            observer->graph_evicted(&report, cause);
+        if (cause)
+            OBSERVE(graph_evicted, &graph->report, cause);
     } else {
-        DL_DELETE(drafts, graph);
-        has_drafts = drafts != NULL;
+        leave_pending(cache, graph);
     }
-    bytes -= graph->bytes;
-    nodes -= graph->count;
-    leave_shape(graph);
-    if (graph->source)
-        LL_PREPEND(retired, graph);
+    cache->bytes -= graph->report.bytes;
+    cache->nodes -= graph->count;
+    leave_shape(cache, graph);
+    if (graph->is_in_use || graph->source)
+        LL_PREPEND(cache->retired, graph);
     else
-        graph_destroy(graph);
+        free(graph);
 }
 
 /* A generic graph is only asked for when the others have proved of little use. */
-static bool is_protected(const struct graph *graph, const struct batch *newcomer)
+static bool may_evict(const struct cache *cache, const struct graph *graph,
+                      const struct batch *newcomer)
 {
-    return ops_seen - graph->last_used <= PROTECTED_CACHEFULS * nodes &&
-           (graph->is_generic || !newcomer->is_generic);
+    return graph && (cache->ops_seen - graph->last_used > PROTECTED_CACHEFULS * cache->nodes ||
+                     (!graph->is_generic && batch_is_generic(newcomer)));
 }
 
-static bool evict_one_of(struct graph *oldest, const struct batch *newcomer)
-{
-    if (!oldest || is_protected(oldest, newcomer))
-        return false;
-    if (oldest->exec && !has_paid(oldest))
-        backoff_note_waste(oldest->count);
-    retire(oldest, "least recently used");
-    return true;
-}
-
-static bool make_room(const struct batch *batch)
+static bool make_room(struct cache *cache, const struct batch *batch, uint32_t *wasted_nodes)
 {
     uint64_t needed = graph_reckon_bytes(batch);
 
-    while (needed <= budget() && bytes + needed > budget())
-        if (!evict_one_of(built, batch) && !evict_one_of(drafts, batch))
+    while (needed <= cache->budget && cache->bytes + needed > cache->budget) {
+        struct graph *oldest = may_evict(cache, cache->built, batch) ? cache->built : cache->pending;
+
+        if (!may_evict(cache, oldest, batch))
             break;
-    return bytes + needed <= budget();
+        if (is_built(oldest) && !has_paid(oldest))
+            *wasted_nodes += oldest->count;
+        retire(cache, oldest, "least recently used");
+    }
+    return cache->bytes + needed <= cache->budget;
 }
 
-static void enlist(struct graph *graph, struct shape *shape)
+static void add_pending(struct cache *cache, struct graph *graph, struct shape *shape)
 {
     graph->shape = shape;
     graph->slot = (unsigned)__builtin_ctz(~shape->taken);
-    graph->last_used = ops_seen;
+    graph->last_used = cache->ops_seen;
     shape->graphs[graph->slot] = graph;
     shape->taken |= 1U << graph->slot;
-    bytes += graph->bytes;
-    nodes += graph->count;
-    DL_APPEND(drafts, graph);
-    has_drafts = true;
+    cache->bytes += graph->report.bytes;
+    cache->nodes += graph->count;
+    DL_APPEND(cache->pending, graph);
+    cache->has_pending = true;
 }
 
-static bool draft_first_graph(const struct batch *batch, uint64_t hash)
+static struct cache_outcome count_miss(struct cache *cache, const struct batch *batch, uint64_t hash)
 {
-    struct graph *graph = make_room(batch) ? graph_draft(batch) : NULL;
-    struct shape *shape = graph ? add_shape(hash) : NULL;
+    struct seen_count *seen = seen_counts_find(&cache->seen, hash);
+    struct cache_outcome outcome = {seen->refused ? REASON_REFUSED : REASON_WARMUP,
+                                    seen->count > 0 && !seen->refused, 0};
+
+    seen->count += seen->count < UINT32_MAX;
+    if (!seen_count_is_warm(seen, cache->warmup))
+        return outcome;
+    seen->refused = false;
+
+    struct graph *graph =
+        make_room(cache, batch, &outcome.wasted_nodes) ? graph_create(batch, cache->next_id++) : NULL;
+    struct shape *shape = graph ? add_shape(cache, hash) : NULL;
 
     if (shape)
-        enlist(graph, shape);
-    else if (graph)
-        graph_destroy(graph);
-    return shape != NULL;
+        add_pending(cache, graph, shape);
+    else
+        free(graph);
+    outcome.is_familiar = shape != NULL;
+    outcome.reason = shape ? REASON_BUSY : REASON_CACHE_FULL;
+    return outcome;
 }
 
-enum reason cache_note_miss(const struct batch *batch, bool *is_familiar)
+struct graph *cache_acquire(struct cache *cache, const struct batch *batch,
+                            struct cache_outcome *miss)
 {
     uint64_t hash = hash_shape(batch);
 
-    ops_seen += batch->count;
-    *is_familiar = true;
-    if (find_shape(hash))
-        return REASON_BUSY;
+    mutex_lock(&cache->lock);
 
-    struct seen_count *sighting = seen_counts_find(&sightings, hash);
+    const struct shape *shape = find_shape(cache, hash);
+    struct graph *graph = choose_graph(shape, batch);
 
-    *is_familiar = sighting->count > 0 && !sighting->refused;
-    sighting->count += sighting->count < UINT32_MAX;
-    if (!seen_count_is_warm(sighting, knobs.warmup))
-        return sighting->refused ? REASON_REFUSED : REASON_WARMUP;
-    sighting->refused = false;
-    *is_familiar = draft_first_graph(batch, hash);
-    return *is_familiar ? REASON_BUSY : REASON_CACHE_FULL;
+    cache->ops_seen += miss ? batch->count : 0;
+    if (graph)
+        graph->is_in_use = true;
+    else if (miss)
+        *miss = shape ? (struct cache_outcome){REASON_BUSY, true, 0} : count_miss(cache, batch, hash);
+    mutex_unlock(&cache->lock);
+    return graph;
 }
 
-/* Variants are a luxury: they evict nothing, and leave half the cache to shapes that have no graph.
- */
-static void consider_variant(struct shape *shape, const struct batch *batch, uint32_t patched)
-{
-    if (shape->taken != shape->built || shape->taken == UINT32_MAX ||
-        bytes + any_graph(shape)->bytes > budget() / 2 ||
-        !variants_would_pay(shape->variants, patched, knobs.warmup))
-        return;
-
-    struct graph *variant = graph_draft(batch);
-
-    if (variant) {
-        enlist(variant, shape);
-        variants_assign(shape->variants, variant->slot);
-    }
-}
-
-void cache_note_replay(struct graph *graph, const struct batch *batch, uint32_t patched)
+/* A variant evicts nothing, and leaves half the cache to shapes that have no graph. */
+static void consider_variant(struct cache *cache, const struct graph *graph,
+                             const struct batch *batch, uint32_t patched)
 {
     struct shape *shape = graph->shape;
-    bool is_costly = !batch->is_generic && variants_could_pay(batch->count, patched);
+    bool is_costly = !graph->is_generic && variants_could_pay(batch->count, patched);
 
-    ops_seen += batch->count;
-    graph->last_used = ops_seen;
-    graph->replays++;
-    DL_DELETE(built, graph);
-    DL_APPEND(built, graph);
     if (!shape->variants && is_costly && (shape->variants = variants_create(batch->count)))
         mark_batch(shape->variants, batch);
     if (!shape->variants)
         return;
     variants_assign(shape->variants, graph->slot);
-    if (is_costly)
-        consider_variant(shape, batch, patched);
+    if (!is_costly || shape->taken != shape->built || shape->taken == UINT32_MAX ||
+        cache->bytes + graph->report.bytes > cache->budget / 2 ||
+        !variants_would_pay(shape->variants, patched, cache->warmup))
+        return;
+
+    struct graph *variant = graph_create(batch, cache->next_id++);
+
+    if (variant) {
+        add_pending(cache, variant, shape);
+        variants_assign(shape->variants, variant->slot);
+    }
 }
 
-struct graph *cache_first_draft(void)
+/* Takes the lock. Returns false if the graph has been retired meanwhile. */
+static bool lock_and_take_back(struct cache *cache, struct graph *graph)
 {
-    return drafts;
+    mutex_lock(&cache->lock);
+    graph->is_in_use = false;
+    graph->last_used = cache->ops_seen;
+    return graph->shape != NULL;
 }
 
-bool cache_has_drafts(void)
+void cache_release_replayed(struct cache *cache, struct graph *graph, const struct batch *batch,
+                            uint32_t patched)
 {
-    return atomic_load_explicit(&has_drafts, memory_order_relaxed);
+    if (lock_and_take_back(cache, graph)) {
+        graph->replays++;
+        DL_DELETE(cache->built, graph);
+        DL_APPEND(cache->built, graph);
+        consider_variant(cache, graph, batch, patched);
+    }
+    mutex_unlock(&cache->lock);
 }
 
-void cache_note_built(struct graph *graph)
+void cache_release_built(struct cache *cache, struct graph *graph)
 {
-    DL_DELETE(drafts, graph);
-    has_drafts = drafts != NULL;
-    DL_APPEND(built, graph);
-    graph->last_used = ops_seen;
-    graph->shape->built |= 1U << graph->slot;
-    stats_add(COUNTER_GRAPHS_BUILT, 1);
-    stats_note_cache_bytes(bytes);
+    if (lock_and_take_back(cache, graph)) {
+        leave_pending(cache, graph);
+        DL_APPEND(cache->built, graph);
+        graph->shape->built |= 1U << graph->slot;
+        stats_add(COUNTER_GRAPHS_BUILT, 1);
+        stats_note_cache_bytes(cache->bytes);
+    }
+    mutex_unlock(&cache->lock);
 }
 
-void cache_retire_refused(struct graph *graph)
+void cache_release_refused(struct cache *cache, struct graph *graph)
 {
-    seen_counts_find(&sightings, graph->shape->hash)->refused = true;
-    retire(graph, "the driver refused it");
+    if (lock_and_take_back(cache, graph)) {
+        seen_counts_find(&cache->seen, graph->shape->hash)->refused = true;
+        retire(cache, graph, "the driver refused it");
+    }
+    mutex_unlock(&cache->lock);
 }
 
-bool cache_retire_if(graph_filter *matches, const void *subject, const char *cause)
+static struct graph *lock_and_find_pending(struct cache *cache, CUdevice device)
 {
-    struct graph *lists[] = {drafts, built};
-    uint64_t nodes_before = nodes;
+    struct graph *graph;
+
+    mutex_lock(&cache->lock);
+    LL_SEARCH_SCALAR(cache->pending, graph, device, device);
+    return graph;
+}
+
+struct graph *cache_acquire_pending(struct cache *cache, CUdevice device)
+{
+    struct graph *graph = lock_and_find_pending(cache, device);
+
+    if (graph)
+        graph->is_in_use = true;
+    mutex_unlock(&cache->lock);
+    return graph;
+}
+
+bool cache_has_pending_on(struct cache *cache, CUdevice device)
+{
+    bool has_any = lock_and_find_pending(cache, device) != NULL;
+
+    mutex_unlock(&cache->lock);
+    return has_any;
+}
+
+bool cache_find_pending(struct cache *cache, struct stream_key *stream, CUdevice *device)
+{
+    mutex_lock(&cache->lock);
+
+    const struct graph *oldest = cache->pending;
+
+    if (oldest) {
+        *stream = oldest->stream;
+        *device = oldest->device;
+    }
+    mutex_unlock(&cache->lock);
+    return oldest != NULL;
+}
+
+bool cache_retire_if(struct cache *cache, graph_filter *matches, const void *subject,
+                     const char *cause)
+{
+    mutex_lock(&cache->lock);
+
+    struct graph *lists[] = {cache->pending, cache->built};
+    bool any = false;
     struct graph *graph;
     struct graph *next;
 
-    for (size_t i = 0; i < sizeof lists / sizeof(struct graph *); i++)
-        DL_FOREACH_SAFE (lists[i], graph, next)
-            if (matches(graph, subject))
-                retire(graph, cause);
-    return nodes < nodes_before;
+    for (size_t i = 0; i < sizeof lists / sizeof(struct graph *); i++) {
+        DL_FOREACH_SAFE (lists[i], graph, next) {
+            if (matches(graph, subject)) {
+                retire(cache, graph, cause);
+                any = true;
+            }
+        }
+    }
+    mutex_unlock(&cache->lock);
+    return any;
 }
 
-bool cache_destroy_retired(void)
+struct graph *cache_take_retired(struct cache *cache)
 {
-    bool any = retired != NULL;
+    struct graph *taken = NULL;
 
-    while (retired) {
-        struct graph *graph = retired;
+    mutex_lock(&cache->lock);
+    for (struct graph **link = &cache->retired; *link;) {
+        struct graph *graph = *link;
 
-        retired = graph->next;
-        graph_destroy(graph);
+        if (graph->is_in_use) {
+            link = &graph->next;
+        } else {
+            *link = graph->next;
+            LL_PREPEND(taken, graph);
+        }
     }
-    return any;
+    mutex_unlock(&cache->lock);
+    return taken;
 }

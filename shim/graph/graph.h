@@ -1,5 +1,5 @@
-/* One executable graph: a chain of nodes on one lane, with a shadow of what each node holds.
- * The caller has the baton. */
+/* One graph: a chain of nodes on one stream, with a shadow of what each node holds. Nothing here
+ * calls the driver; exec.h does. */
 #pragma once
 
 #include "shim/queue/op.h"
@@ -15,19 +15,18 @@ struct node {
 };
 
 struct graph {
-    uint64_t id;
-    CUcontext context;
-    CUstream stream;
+    struct graph_report report; /* its size is reckoned, on the host and the device together */
+    struct stream_key stream;
     CUdevice device;
-    uint64_t bytes; /* reckoned, on the host and the device together */
     bool has_transfers;
     bool is_generic; /* its shadows keep no arguments, so every node is patched every time */
     CUgraph source;  /* patches name its nodes, so it must stay */
     CUgraphExec exec;
 
     /* The cache's. */
-    struct shape *shape;
+    struct shape *shape; /* NULL once it is retired */
     unsigned slot;
+    bool is_in_use; /* by one thread, which alone may touch its nodes and handles */
     uint64_t replays;
     uint64_t last_used;
     struct graph *prev, *next;
@@ -38,19 +37,12 @@ struct graph {
 
 uint64_t graph_reckon_bytes(const struct batch *batch);
 
-/* Copies the batch, with no driver call. Returns NULL if there is no memory. */
-struct graph *graph_draft(const struct batch *batch);
+/* Copies the batch. Returns NULL if there is no memory. Until it is built, free() releases it. */
+struct graph *graph_create(const struct batch *batch, uint64_t id);
 
-/* May block until the GPU is idle. */
-bool graph_build(struct graph *graph);
-void graph_destroy(struct graph *graph);
-
-/* Whether the batch has the graph's lane, and operations that its nodes can take. */
+/* Whether the batch has the graph's stream, and operations that its nodes can take. */
 bool graph_fits(const struct graph *graph, const struct batch *batch);
 
-/* Patches what differs, and launches. On failure nothing has run, and the graph is unusable. */
-bool graph_replay(struct graph *graph, const struct batch *batch, uint32_t *patched);
-
+/* The nodes of a graph in use cannot be read, so for it these err towards true. */
 bool graph_touches(const struct graph *graph, uint64_t base, uint64_t size);
 bool graph_uses(const struct graph *graph, config_filter *matches, const void *subject);
-struct graph_report graph_describe(const struct graph *graph);

@@ -1,5 +1,6 @@
 graph_sources = files(
   'cache.c',
+  'exec.c',
   'graph.c',
   'seen_counts.c',
   'variants.c',

@@ -6,9 +6,9 @@ enum {
     MOST_SETBACKS = 12
 };
 
-struct seen_count *seen_counts_find(struct seen_counts *sightings, uint64_t shape)
+struct seen_count *seen_counts_find(struct seen_counts *counts, uint64_t shape)
 {
-    struct seen_count *set = sightings->sets[shape % SEEN_SETS];
+    struct seen_count *set = counts->sets[shape % SEEN_SETS];
     size_t way = 0;
 
     while (way < SEEN_WAYS - 1 && set[way].shape != shape)
@@ -22,16 +22,16 @@ struct seen_count *seen_counts_find(struct seen_counts *sightings, uint64_t shap
     return set;
 }
 
-bool seen_count_is_warm(const struct seen_count *sighting, uint32_t warmup)
+bool seen_count_is_warm(const struct seen_count *seen, uint32_t warmup)
 {
-    return sighting->count >= (uint64_t)warmup << sighting->setbacks;
+    return seen->count >= (uint64_t)warmup << seen->setbacks;
 }
 
-void seen_count_note_loss(struct seen_count *sighting, bool had_paid)
+void seen_count_note_loss(struct seen_count *seen, bool had_paid)
 {
-    sighting->count = 0;
+    seen->count = 0;
     if (had_paid)
-        sighting->setbacks = 0;
-    else if (sighting->setbacks < MOST_SETBACKS)
-        sighting->setbacks++;
+        seen->setbacks = 0;
+    else if (seen->setbacks < MOST_SETBACKS)
+        seen->setbacks++;
 }

@@ -22,10 +22,10 @@ struct seen_counts {
 
 /* The record of `shape`, made if need be in place of the least recently used one. It is valid
  * until the next call. */
-struct seen_count *seen_counts_find(struct seen_counts *sightings, uint64_t shape);
+struct seen_count *seen_counts_find(struct seen_counts *counts, uint64_t shape);
 
 /* Whether the shape has earned a graph. */
-bool seen_count_is_warm(const struct seen_count *sighting, uint32_t warmup);
+bool seen_count_is_warm(const struct seen_count *seen, uint32_t warmup);
 
 /* The shape has lost its last graph, and must warm up again. */
-void seen_count_note_loss(struct seen_count *sighting, bool had_paid);
+void seen_count_note_loss(struct seen_count *seen, bool had_paid);

@@ -74,7 +74,8 @@ unsigned variants_choose(const struct variants *variants, uint32_t usable)
 {
     int slot = nearest(variants, 0, usable, variants->nodes / 2);
 
-    /* Strangers share the first graph, so that they do not spoil the others. */
+    /* A batch that resembles no variant takes the first, so that the others keep their arguments.
+     */
     return (unsigned)(slot >= 0 ? slot : __builtin_ctz(usable));
 }
 

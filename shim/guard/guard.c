@@ -18,33 +18,46 @@ static enum reason reason_for(unsigned traits)
     return traits & TRAIT_MANAGED ? REASON_SHARED_MEMORY : REASON_NONE;
 }
 
-__attribute__((noinline)) static bool read_code(struct guard_memo *memo,
-                                                const struct kernel *kernel)
+SLOW_PATH static enum reason read_code(const struct config *config)
 {
     struct code_facts facts;
     char name[READABLE_NAME_SIZE];
 
-    if (!images_find(memo->owner, kernel->name, &facts))
-        return false;
-    memo->is_read = true;
-    memo->reason = reason_for(facts.traits);
-    if (memo->reason == REASON_UNREADABLE_CODE)
-        log_info("%s stays out of graphs: its image %s", names_readable(kernel->name, name),
+    if (!images_find(config->library ? config->library : config->module, config->kernel->name, &facts))
+        return REASON_WARMUP;
+
+    enum reason reason = reason_for(facts.traits);
+
+    if (reason == REASON_UNREADABLE_CODE)
+        log_info("%s stays out of graphs: its image %s", names_readable(config->kernel->name, name),
                  facts.why_unreadable);
-    return true;
+    /* Threads that race here store the same answer. */
+    ((struct config *)config)->keep_out = (uint8_t)reason;
+    return reason;
 }
 
-enum reason guard_check_launch(struct guard_memo *memo, const struct kernel *kernel,
-                               const void *args, uint32_t args_size)
+void guard_read_ahead(CUfunction handle)
 {
-    if (memo->is_trusted)
+    struct code code = kernels_find_code(handle);
+    struct code_facts facts;
+
+    /* Only a library's image is read late. */
+    if (code.library_handle)
+        images_find(kernels_library(code.library_handle), code.kernel->name, &facts);
+}
+
+enum reason guard_check_launch(const struct config *config, const void *args, uint32_t args_size)
+{
+    enum reason reason = config->keep_out;
+
+    if (config->is_trusted)
         return REASON_NONE;
     if (sharing_extends_to_all())
         return REASON_PEER_MEMORY;
-    if (!memo->is_read && !read_code(memo, kernel))
-        return REASON_WARMUP;
-    if (memo->reason != REASON_NONE)
-        return memo->reason;
+    if (reason == REASON_WARMUP)
+        reason = read_code(config);
+    if (reason != REASON_NONE)
+        return reason;
     return sharing_is_reached_from(args, args_size) ? REASON_SHARED_MEMORY : REASON_NONE;
 }
 

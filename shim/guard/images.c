@@ -120,7 +120,7 @@ static void begin_reading(struct image *image)
     bool is_small = image_scan_size(&images.reader, image->data) <= SMALL_IMAGE_BYTES;
 
     if (!is_small && !images.has_thread)
-        images.has_thread = thread_start(read_queue, "cgshim-read");
+        images.has_thread = thread_start(read_queue, NULL, "cgshim-read");
     if (!is_small && images.has_thread) {
         DL_APPEND(images.queue, image);
         image->progress = QUEUED;
@@ -231,15 +231,6 @@ void images_add_alias(const void *handle, CUcontext context, const void *known)
         insert((struct handle){
             .handle = handle, .context = context, .image = original->image, .is_alias = true});
     pthread_mutex_unlock(&images.lock);
-}
-
-const void *images_owner_of_kernel(CUkernel kernel)
-{
-    CUlibrary library;
-
-    if (driver.cuKernelGetLibrary && driver.cuKernelGetLibrary(&library, kernel) == CUDA_SUCCESS)
-        return library;
-    return kernel;
 }
 
 void images_remove(const void *owner)

@@ -16,9 +16,6 @@ void images_add_file(const void *owner, CUcontext context, const char *path);
 /* `handle` is a module or a kernel of the library that `known` belongs to. */
 void images_add_alias(const void *handle, CUcontext context, const void *known);
 
-/* Its library, or the kernel itself with a driver that cannot tell. */
-const void *images_owner_of_kernel(CUkernel kernel);
-
 /* Before the driver unloads it. It waits for a read that is under way. */
 void images_remove(const void *owner);
 void images_remove_context(CUcontext context);

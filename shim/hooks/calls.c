@@ -37,12 +37,14 @@ CUresult calls_end_wait(CUresult result)
 void calls_begin_load(struct api *api, const void *owner, const char *name)
 {
     if (loaded_note(owner, name))
-        flush(&api->cause, NO_STREAM);
+        calls_begin_alloc(api, NULL);
 }
 
 void calls_begin_alloc(struct api *api, CUstream stream)
 {
     flush(&api->cause, stream ? stream : NO_STREAM);
+    if (!stream)
+        flush_by_workers();
 }
 
 bool calls_should_retry(CUresult result)
@@ -58,7 +60,7 @@ static CUresult missing(void)
 static void prepare_jump(struct api *api, void *first_argument)
 {
     if (api->class == API_RESET) {
-        flush_and_pause(&api->cause);
+        flush_and_pause(&api->cause, NULL, NULL);
         invalidate_everything("a context's settings changed");
         flush_resume();
         return;
@@ -75,7 +77,7 @@ static void prepare_jump(struct api *api, void *first_argument)
         audit_forget_given();
         audit_forget(first_argument);
     }
-    flush(&api->cause, NULL);
+    flush(&api->cause, ALL_STREAMS);
 }
 
 void *route_call(unsigned index, void *first_argument)

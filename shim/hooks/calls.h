@@ -2,7 +2,7 @@
 #pragma once
 
 #include "shim/hooks/api.h"
-#include "shim/submit/execute.h"
+#include "shim/submit/flush.h"
 
 void calls_begin_on_stream(struct api *api, CUstream stream);
 CUresult calls_end_on_stream(CUresult result);

@@ -1,7 +1,5 @@
 #include "shim/hooks/captures.h"
 
-#include <pthread.h>
-
 #include "shim/diagnose/audit.h"
 #include "shim/diagnose/audit_binding.h"
 #include "shim/hooks/calls.h"
@@ -20,7 +18,7 @@ struct origin {
     uint64_t number;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_CAPTURES);
 static struct origin origins[MAX_CAPTURES];
 static _Atomic uint64_t begun_count;
 
@@ -35,12 +33,12 @@ static bool replace_origin(const void *stream, struct origin new)
 {
     size_t index = 0;
 
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     while (index < MAX_CAPTURES && origins[index].stream != stream)
         index++;
     if (index < MAX_CAPTURES)
         origins[index] = new;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return index < MAX_CAPTURES;
 }
 
@@ -50,11 +48,11 @@ static struct origin begin(struct api *api, CUstream handle)
     CUstream stream = api_stream(api, handle);
     struct origin origin = {.stream = identify(stream), .number = begun_count++};
 
-    bypass_begin(REASON_CAPTURE);
-    flush_and_pause(&api->cause);
+    flush_begin_bypass(REASON_CAPTURE);
+    flush(&api->cause, stream);
+    flush_by_workers();
     if (driver.cuStreamGetCtx(stream, &origin.context) != CUDA_SUCCESS)
         origin.context = driver_current_context();
-    flush_resume();
     return origin;
 }
 
@@ -80,14 +78,14 @@ uint64_t captures_begun(void)
 
 void captures_note_context_end(CUcontext context, uint64_t begun)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     for (struct origin *origin = origins; origin < origins + MAX_CAPTURES; origin++) {
         if (origin->stream && origin->context == context && origin->number < begun) {
             origin->stream = NULL;
             bypass_end(REASON_CAPTURE);
         }
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 CUresult on_cuStreamBeginCapture(struct api *api, PFN_cuStreamBeginCapture_v10000 real,

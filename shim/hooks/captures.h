@@ -1,4 +1,4 @@
-/* The program's own stream captures. While any is under way, the gate is closed. */
+/* The program's own stream captures. While any is under way, nothing is held. */
 #pragma once
 
 #include <cuda.h>

@@ -2,16 +2,7 @@
 #include "shim/hooks/calls.h"
 #include "shim/submit/builder.h"
 #include "shim/submit/flush.h"
-#include "util/hash.h"
-
-/* It holds the event if that measures time. Of two such that share a slot, the older is forgotten,
- * which only moves the moment of a build. */
-static _Atomic(CUevent) *timer_slot(CUevent event)
-{
-    static _Atomic(CUevent) slots[1 << 14];
-
-    return &slots[hash_mix(0, (uintptr_t)event) % (sizeof slots / sizeof *slots)];
-}
+#include "shim/state/event_table.h"
 
 CUresult on_cuEventCreate(struct api *api, PFN_cuEventCreate_v2000 real, CUevent *phEvent,
                           unsigned int Flags)
@@ -19,18 +10,21 @@ CUresult on_cuEventCreate(struct api *api, PFN_cuEventCreate_v2000 real, CUevent
     CUresult result = real(phEvent, Flags);
 
     (void)api;
-    if (result != CUDA_SUCCESS)
-        return result;
-    if (!(Flags & CU_EVENT_DISABLE_TIMING))
-        *timer_slot(*phEvent) = *phEvent;
-    else if (*timer_slot(*phEvent) == *phEvent)
-        *timer_slot(*phEvent) = NULL;
+    if (result == CUDA_SUCCESS)
+        event_table_add(*phEvent, Flags);
     return result;
+}
+
+CUresult on_cuEventDestroy_v2(struct api *api, PFN_cuEventDestroy_v4000 real, CUevent hEvent)
+{
+    (void)api;
+    event_table_remove(hEvent);
+    return real(hEvent);
 }
 
 static void begin_record(struct api *api, CUevent event, CUstream stream)
 {
-    if (event && *timer_slot(event) == event)
+    if (event_table_measures_time(event))
         flush_for_timer(&api->cause, api_stream(api, stream));
     else
         flush(&api->cause, api_stream(api, stream));

@@ -17,12 +17,17 @@ static struct setting_key of_kernel(CUkernel kernel, int attribute, CUdevice dev
     return (struct setting_key){(CUfunction)kernel, (uint64_t)device, attribute};
 }
 
-/* Returns whether the value is new. If so, the engine is paused until finish(). */
+/* Returns whether the value is new. If so, a pause lasts until finish(). */
 static bool begin(struct api *api, const struct setting_key *key, int value)
 {
     if (bypass_reason() != REASON_DISABLED && settings_hold_value(key, value))
         return false;
-    flush_and_pause(&api->cause);
+    /* Asking about a kernel may load it. */
+    calls_begin_load(api, key->handle, NULL);
+
+    struct code code = kernels_find_code(key->handle);
+
+    flush_and_pause(&api->cause, config_may_run, &code);
     return true;
 }
 

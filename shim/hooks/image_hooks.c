@@ -4,6 +4,7 @@
 #include "shim/report/knobs.h"
 #include "shim/state/driver.h"
 #include "shim/submit/flush.h"
+#include "shim/state/kernels.h"
 
 static bool is_wanted(CUresult result)
 {
@@ -91,7 +92,7 @@ CUresult on_cuLibraryLoadFromFile(struct api *api, PFN_cuLibraryLoadFromFile_v12
 CUresult on_cuLibraryGetModule(struct api *api, PFN_cuLibraryGetModule_v12000 real, CUmodule *pMod,
                                CUlibrary library)
 {
-    flush(&api->cause, NULL);
+    flush(&api->cause, ALL_STREAMS);
 
     CUresult result = real(pMod, library);
 
@@ -107,7 +108,7 @@ CUresult on_cuLibraryGetKernel(struct api *api, PFN_cuLibraryGetKernel_v12000 re
     CUresult result = real(pKernel, library, name);
 
     (void)api;
-    if (is_wanted(result) && images_owner_of_kernel(*pKernel) != library)
+    if (is_wanted(result) && kernels_library(*pKernel) != library)
         images_add_alias(*pKernel, NULL, library);
     return result;
 }

@@ -1,7 +1,7 @@
 /* The end of contexts, modules and libraries.
  *
  * Our graphs go first, while what they refer to still exists. The driver may then wait for the GPU,
- * so its call is made without the baton, but with the gate still closed. */
+ * so its call is made outside the pause, but still within its bypass. */
 #include <pthread.h>
 
 #include "shim/hooks/attachments.h"
@@ -13,6 +13,7 @@
 #include "shim/state/registry.h"
 #include "shim/submit/flush.h"
 #include "shim/submit/invalidate.h"
+#include "shim/realign/staging.h"
 
 enum {
     MAX_DEVICES = 256
@@ -24,6 +25,8 @@ static struct primary {
     pthread_mutex_t lock; /* recursive, since a tool's callback may retain */
     int retains;          /* those that we have seen; any others can only add to them */
 } primaries[MAX_DEVICES] = {[0 ... MAX_DEVICES - 1].lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+
+static _Thread_local unsigned primary_depth;
 
 static CUresult finish(CUresult result)
 {
@@ -37,9 +40,9 @@ CUresult on_cuModuleUnload(struct api *api, PFN_cuModuleUnload_v2000 real, CUmod
 {
     if (!process_allows_teardown_hook())
         return real(hmod);
-    flush_and_pause(&api->cause);
+    flush_and_pause(&api->cause, NULL, NULL);
     invalidate_module(hmod);
-    submit_lock_put();
+    flush_resume_but_bypass();
     return finish(real(hmod));
 }
 
@@ -47,17 +50,17 @@ CUresult on_cuLibraryUnload(struct api *api, PFN_cuLibraryUnload_v12000 real, CU
 {
     if (!process_allows_teardown_hook())
         return real(library);
-    flush_and_pause(&api->cause);
+    flush_and_pause(&api->cause, NULL, NULL);
     invalidate_library(library);
-    submit_lock_put();
+    flush_resume_but_bypass();
     return finish(real(library));
 }
 
 static void begin_context_end(struct api *api)
 {
-    flush_and_pause(&api->cause);
+    flush_and_pause(&api->cause, NULL, NULL);
     invalidate_everything("a context ended");
-    submit_lock_put();
+    flush_resume_but_bypass();
 }
 
 CUresult on_cuCtxDestroy_v2(struct api *api, PFN_cuCtxDestroy_v4000 real, CUcontext ctx)
@@ -67,10 +70,11 @@ CUresult on_cuCtxDestroy_v2(struct api *api, PFN_cuCtxDestroy_v4000 real, CUcont
     begin_context_end(api);
 
     /* Now, since another thread may be given the handle as soon as the driver has freed it. */
-    bool had_lanes = invalidate_context(ctx);
+    bool had_streams = invalidate_context(ctx);
     uint64_t generation = registry_generation();
     uint64_t captures = captures_begun();
 
+    staging_forget_context(ctx);
     attachments_forget(ctx);
 
     CUresult result = real(ctx);
@@ -78,7 +82,7 @@ CUresult on_cuCtxDestroy_v2(struct api *api, PFN_cuCtxDestroy_v4000 real, CUcont
     if (result == CUDA_SUCCESS) {
         registry_note_context_end(ctx, generation);
         captures_note_context_end(ctx, captures);
-    } else if (had_lanes) {
+    } else if (had_streams) {
         bypass_for_good("the program failed to destroy a context that is in use");
     }
     return finish(result);
@@ -113,7 +117,7 @@ CUresult on_cuGreenCtxCreate(struct api *api, PFN_cuGreenCtxCreate_v12040 real, 
                              CUdevResourceDesc desc, CUdevice dev, unsigned int flags)
 {
     bypass_for_good("the program uses green contexts");
-    flush(&api->cause, NULL);
+    flush(&api->cause, ALL_STREAMS);
     return real(phCtx, desc, dev, flags);
 }
 
@@ -121,6 +125,8 @@ static struct primary *lock_primary(CUdevice device)
 {
     struct primary *primary = &primaries[(unsigned)device % MAX_DEVICES];
 
+    if (primary_depth++ == 0)
+        locks_note_taking(LOCK_PRIMARY);
     pthread_mutex_lock(&primary->lock);
     return primary;
 }
@@ -128,6 +134,8 @@ static struct primary *lock_primary(CUdevice device)
 static CUresult unlock_primary(struct primary *primary, CUresult result)
 {
     pthread_mutex_unlock(&primary->lock);
+    if (--primary_depth == 0)
+        locks_note_released(LOCK_PRIMARY);
     return result;
 }
 
@@ -165,6 +173,7 @@ static CUresult end_primary(struct api *api, CUresult (*call)(CUdevice), CUdevic
     if (result == CUDA_SUCCESS && context && (is_sure_to_end || !primary_is_active(device))) {
         invalidate_context(context);
         captures_note_context_end(context, captures);
+        staging_forget_context(context);
         attachments_forget(context);
         registry_note_context_end(context, registry_generation());
     }

@@ -12,13 +12,12 @@
 #include "shim/hooks/api.h"
 #include "shim/hooks/unhooked.h"
 #include "shim/interpose/loader.h"
-#include "shim/queue/queue.h"
 #include "shim/report/dump.h"
 #include "shim/report/log.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
+#include "shim/submit/pool.h"
 #include "shim/submit/shutdown.h"
-#include "shim/submit/worker.h"
 
 /* The first with cuFuncGetParamInfo. */
 enum {
@@ -153,7 +152,7 @@ static enum role start(bool has_all_functions)
         return ROLE_ACTIVE;
     if (launches_block())
         bypass_for_good("CUDA_LAUNCH_BLOCKING is set");
-    else if (!queue_create() || atexit(stop_holding) != 0 || !worker_start())
+    else if (atexit(stop_holding) != 0 || !pool_start())
         bypass_for_good("there is no memory for the queue or its thread");
     else
         may_hold = true;

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "shim/submit/submit_lock.h"
+#include "shim/state/context.h"
 
 enum role {
     ROLE_WAITING,  /* CUDA is not initialised yet */
@@ -31,7 +31,7 @@ static inline enum role process_role(void)
 {
     enum role role = atomic_load_explicit(&process_current_role, memory_order_acquire);
 
-    if (submit_lock_in_hand)
+    if (context_is_borrowed)
         return ROLE_ASIDE;
     if (role == ROLE_WAITING || atomic_load_explicit(&process_needs_rescan, memory_order_relaxed))
         return process_settle_role();

@@ -3,6 +3,7 @@
 #include "shim/guard/images.h"
 #include "shim/hooks/calls.h"
 #include "shim/state/driver.h"
+#include "shim/state/kernels.h"
 #include "shim/state/query_cache.h"
 #include "shim/state/registry.h"
 
@@ -46,7 +47,7 @@ static CUresult note_function(CUresult result, const CUfunction *function, CUker
     CUmodule module;
 
     if (result == CUDA_SUCCESS && driver.cuFuncGetModule(&module, *function) == CUDA_SUCCESS)
-        images_add_alias(module, driver_current_context(), images_owner_of_kernel(kernel));
+        images_add_alias(module, driver_current_context(), kernels_library(kernel));
     return result;
 }
 
@@ -76,7 +77,7 @@ CUresult on_cuCtxGetLimit(struct api *api, PFN_cuCtxGetLimit_v3010 real, size_t 
                     .detail = limit);
 }
 
-/* A context becomes active without moving the gate, so only that answer is kept. */
+/* A context becomes active without advancing the epoch, so only that answer is kept. */
 CUresult on_cuDevicePrimaryCtxGetState(struct api *api, PFN_cuDevicePrimaryCtxGetState_v7000 real,
                                        CUdevice_v1 dev, unsigned int *flags, int *active)
 {

@@ -8,7 +8,7 @@
 CUresult on_cuIpcGetMemHandle(struct api *api, PFN_cuIpcGetMemHandle_v4010 real,
                               CUipcMemHandle_v1 *pHandle, CUdeviceptr_v2 dptr)
 {
-    flush(&api->cause, NULL);
+    flush(&api->cause, ALL_STREAMS);
 
     CUresult result = real(pHandle, dptr);
 
@@ -22,7 +22,7 @@ CUresult on_cuMemGetHandleForAddressRange(struct api *api,
                                           void *handle, CUdeviceptr dptr, size_t size,
                                           CUmemRangeHandleType handleType, unsigned long long flags)
 {
-    flush(&api->cause, NULL);
+    flush(&api->cause, ALL_STREAMS);
 
     CUresult result = real(handle, dptr, size, handleType, flags);
 
@@ -36,7 +36,7 @@ CUresult on_cuExternalMemoryGetMappedBuffer(struct api *api,
                                             CUdeviceptr_v2 *devPtr, CUexternalMemory extMem,
                                             const CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1 *bufferDesc)
 {
-    flush(&api->cause, NULL);
+    flush(&api->cause, ALL_STREAMS);
 
     CUresult result = real(devPtr, extMem, bufferDesc);
 
@@ -60,7 +60,7 @@ static void note_access(CUdeviceptr base, size_t size, const CUmemAccessDesc *ac
 CUresult on_cuMemSetAccess(struct api *api, PFN_cuMemSetAccess_v10020 real, CUdeviceptr_v2 ptr,
                            size_t size, const CUmemAccessDesc_v1 *desc, size_t count)
 {
-    flush(&api->cause, NULL);
+    flush(&api->cause, ALL_STREAMS);
 
     CUresult result = real(ptr, size, desc, count);
 

@@ -1,9 +1,13 @@
 /* Streams: their making, their attributes and their end. */
 #include "shim/hooks/calls.h"
 #include "shim/hooks/captures.h"
+#include "shim/realign/staging.h"
 #include "shim/state/bypass.h"
+#include "shim/state/context.h"
+#include "shim/submit/builder.h"
 #include "shim/submit/flush.h"
 #include "shim/submit/invalidate.h"
+#include "shim/submit/pool.h"
 
 /* The builder must know every stream, also those that only forwarded work ever goes to. */
 static CUresult note_created(CUresult result, const CUstream *stream)
@@ -31,23 +35,29 @@ CUresult on_cuStreamDestroy_v2(struct api *api, PFN_cuStreamDestroy_v4000 real, 
 {
     if (!hStream || hStream == CU_STREAM_LEGACY || hStream == CU_STREAM_PER_THREAD)
         return real(hStream);
-    flush_and_pause(&api->cause);
+    flush(&api->cause, hStream);
+    builder_keep_off();
+    context_borrow();
+    /* All this comes first, since another thread may be given the handle once it is freed. */
     invalidate_stream(hStream);
-    submit_lock_put();
-    /* Now, since another thread may be given the handle as soon as the driver has freed it. */
+    staging_forget_stream(hStream);
+    context_restore();
     captures_note_end(hStream);
 
     CUresult result = real(hStream);
 
-    bypass_end(REASON_THREADS);
+    builder_allow();
     return result;
 }
 
-static CUresult note_changed(CUresult result, CUstream stream)
+static CUresult note_changed(struct api *api, CUresult result, CUstream stream)
 {
-    if (result == CUDA_SUCCESS)
-        streams_stop_holding(stream);
-    flush_resume();
+    if (result != CUDA_SUCCESS)
+        return result;
+    streams_stop_holding(stream);
+    /* Another thread may have launched on it meanwhile. */
+    while (!pool_release(NULL, stream))
+        flush(&api->cause, ALL_STREAMS);
     return result;
 }
 
@@ -55,13 +65,13 @@ CUresult on_cuStreamSetAttribute(struct api *api, PFN_cuStreamSetAttribute_v1100
                                  CUstream hStream, CUstreamAttrID attr,
                                  const CUstreamAttrValue_v1 *param)
 {
-    flush_and_pause(&api->cause);
-    return note_changed(real(hStream, attr, param), api_stream(api, hStream));
+    flush(&api->cause, api_stream(api, hStream));
+    return note_changed(api, real(hStream, attr, param), api_stream(api, hStream));
 }
 
 CUresult on_cuStreamCopyAttributes(struct api *api, PFN_cuStreamCopyAttributes_v11000 real,
                                    CUstream dstStream, CUstream srcStream)
 {
-    flush_and_pause(&api->cause);
-    return note_changed(real(dstStream, srcStream), api_stream(api, dstStream));
+    flush(&api->cause, api_stream(api, dstStream));
+    return note_changed(api, real(dstStream, srcStream), api_stream(api, dstStream));
 }

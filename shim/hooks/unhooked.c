@@ -139,9 +139,9 @@ static void stop_if_found(void)
 {
     static struct flush_cause cause = {.name = "dlopen"};
 
-    if (found_road && process_current_role == ROLE_ACTIVE && !submit_lock_in_hand &&
+    if (found_road && process_current_role == ROLE_ACTIVE && !context_is_borrowed &&
         knobs.mode != MODE_OBSERVE && bypass_for_good(found_road))
-        flush(&cause, NULL);
+        flush(&cause, ALL_STREAMS);
 }
 
 void unhooked_report(const char *why)
@@ -185,8 +185,8 @@ static void note_load(int flags, const void *caller)
     if ((flags & RTLD_DEEPBIND) && !loader_is_below_us(loader_path_of(caller))) {
         deep_from = objects_added();
         /* Its constructors may launch. */
-        if (process_current_role == ROLE_ACTIVE && !submit_lock_in_hand)
-            flush(&cause, NULL);
+        if (process_current_role == ROLE_ACTIVE && !context_is_borrowed)
+            flush(&cause, ALL_STREAMS);
     }
     own_load_ns = clock_ns();
     last_load_ns = own_load_ns;

@@ -4,20 +4,20 @@
 #include <sys/param.h>
 
 enum {
-    /* A trial has rounds, in which each way has a turn of several visits. The first round warms
-     * the ways up, and a turn's first visit pays for the change, so neither is measured. */
+    /* A trial has rounds, in which each mode has a turn of several visits. The first round warms
+     * the modes up, and a turn's first visit pays for the change, so neither is measured. */
     SAMPLES_PER_TURN = 5,
     VISITS_PER_TURN = SAMPLES_PER_TURN + 1,
-    ROUNDS = TRIAL_SAMPLES / SAMPLES_PER_TURN + 1,
+    ROUNDS = AUTOTUNE_SAMPLES / SAMPLES_PER_TURN + 1,
     SHORTEST_INTERVAL = 1024,
     LONGEST_INTERVAL = 32768,
     MARGIN_PER_MILLE = 15,
-    /* So far behind the leader, a way is not given more of the program's time. */
+    /* So far behind the leader, a mode is not given more of the program's time. */
     HOPELESS_PER_MILLE = 100,
-    VISITS_PER_ROUND = SUBMIT_COUNT * VISITS_PER_TURN,
+    VISITS_PER_ROUND = TUNED_MODES * VISITS_PER_TURN,
 };
 
-/* A way that sat out part of the trial has unwritten samples, which count as slow. */
+/* A mode that sat out part of the trial has unwritten samples, which count as slow. */
 static uint64_t median(uint32_t *samples, uint32_t count)
 {
     for (uint32_t sorted = 1; sorted < count; sorted++) {
@@ -31,66 +31,66 @@ static uint64_t median(uint32_t *samples, uint32_t count)
     return samples[count / 2];
 }
 
-static void drop_hopeless_ways(struct trial *trial, uint32_t samples_so_far)
+static void drop_hopeless_modes(struct autotune *autotune, uint32_t samples_so_far)
 {
-    uint64_t costs[SUBMIT_COUNT];
+    uint64_t costs[TUNED_MODES];
     uint64_t least = UINT32_MAX;
 
-    for (enum submit_mode way = 0; way < SUBMIT_COUNT; way++) {
-        costs[way] = median(trial->samples[way], samples_so_far);
-        least = MIN(least, costs[way]);
+    for (enum submit_mode mode = 0; mode < TUNED_MODES; mode++) {
+        costs[mode] = median(autotune->samples[mode], samples_so_far);
+        least = MIN(least, costs[mode]);
     }
-    for (enum submit_mode way = 0; way < SUBMIT_COUNT; way++)
-        if (way != trial->best && costs[way] > least * (1000 + HOPELESS_PER_MILLE) / 1000)
-            trial->dropped_ways |= SUBMIT_BIT(way);
+    for (enum submit_mode mode = 0; mode < TUNED_MODES; mode++)
+        if (mode != autotune->best && costs[mode] > least * (1000 + HOPELESS_PER_MILLE) / 1000)
+            autotune->dropped_modes |= MODE_BIT(mode);
 }
 
-static void conclude(struct trial *trial)
+static void conclude(struct autotune *autotune)
 {
-    enum submit_mode holder = trial->best;
+    enum submit_mode holder = autotune->best;
     uint64_t to_beat =
-        median(trial->samples[holder], TRIAL_SAMPLES) * (1000 - MARGIN_PER_MILLE) / 1000;
+        median(autotune->samples[holder], AUTOTUNE_SAMPLES) * (1000 - MARGIN_PER_MILLE) / 1000;
 
-    for (enum submit_mode way = 0; way < SUBMIT_COUNT; way++) {
-        uint64_t cost = median(trial->samples[way], TRIAL_SAMPLES);
+    for (enum submit_mode mode = 0; mode < TUNED_MODES; mode++) {
+        uint64_t cost = median(autotune->samples[mode], AUTOTUNE_SAMPLES);
 
         if (cost < to_beat) {
             to_beat = cost;
-            trial->best = way;
+            autotune->best = mode;
         }
     }
-    if (trial->best != holder || trial->interval == 0)
-        trial->interval = SHORTEST_INTERVAL;
-    else if (trial->interval < LONGEST_INTERVAL)
-        trial->interval *= 2;
-    trial->until_next = trial->interval;
-    trial->visit = 0;
-    trial->dropped_ways = 0;
+    if (autotune->best != holder || autotune->interval == 0)
+        autotune->interval = SHORTEST_INTERVAL;
+    else if (autotune->interval < LONGEST_INTERVAL)
+        autotune->interval *= 2;
+    autotune->until_next = autotune->interval;
+    autotune->visit = 0;
+    autotune->dropped_modes = 0;
 }
 
-enum submit_mode trial_visit(struct trial *trial, unsigned open_ways, uint32_t **sample)
+enum submit_mode autotune_visit(struct autotune *autotune, unsigned open_modes, uint32_t **sample)
 {
-    if (trial->until_next > 0) {
-        trial->until_next--;
-        return trial->best;
+    if (autotune->until_next > 0) {
+        autotune->until_next--;
+        return autotune->best;
     }
-    if (trial->visit == 0)
-        memset(trial->samples, 0xff, sizeof trial->samples);
-    while (trial->visit < ROUNDS * VISITS_PER_ROUND) {
-        uint32_t visit = trial->visit % VISITS_PER_TURN;
-        uint32_t turn = trial->visit / VISITS_PER_TURN;
-        uint32_t round = turn / SUBMIT_COUNT;
-        enum submit_mode way = turn % SUBMIT_COUNT;
+    if (autotune->visit == 0)
+        memset(autotune->samples, 0xff, sizeof autotune->samples);
+    while (autotune->visit < ROUNDS * VISITS_PER_ROUND) {
+        uint32_t visit = autotune->visit % VISITS_PER_TURN;
+        uint32_t turn = autotune->visit / VISITS_PER_TURN;
+        uint32_t round = turn / TUNED_MODES;
+        enum submit_mode mode = turn % TUNED_MODES;
 
-        if (round > 1 && trial->visit % VISITS_PER_ROUND == 0)
-            drop_hopeless_ways(trial, (round - 1) * SAMPLES_PER_TURN);
-        trial->visit++;
-        if (!(open_ways & ~trial->dropped_ways & SUBMIT_BIT(way)))
+        if (round > 1 && autotune->visit % VISITS_PER_ROUND == 0)
+            drop_hopeless_modes(autotune, (round - 1) * SAMPLES_PER_TURN);
+        autotune->visit++;
+        if (!(open_modes & ~autotune->dropped_modes & MODE_BIT(mode)))
             continue;
         if (round > 0 && visit > 0)
-            *sample = &trial->samples[way][(round - 1) * SAMPLES_PER_TURN + visit - 1];
-        return way;
+            *sample = &autotune->samples[mode][(round - 1) * SAMPLES_PER_TURN + visit - 1];
+        return mode;
     }
-    conclude(trial);
-    return trial->best;
+    conclude(autotune);
+    return autotune->best;
 }

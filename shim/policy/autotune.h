@@ -1,45 +1,41 @@
-/* Finds the fastest way to send something that recurs.
+/* Finds the fastest mode to send something that recurs.
  *
- * The ways take turns, the fastest is kept, and the trial is repeated at growing intervals. */
+ * The modes take turns, the fastest is kept, and the trial is repeated at growing intervals. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-enum submit_mode {
-    SUBMIT_FORWARD,    /* at once, on the caller's thread */
-    SUBMIT_THREAD,     /* one by one, from the worker */
-    SUBMIT_GRAPHS,     /* in batches, from the worker if it may send */
-    SUBMIT_OWN_GRAPHS, /* in the same batches, on the caller's thread */
-    SUBMIT_ONE_GRAPH,  /* in as few batches as can be, on the caller's thread */
-    SUBMIT_COUNT,
-};
+#include "shim/report/stats.h"
 
-#define SUBMIT_BIT(way) (1U << (way))
+/* Generic graphs are never on trial: only a back-off asks for them. */
+#define TUNED_MODES SUBMIT_GENERIC_GRAPHS
+
+#define MODE_BIT(mode) (1U << (mode))
 
 enum {
-    TRIAL_SAMPLES = 20
+    AUTOTUNE_SAMPLES = 20
 };
 
-struct trial {
+struct autotune {
     enum submit_mode best;
     uint32_t interval;   /* visits between trials; 0 until the first has ended */
     uint32_t until_next; /* 0 during one */
     uint32_t visit;
-    unsigned dropped_ways; /* from this trial */
-    uint32_t samples[SUBMIT_COUNT][TRIAL_SAMPLES];
+    unsigned dropped_modes; /* from this trial */
+    uint32_t samples[TUNED_MODES][AUTOTUNE_SAMPLES];
 };
 
-/* The way for one visit: the best, or one of `open_ways` whose turn it is. If the visit is to be
+/* The mode for one visit: the best, or one of `open_modes` whose turn it is. If the visit is to be
  * measured, `*sample` is set to where its cost goes. */
-enum submit_mode trial_visit(struct trial *trial, unsigned open_ways, uint32_t **sample);
+enum submit_mode autotune_visit(struct autotune *autotune, unsigned open_modes, uint32_t **sample);
 
-static inline bool trial_is_yet_to_begin(const struct trial *trial)
+static inline bool autotune_is_yet_to_begin(const struct autotune *autotune)
 {
-    return trial->interval == 0 && trial->visit == 0;
+    return autotune->interval == 0 && autotune->visit == 0;
 }
 
-static inline uint32_t trial_clamp(uint64_t value)
+static inline uint32_t autotune_clamp(uint64_t value)
 {
     return value < UINT32_MAX ? (uint32_t)value : UINT32_MAX;
 }

@@ -1,20 +1,49 @@
-/* Notices when batches do not repeat enough to pay for their graphs, and rests from looking for
+/* Notices when batches do not repeat enough to pay for their graphs, and backs off from looking for
  * repeats, each time for longer.
  *
- * A rest begins with generic graphs, whose nodes are patched to whatever kernels come: that still
- * costs less than launching them. Where even those are not used again, it goes on one by one. */
+ * A back-off begins with generic graphs, whose nodes are patched to whatever kernels come: that
+ * still costs less than launching them. Where even those are not used again, it goes one by one. */
 #pragma once
 
-#include "shim/policy/autotune.h"
-#include "shim/queue/op.h"
+#include <stdbool.h>
 
-/* With the baton: whether a batch that could have been a graph had been seen before, and was one.
- */
-void backoff_note_batch(const struct batch *batch, bool is_familiar, bool was_replayed);
+#include "shim/report/stats.h"
+#include "util/spin.h"
 
-/* With the baton. A graph of that size has been evicted before it paid for its building. */
-void backoff_note_waste(uint32_t nodes);
+/* What became of a batch that was meant for a graph. */
+struct batch_record {
+    uint32_t ops;
+    uint32_t wasted_nodes; /* of graphs that were evicted for it before they had paid */
+    bool is_generic;
+    bool is_familiar; /* it had been seen before */
+    bool was_replayed;
+    bool is_late; /* the program was already further on when it had been sent */
+};
 
-/* With the queue lock: whether the next operation falls in a rest, and if so how to send it.
- * SUBMIT_GRAPHS then means generic ones. */
-bool backoff_take(enum submit_mode *way);
+struct backoff_window {
+    uint32_t ops;
+    uint32_t familiar_ops;
+    uint32_t replayed_ops;
+    uint32_t wasted_nodes;
+    uint32_t late_ops;
+    uint32_t batches;
+};
+
+/* All zero at first, but for `has_worker`. */
+struct backoff {
+    /* Set by the sender and counted down by the holders, all relaxed. A lost update only changes
+     * the length of a back-off. */
+    _Alignas(CACHE_LINE) _Atomic uint32_t left;
+    _Atomic enum submit_mode mode;
+
+    _Alignas(CACHE_LINE) struct backoff_window windows[2]; /* the second is for generic batches */
+    uint32_t length;
+    uint32_t good_windows;
+    bool has_worker;
+};
+
+/* For whoever sends. */
+void backoff_note_batch(struct backoff *backoff, const struct batch_record *record);
+
+/* For whoever holds: whether the next operation falls in a back-off, and if so how to send it. */
+bool backoff_take(struct backoff *backoff, enum submit_mode *mode);

@@ -1,7 +1,7 @@
 /* Cuts the stream of operations into batches, with no step marks.
  *
- * Where a batch ends depends on the last few operations, so the same sequence is cut the same way
- * and falls back into step after a divergence. Three things add cuts: the start of a stretch, its
+ * Where a batch ends depends on the last few operations, so the same sequence is cut the same mode
+ * and falls back into step after a divergence. Three things add cuts: the start of an interval, its
  * expected end, and places where the program keeps pausing. */
 #pragma once
 
@@ -13,7 +13,7 @@ enum {
     BATCHER_PAUSE_SLOTS = 512
 };
 
-/* How the current stretch between syncs should be cut. All zero: by content alone. */
+/* How the current interval between syncs should be cut. All zero: by content alone. */
 struct cut_plan {
     uint32_t expected; /* its length in operations, or 0 */
     bool ramp_start;   /* short batches first, so that the GPU starts early */
@@ -33,16 +33,16 @@ struct batcher {
     uint32_t length; /* of the open batch */
     uint32_t limit;  /* of the open batch */
     uint64_t recent; /* 16 bits for each of the last four operations */
-    uint64_t
-        history;   /* the last 64 operations, enough to tell a model's last layer from the rest */
-    uint64_t seen; /* operations in all */
+    /* The last 64 operations, enough to tell a model's last layer from the rest. */
+    uint64_t history;
+    uint64_t seen;        /* operations in all */
     uint64_t last_anchor; /* as counted by `seen` */
     bool interrupted;     /* the deadline has sent part of the open batch */
     struct pause *awaited;
     struct pause pauses[BATCHER_PAUSE_SLOTS];
 };
 
-/* Adds the operation at `position` in its stretch; `identity` is a hash. Returns whether the batch
+/* Adds the operation at `position` in its interval; `identity` is a hash. Returns whether the batch
  * ends with it; the caller then restarts the batcher, as it does wherever else it ends a batch. */
 bool batcher_add(struct batcher *batcher, uint64_t identity, uint64_t position,
                  const struct cut_plan *plan);

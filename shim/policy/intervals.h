@@ -1,6 +1,6 @@
-/* Chooses how to send each stretch of operations between two syncs.
+/* Chooses how to send each interval of operations between two syncs.
  *
- * Where a stretch is over soon, no way always wins, so the ways go on trial. Any other stretch runs
+ * Where an interval is over soon, no mode always wins, so the modes go on trial. Any other interval runs
  * as graphs. */
 #pragma once
 
@@ -8,20 +8,20 @@
 #include "shim/policy/batcher.h"
 
 enum {
-    SHORT_STRETCH = 64,
-    STRETCH_SLOTS = 256,
+    SHORT_INTERVAL = 64,
+    INTERVAL_SLOTS = 256,
 };
 
 struct plan {
-    enum submit_mode way;
-    bool is_short;        /* every way is open to it */
+    enum submit_mode mode;
+    bool is_short;        /* every mode is open to it */
     bool is_brief;        /* it is over in the time of a few naps of the worker */
     bool is_prompt;       /* it is over soon enough for a few wake-ups to show */
-    uint64_t outgrown_at; /* a stretch that gets this far is not what it seemed */
+    uint64_t outgrown_at; /* an interval that gets this far is not what it seemed */
     struct cut_plan cuts;
 };
 
-struct stretch {
+struct interval {
     uint64_t key;
     uint64_t last_visit;
     uint32_t last_length;   /* 0 before the first visit */
@@ -33,25 +33,25 @@ struct stretch {
     bool is_brief;
     bool is_prompt;
     bool is_dense; /* its launches come faster than a GPU can run them */
-    struct trial trial;
+    struct autotune autotune;
 };
 
-struct strategy {
+struct intervals {
     uint64_t (*clock_ns)(void);
-    bool has_thread;
+    bool has_worker;
     uint32_t min_graph_length;
 
     uint64_t visits;
-    uint64_t previous; /* sums up the stretch before this one */
+    uint64_t previous; /* sums up the interval before this one */
     uint64_t first_op;
     uint64_t began_ns;
-    uint32_t *sample; /* where this stretch's time goes, if it is on trial */
-    struct stretch *current;
-    struct stretch stretches[STRETCH_SLOTS];
+    uint32_t *sample; /* where this interval's time goes, if it is on trial */
+    struct interval *current;
+    struct interval slots[INTERVAL_SLOTS];
 };
 
 /* At the first operation after a sync. */
-struct plan strategy_begin(struct strategy *strategy, uint64_t first_op);
+struct plan intervals_begin(struct intervals *intervals, uint64_t first_op);
 
 /* At the sync that ends it. */
-void strategy_end(struct strategy *strategy, uint64_t length);
+void intervals_end(struct intervals *intervals, uint64_t length);

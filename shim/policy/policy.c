@@ -1,210 +1,167 @@
 #include "shim/policy/policy.h"
 
-#include "shim/policy/backoff.h"
-#include "shim/policy/samples.h"
-#include "shim/queue/queue.h"
-#include "shim/report/knobs.h"
+#include "util/inlining.h"
 
 enum {
-    /* An autotuner times a kernel or two. Sent at once, they are timed as they are without us. */
+    /* An autotuner of the program's times a kernel or two. Sent at once, they are timed as they are
+     * without us. */
     FORWARDED_AFTER_TIMER = 2,
 
-    /* Threads that get in each other's way more than once in this many operations are left alone
-     * for a while. */
-    COLLISION_COST = 32,
-    COLLISION_LIMIT = 8 * COLLISION_COST,
-    FORWARDED_AFTER_COLLISIONS = 4096,
-
-    /* For so many stretches after a change of thread, threads count as taking turns. */
-    STRETCHES_IN_TURNS = 16,
+    /* For so many sync intervals after a change of thread, threads count as taking turns. */
+    INTERVALS_IN_TURNS = 16,
 
     /* Generic batches differ only in length, so this also bounds the number of their graphs. */
     LONGEST_GENERIC_BATCH = 32,
 };
 
-static struct {
-    struct plan plan;
-    uint64_t position; /* operations since the last sync */
-    uint32_t forced_left;
-    enum reason forced_reason;
-    uint32_t collisions;
-    uint32_t in_turns_left;
-    enum reason batch_reason; /* of the open batch */
-    bool batch_is_generic;
-    atomic_bool has_news;
-    struct laps laps;
-    struct batcher batcher;
-    struct strategy strategy;
-} pace;
-
-void policy_start(bool has_thread)
+void policy_init(struct policy *policy, const struct knobs *settings, bool has_worker,
+                 uint64_t (*clock)(void))
 {
-    pace.plan.way = knobs.mode == MODE_DIRECT && has_thread ? SUBMIT_THREAD : SUBMIT_GRAPHS;
-    pace.batcher.min_length = knobs.min_nodes;
-    pace.batcher.max_length = knobs.max_nodes;
-    pace.strategy.clock_ns = clock_ns;
-    pace.strategy.has_thread = has_thread;
-    pace.strategy.min_graph_length = knobs.min_nodes;
-    laps_start(&pace.laps, clock_ns, has_thread);
+    policy->knobs = settings;
+    policy->has_worker = has_worker;
+    policy->plan.mode = SUBMIT_GRAPHS;
+    policy->batcher.min_length = settings->min_nodes;
+    policy->batcher.max_length = settings->max_nodes;
+    policy->intervals.clock_ns = clock;
+    policy->intervals.has_worker = has_worker;
+    policy->intervals.min_graph_length = settings->min_nodes;
+    policy->backoff.has_worker = has_worker;
+    samples_start(&policy->samples, clock, has_worker);
 }
 
-SLOW_PATH static void begin_stretch(uint64_t identity)
+SLOW_PATH static void begin_interval(struct policy *policy, uint64_t identity)
 {
-    pace.plan = strategy_begin(&pace.strategy, identity);
-    pace.in_turns_left -= pace.in_turns_left > 0;
+    policy->plan = intervals_begin(&policy->intervals, identity);
+    policy->in_turns_left -= policy->in_turns_left > 0;
 }
 
-/* Its plan is for graphs, which may not suit what its batches turn out to be. */
-static enum submit_mode way_in_long_stretch(enum reason *reason, bool *is_generic)
+static struct choice choice_of(enum submit_mode mode, enum reason why_no_graph)
 {
-    enum submit_mode way;
+    return (struct choice){
+        mode, mode == SUBMIT_FORWARD || mode == SUBMIT_DIRECT ? why_no_graph : REASON_NONE, false};
+}
 
-    if (backoff_take(&way)) {
-        *is_generic = way == SUBMIT_GRAPHS;
-        *reason = REASON_NO_REPEAT;
-    } else {
-        way = laps_next(&pace.laps);
-        *reason = REASON_SHORT;
+static struct choice choose_automatically(struct policy *policy, uint64_t identity)
+{
+    const struct plan *plan = &policy->plan;
+    enum submit_mode mode;
+
+    if (policy->position == 0)
+        begin_interval(policy, identity);
+    else if (policy->position == plan->outgrown_at)
+        policy->plan = (struct plan){.mode = SUBMIT_GRAPHS};
+
+    if (plan->is_short) {
+        bool is_too_short = plan->cuts.expected > 0 && plan->cuts.expected < policy->knobs->min_nodes;
+
+        return choice_of(plan->mode, is_too_short ? REASON_SHORT : REASON_SLOWER);
     }
-    if (way != SUBMIT_FORWARD && way != SUBMIT_THREAD)
-        *reason = REASON_NONE;
-    return way == SUBMIT_GRAPHS ? pace.plan.way : way;
+    if (backoff_take(&policy->backoff, &mode))
+        return choice_of(mode, REASON_NO_REPEAT);
+    mode = samples_next(&policy->samples);
+    return choice_of(mode == SUBMIT_GRAPHS ? plan->mode : mode, REASON_SHORT);
 }
 
-static enum submit_mode planned_way(uint64_t identity, enum reason *reason, bool *is_generic)
+struct choice policy_choose(struct policy *policy, uint64_t identity)
 {
-    if (pace.position == 0)
-        begin_stretch(identity);
-    else if (pace.position == pace.plan.outgrown_at)
-        pace.plan = (struct plan){.way = SUBMIT_GRAPHS};
+    struct choice choice = {SUBMIT_GRAPHS, REASON_NONE, false};
 
-    if (!pace.plan.is_short)
-        return way_in_long_stretch(reason, is_generic);
-    if (pace.plan.way == SUBMIT_FORWARD || pace.plan.way == SUBMIT_THREAD)
-        *reason = pace.plan.cuts.expected < knobs.min_nodes && pace.plan.cuts.expected > 0
-                      ? REASON_SHORT
-                      : REASON_SLOWER;
-    return pace.plan.way;
-}
-
-enum submit_mode policy_next(uint64_t identity, enum reason *reason)
-{
-    *reason = knobs.mode == MODE_DIRECT ? REASON_MODE : REASON_NONE;
-
-    bool is_generic = false;
-    enum submit_mode way =
-        knobs.mode == MODE_AUTO ? planned_way(identity, reason, &is_generic) : pace.plan.way;
-
-    pace.position++;
-    atomic_store_explicit(&pace.has_news, true, memory_order_relaxed);
-    if (pace.forced_left > 0) {
-        pace.forced_left--;
-        *reason = pace.forced_reason;
-        return SUBMIT_FORWARD;
+    if (policy->knobs->mode == MODE_AUTO)
+        choice = choose_automatically(policy, identity);
+    else if (policy->knobs->mode == MODE_DIRECT)
+        choice = choice_of(SUBMIT_DIRECT, REASON_MODE);
+    policy->position++;
+    atomic_store_explicit(&policy->is_dirty, true, memory_order_relaxed);
+    if (policy->timed_left > 0) {
+        policy->timed_left--;
+        return choice_of(SUBMIT_FORWARD, REASON_TIMED);
     }
-    if (*reason != pace.batch_reason || is_generic != pace.batch_is_generic) {
-        policy_cut();
-        pace.batch_reason = *reason;
-        pace.batch_is_generic = is_generic;
+    choice.starts_batch = choice.mode != policy->state.mode || choice.reason != policy->state.reason;
+    if (choice.starts_batch) {
+        policy_note_cut(policy);
+        policy->state = choice;
     }
-    pace.collisions -= pace.collisions > 0;
-    return way;
+    /* The rest of a batch that the deadline has split goes one by one too. */
+    if (policy->batcher.interrupted)
+        choice.reason = REASON_DEADLINE;
+    return choice;
 }
 
-void policy_add(uint32_t identity)
+bool policy_add(struct policy *policy, uint32_t identity, bool is_full)
 {
-    if (batcher_add(&pace.batcher, identity, pace.position - 1, &pace.plan.cuts) ||
-        queue_head() - queue.ready > BATCH_MAX_BYTES ||
-        (pace.batch_is_generic && pace.batcher.length >= LONGEST_GENERIC_BATCH &&
-         pace.batcher.length >= knobs.min_nodes))
-        policy_cut();
-    else if (pace.batcher.interrupted)
-        queue_close_batch(REASON_DEADLINE, pace.batch_is_generic);
+    struct batcher *batcher = &policy->batcher;
+    enum submit_mode mode = policy->state.mode;
+    bool ends = (mode == SUBMIT_DIRECT && policy->has_worker) ||
+                batcher_add(batcher, identity, policy->position - 1, &policy->plan.cuts) || is_full ||
+                (mode == SUBMIT_GENERIC_GRAPHS && batcher->length >= LONGEST_GENERIC_BATCH &&
+                 batcher->length >= batcher->min_length);
+
+    if (ends)
+        policy_note_cut(policy);
+    return ends || batcher->interrupted;
 }
 
 /* Under a hypervisor, a spinning core slows threads that wake each other, as forward and backward
  * passes do, by more than it saves them. */
-static bool is_worth_polling(enum submit_mode way)
+static bool is_worth_polling(const struct policy *policy)
 {
-    if (knobs.thread != THREAD_AUTO)
-        return knobs.thread == THREAD_ON;
-    return way == SUBMIT_THREAD || pace.plan.is_brief ||
-           (pace.plan.is_prompt && !pace.in_turns_left);
+    if (policy->knobs->thread != THREAD_AUTO)
+        return policy->knobs->thread == THREAD_ON;
+    return policy->state.mode == SUBMIT_DIRECT || policy->plan.is_brief ||
+           (policy->plan.is_prompt && !policy->in_turns_left);
 }
 
-enum sender policy_sender(enum submit_mode way)
+enum sender policy_sender(const struct policy *policy)
 {
-    if (!pace.strategy.has_thread || way == SUBMIT_OWN_GRAPHS || way == SUBMIT_ONE_GRAPH)
+    enum submit_mode mode =
+        policy->state.mode == SUBMIT_GENERIC_GRAPHS ? policy->plan.mode : policy->state.mode;
+
+    if (!policy->has_worker || mode == SUBMIT_CALLER_GRAPHS || mode == SUBMIT_ONE_GRAPH)
         return SENDER_CALLER;
-    if (is_worth_polling(way))
-        return SENDER_POLLING_THREAD;
-    /* A batch is cut short at the ends of a stretch, where the GPU may be waiting for it. */
-    return way == SUBMIT_GRAPHS && pace.batcher.limit < knobs.max_nodes ? SENDER_WOKEN_THREAD
-                                                                        : SENDER_NAPPING_THREAD;
+    if (is_worth_polling(policy))
+        return SENDER_POLLING_WORKER;
+    /* A batch is cut short at the ends of an interval, where the GPU may be waiting for it. */
+    return mode == SUBMIT_GRAPHS && policy->batcher.limit < policy->batcher.max_length
+               ? SENDER_WOKEN_WORKER
+               : SENDER_NAPPING_WORKER;
 }
 
-void policy_cut(void)
+void policy_note_cut(struct policy *policy)
 {
-    queue_close_batch(pace.batcher.interrupted ? REASON_DEADLINE : pace.batch_reason,
-                      pace.batch_is_generic);
-    batcher_restart(&pace.batcher);
+    batcher_restart(&policy->batcher);
 }
 
-void policy_note_flush(void)
+enum reason policy_note_deadline(struct policy *policy)
 {
-    atomic_store_explicit(&pace.has_news, false, memory_order_relaxed);
-    laps_note_flush(&pace.laps);
-    policy_cut();
-}
-
-bool policy_has_news(void)
-{
-    return atomic_load_explicit(&pace.has_news, memory_order_relaxed);
-}
-
-void policy_note_other_thread(void)
-{
-    pace.in_turns_left = STRETCHES_IN_TURNS;
-    policy_cut();
-}
-
-void policy_expire(void)
-{
-    if (pace.batch_reason != REASON_NONE) {
-        policy_cut();
-    } else if (queue.open) {
-        batcher_note_pause(&pace.batcher);
-        queue_close_batch(REASON_DEADLINE, pace.batch_is_generic);
+    if (policy->state.reason != REASON_NONE) {
+        policy_note_cut(policy);
+        return policy->state.reason;
     }
+    batcher_note_pause(&policy->batcher);
+    return REASON_DEADLINE;
 }
 
-void policy_end_stretch(void)
+void policy_note_flush(struct policy *policy)
 {
-    if (knobs.mode == MODE_AUTO && pace.position > 0)
-        strategy_end(&pace.strategy, pace.position);
-    pace.position = 0;
-    laps_note_sync(&pace.laps);
+    atomic_store_explicit(&policy->is_dirty, false, memory_order_relaxed);
+    samples_note_flush(&policy->samples);
 }
 
-static void force_forwarding(uint32_t ops, enum reason reason)
+void policy_note_wait(struct policy *policy)
 {
-    if (ops > pace.forced_left) {
-        pace.forced_left = ops;
-        pace.forced_reason = reason;
-    }
+    if (policy->knobs->mode == MODE_AUTO && policy->position > 0)
+        intervals_end(&policy->intervals, policy->position);
+    policy->position = 0;
+    samples_note_sync(&policy->samples);
 }
 
-void policy_note_timer(void)
+void policy_note_timer(struct policy *policy)
 {
-    if (knobs.mode == MODE_AUTO)
-        force_forwarding(FORWARDED_AFTER_TIMER, REASON_TIMED);
+    if (policy->knobs->mode == MODE_AUTO)
+        policy->timed_left = FORWARDED_AFTER_TIMER;
 }
 
-void policy_note_collision(void)
+void policy_note_other_thread(struct policy *policy)
 {
-    pace.collisions += COLLISION_COST;
-    if (pace.collisions > COLLISION_LIMIT) {
-        pace.collisions = 0;
-        force_forwarding(FORWARDED_AFTER_COLLISIONS, REASON_THREADS);
-    }
+    policy->in_turns_left = INTERVALS_IN_TURNS;
 }

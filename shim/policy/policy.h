@@ -1,44 +1,79 @@
-/* Decides for each operation whether it is held, and where its batch ends. With the queue lock. */
+/* Decides for each operation how it is sent, who sends it, and where its batch ends.
+ *
+ * The policy is a state machine whose states are those of enum submit_mode. At each operation the
+ * first of these that applies sets the state:
+ *
+ *     a timing event has just been recorded    forward
+ *     CGSHIM_MODE is not auto                  what that asks for
+ *     the sync interval is short               its autotuned mode            intervals.h
+ *     batches have not been repeating          generic graphs, or none       backoff.h
+ *     flushes keep the batches tiny            their autotuned mode          samples.h
+ *     otherwise                                graphs
+ *
+ * A change of state ends the batch, and batcher.h ends it otherwise. Each queue has a policy, under
+ * its lock. This is the folder's only entry, and nothing in it calls the driver. */
 #pragma once
 
+#include "shim/policy/backoff.h"
 #include "shim/policy/intervals.h"
-#include "shim/queue/op.h"
+#include "shim/policy/samples.h"
+#include "shim/report/knobs.h"
 
 enum sender {
     SENDER_CALLER,
-    SENDER_NAPPING_THREAD, /* free for the caller, but up to a nap late */
-    SENDER_WOKEN_THREAD,   /* a system call for the caller */
-    SENDER_POLLING_THREAD, /* at once, but it takes a core */
+    SENDER_NAPPING_WORKER, /* free for the caller, but up to a nap late */
+    SENDER_WOKEN_WORKER,   /* a system call for the caller */
+    SENDER_POLLING_WORKER, /* at once, but it takes a core */
 };
 
-void policy_start(bool has_thread);
+struct choice {
+    enum submit_mode mode;
+    enum reason reason; /* why it is not to be in a graph, or REASON_NONE */
+    bool starts_batch;
+};
 
-/* The way to send the program's next operation. `reason` tells why, if it is not in a graph. */
-enum submit_mode policy_next(uint64_t identity, enum reason *reason);
+struct policy {
+    const struct knobs *knobs;
+    bool has_worker; /* that may send; constant */
+    atomic_bool is_dirty;
+    struct choice state;
+    struct plan plan;  /* for this sync interval */
+    uint64_t position; /* in it */
+    uint32_t timed_left;
+    uint32_t in_turns_left;
+    struct batcher batcher;
+    struct samples samples;
+    struct intervals intervals;
+    struct backoff backoff;
+};
 
-/* Adds that operation, now in the ring, to its batch. That may close the batch. */
-void policy_add(uint32_t identity);
+/* `policy` is all zero. */
+void policy_init(struct policy *policy, const struct knobs *settings, bool has_worker,
+                 uint64_t (*clock)(void));
 
-/* Who is to send that operation, and any batch that it has closed. */
-enum sender policy_sender(enum submit_mode way);
+/* For the program's next operation. */
+struct choice policy_choose(struct policy *policy, uint64_t identity);
 
-/* Ends the open batch, if there is one. */
-void policy_cut(void);
+/* That operation is now held. Returns whether its batch ends, as it must if it `is_full`. */
+bool policy_add(struct policy *policy, uint32_t identity, bool is_full);
 
-/* So does a flush. */
-void policy_note_flush(void);
+/* Who is to send that operation, and any batch that it has ended. */
+enum sender policy_sender(const struct policy *policy);
+
+/* The open batch has been ended from outside. */
+void policy_note_cut(struct policy *policy);
+
+/* The deadline has passed, so the open batch goes now. Returns why it is no graph. */
+enum reason policy_note_deadline(struct policy *policy);
+
+/* What the program does between operations. Each wait or timer is a flush too. */
+void policy_note_flush(struct policy *policy);
+void policy_note_wait(struct policy *policy);
+void policy_note_timer(struct policy *policy);
+void policy_note_other_thread(struct policy *policy);
 
 /* Whether any operation has come since the last flush. It needs no lock. */
-bool policy_has_news(void);
-
-/* The next operation comes from another thread than the last, so it also ends the batch. */
-void policy_note_other_thread(void);
-
-/* The deadline has passed: the open batch goes one by one, as will the rest of it. */
-void policy_expire(void);
-
-void policy_end_stretch(void);
-
-/* Forwards the next few operations, as far as the mode lets us choose. */
-void policy_note_timer(void);
-void policy_note_collision(void);
+static inline bool policy_is_dirty(const struct policy *policy)
+{
+    return atomic_load_explicit(&policy->is_dirty, memory_order_relaxed);
+}

@@ -3,53 +3,53 @@
 #include <stddef.h>
 
 enum {
-    /* A lap ends at a sync if it can, so that all laps of a loop are alike. */
-    SHORTEST_LAP = 128,
-    LONGEST_LAP = 1024,
+    /* A window ends at a sync if it can, so that all windows of a loop are alike. */
+    SHORTEST_WINDOW = 128,
+    LONGEST_WINDOW = 1024,
     /* Below this, launching is a quarter of the time or more, and the driver's code stays warm. */
     LAUNCH_BOUND_BELOW_NS = 16000,
-    LAPS_BEFORE_FIRST_TRIAL = 48,
+    WINDOWS_BEFORE_FIRST_TRIAL = 48,
 };
 
-void laps_start(struct laps *laps, uint64_t (*clock_ns)(void), bool has_thread)
+void samples_start(struct samples *samples, uint64_t (*clock_ns)(void), bool has_worker)
 {
-    *laps = (struct laps){
+    *samples = (struct samples){
         .clock_ns = clock_ns,
-        .has_thread = has_thread,
-        .way = SUBMIT_GRAPHS,
+        .has_worker = has_worker,
+        .mode = SUBMIT_GRAPHS,
         .began_ns = clock_ns(),
-        .trial.until_next = LAPS_BEFORE_FIRST_TRIAL,
+        .autotune.until_next = WINDOWS_BEFORE_FIRST_TRIAL,
     };
 }
 
-static void begin_lap(struct laps *laps)
+static void begin_window(struct samples *samples)
 {
-    unsigned open_ways = SUBMIT_BIT(SUBMIT_FORWARD) | SUBMIT_BIT(SUBMIT_OWN_GRAPHS) |
-                         (laps->has_thread ? SUBMIT_BIT(SUBMIT_THREAD) : 0);
-    bool has_tiny_batches = laps->ops < SURE_TO_PAY * laps->runs;
-    uint64_t now = laps->clock_ns();
-    uint64_t ns_per_op = (now - laps->began_ns) / laps->ops;
+    unsigned open_modes = MODE_BIT(SUBMIT_FORWARD) | MODE_BIT(SUBMIT_CALLER_GRAPHS) |
+                         (samples->has_worker ? MODE_BIT(SUBMIT_DIRECT) : 0);
+    bool has_tiny_batches = samples->ops < SURE_TO_PAY * samples->runs;
+    uint64_t now = samples->clock_ns();
+    uint64_t ns_per_op = (now - samples->began_ns) / samples->ops;
 
-    if (laps->sample)
-        *laps->sample = trial_clamp(ns_per_op);
-    laps->sample = NULL;
+    if (samples->sample)
+        *samples->sample = autotune_clamp(ns_per_op);
+    samples->sample = NULL;
     /* The thread is no safe guess: it may need a core that the program's own threads use. */
-    if (trial_is_yet_to_begin(&laps->trial))
-        laps->trial.best = ns_per_op < LAUNCH_BOUND_BELOW_NS ? SUBMIT_OWN_GRAPHS : SUBMIT_FORWARD;
-    laps->way =
-        has_tiny_batches ? trial_visit(&laps->trial, open_ways, &laps->sample) : SUBMIT_GRAPHS;
-    laps->began_ns = now;
-    laps->ops = 0;
-    laps->runs = 0;
+    if (autotune_is_yet_to_begin(&samples->autotune))
+        samples->autotune.best = ns_per_op < LAUNCH_BOUND_BELOW_NS ? SUBMIT_CALLER_GRAPHS : SUBMIT_FORWARD;
+    samples->mode =
+        has_tiny_batches ? autotune_visit(&samples->autotune, open_modes, &samples->sample) : SUBMIT_GRAPHS;
+    samples->began_ns = now;
+    samples->ops = 0;
+    samples->runs = 0;
 }
 
-enum submit_mode laps_next(struct laps *laps)
+enum submit_mode samples_next(struct samples *samples)
 {
-    if (laps->ops >= (laps->is_after_sync ? SHORTEST_LAP : LONGEST_LAP))
-        begin_lap(laps);
-    laps->ops++;
-    laps->runs += !laps->is_in_run;
-    laps->is_in_run = true;
-    laps->is_after_sync = false;
-    return laps->way;
+    if (samples->ops >= (samples->is_after_sync ? SHORTEST_WINDOW : LONGEST_WINDOW))
+        begin_window(samples);
+    samples->ops++;
+    samples->runs += !samples->is_in_run;
+    samples->is_in_run = true;
+    samples->is_after_sync = false;
+    return samples->mode;
 }

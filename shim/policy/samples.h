@@ -2,7 +2,7 @@
  * launch does.
  *
  * A graph of a node or two may or may not beat a plain launch, and such a program may seldom sync.
- * So its operations are counted off in laps, and the ways go on trial for the time per operation.
+ * So its operations are counted off in windows, and the modes go on trial for the time per operation.
  */
 #pragma once
 
@@ -13,32 +13,32 @@ enum {
     SURE_TO_PAY = 4
 };
 
-struct laps {
+struct samples {
     uint64_t (*clock_ns)(void);
-    bool has_thread;
+    bool has_worker;
 
-    enum submit_mode way;
-    uint32_t ops;  /* in this lap */
+    enum submit_mode mode;
+    uint32_t ops;  /* in this window */
     uint32_t runs; /* of operations with no flush between them */
     bool is_in_run;
     bool is_after_sync;
-    uint32_t *sample; /* where this lap's cost goes, if it is on trial */
+    uint32_t *sample; /* where this window's cost goes, if it is on trial */
     uint64_t began_ns;
-    struct trial trial;
+    struct autotune autotune;
 };
 
-void laps_start(struct laps *laps, uint64_t (*clock_ns)(void), bool has_thread);
+void samples_start(struct samples *samples, uint64_t (*clock_ns)(void), bool has_worker);
 
-/* The way for the next operation. It is SUBMIT_GRAPHS unless the batches are tiny, and then never:
+/* The mode for the next operation. It is SUBMIT_GRAPHS unless the batches are tiny, and then never:
  * whoever flushes sends them, so the worker need not look out for any. */
-enum submit_mode laps_next(struct laps *laps);
+enum submit_mode samples_next(struct samples *samples);
 
-static inline void laps_note_flush(struct laps *laps)
+static inline void samples_note_flush(struct samples *samples)
 {
-    laps->is_in_run = false;
+    samples->is_in_run = false;
 }
 
-static inline void laps_note_sync(struct laps *laps)
+static inline void samples_note_sync(struct samples *samples)
 {
-    laps->is_after_sync = true;
+    samples->is_after_sync = true;
 }

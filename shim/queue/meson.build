@@ -1,3 +1,4 @@
 queue_sources = files(
-  'queue.c',
+  'op_class.c',
+  'ring.c',
 )

@@ -1,6 +1,5 @@
 #include "shim/realign/realign.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "shim/realign/staging.h"
@@ -10,7 +9,9 @@
 #include "shim/state/registry.h"
 #include "shim/submit/dispatch.h"
 #include "shim/submit/flush.h"
-#include "shim/submit/send.h"
+#include "shim/locks.h"
+#include "shim/state/args.h"
+#include "shim/submit/builder.h"
 #include "shim/submit/transfers.h"
 #include "util/names.h"
 
@@ -19,7 +20,7 @@ enum {
     COPY_ALIGN = 256
 };
 
-struct history {
+struct alignments {
     const struct kernel *kernel;
     const char *logged; /* the last obstacle that was explained */
     UT_hash_handle hh;
@@ -34,12 +35,12 @@ static const char *const obstacles[] = {
     [OBSTACLE_TOO_MANY] = "the launch has too many misaligned allocations",
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct history *histories;
+static struct mutex lock = MUTEX(LOCK_REALIGN);
+static struct alignments *histories;
 
-static struct history *find_history(const struct kernel *kernel)
+static struct alignments *find_alignments(const struct kernel *kernel)
 {
-    struct history *history;
+    struct alignments *history;
 
     HASH_FIND_PTR(histories, &kernel, history);
     if (history || !(history = calloc(1, sizeof *history + kernel->param_count)))
@@ -52,7 +53,7 @@ static struct history *find_history(const struct kernel *kernel)
     return NULL;
 }
 
-static void explain(struct history *history, uint32_t arg, const char *obstacle)
+static void explain(struct alignments *history, uint32_t arg, const char *obstacle)
 {
     char name[READABLE_NAME_SIZE];
 
@@ -63,7 +64,7 @@ static void explain(struct history *history, uint32_t arg, const char *obstacle)
 }
 
 static void drop_if_obstructed(struct shift_plan *plan, const struct launch *launch,
-                               struct history *history)
+                               struct alignments *history)
 {
     if (plan->obstacle != OBSTACLE_NONE)
         explain(history, plan->obstructed_arg, obstacles[plan->obstacle]);
@@ -80,16 +81,16 @@ void realign_plan(struct shift_plan *plan, const struct launch *launch,
     const struct shift_rules rules = {knobs.align, (uint64_t)knobs.realign_max_mb << 20,
                                       driver_current_context(), registry_find_live};
 
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
 
-    struct history *history = find_history(args->kernel);
+    struct alignments *history = find_alignments(args->kernel);
 
     *plan = (struct shift_plan){0};
-    if (history) {
+    if (history && args->kernel->param_count <= ARGS_MAX_PARAMS) {
         shifts_plan(plan, args, history->args, &rules);
         drop_if_obstructed(plan, launch, history);
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 static CUresult copy(const struct launch *launch, CUdeviceptr to, CUdeviceptr from, uint64_t bytes)
@@ -99,11 +100,15 @@ static CUresult copy(const struct launch *launch, CUdeviceptr to, CUdeviceptr fr
     if (transfers_try_hold(OP_COPY, &transfer, launch->stream))
         return CUDA_SUCCESS;
     flush(launch->cause, launch->stream);
+    builder_keep_off();
 
-    CUresult result = send_transfer(OP_COPY, &transfer, launch->stream);
+    CUresult result = driver.cuMemcpyDtoDAsync(to, from, bytes, launch->stream);
 
     /* Once the kernel has run, its results are only in the copy. */
-    return result == CUDA_SUCCESS ? result : send_transfer(OP_COPY, &transfer, launch->stream);
+    if (result != CUDA_SUCCESS)
+        result = driver.cuMemcpyDtoDAsync(to, from, bytes, launch->stream);
+    builder_allow();
+    return result;
 }
 
 /* Lays the copies out from `base`, and returns where they end. */
@@ -117,8 +122,7 @@ static CUdeviceptr place(const struct shift_plan *plan, CUdeviceptr base, CUdevi
 }
 
 static CUresult launch_on_copies(const struct shift_plan *plan, const CUdeviceptr *copies,
-                                 const struct launch *launch, const struct launch_args *args,
-                                 void **pointers)
+                                 const struct launch *launch, const struct launch_args *args)
 {
     struct launch shifted = *launch;
     struct driver_args rewritten;
@@ -131,7 +135,7 @@ static CUresult launch_on_copies(const struct shift_plan *plan, const CUdevicept
     if (launch->extra)
         args_as_extra(&rewritten, args->bytes, args->size);
     else
-        args_as_params(&rewritten, args->bytes, args->kernel, pointers);
+        args_as_params(&rewritten, args->bytes, args->kernel);
     shifted.params = rewritten.params;
     shifted.extra = rewritten.extra;
 
@@ -148,19 +152,17 @@ CUresult realign_launch(const struct shift_plan *plan, const struct launch *laun
 {
     CUdeviceptr copies[MAX_SHIFTS];
     CUdeviceptr base;
-    void **pointers = malloc(args->kernel->param_count * sizeof *pointers);
     struct staging *staging =
-        pointers ? staging_acquire(launch->stream, place(plan, 0, copies), &base) : NULL;
+        staging_acquire(launch->stream, place(plan, 0, copies), &base);
     CUresult result;
 
     if (staging) {
         place(plan, base, copies);
-        result = launch_on_copies(plan, copies, launch, args, pointers);
+        result = launch_on_copies(plan, copies, launch, args);
         staging_release(staging);
     } else {
         log_warn("no memory for an aligned copy, so a launch is rebound");
         result = dispatch_launch(launch);
     }
-    free(pointers);
     return result;
 }

@@ -3,24 +3,25 @@
  * streams that needed one at the same time, and the outgrown ones add up to less than the rest. */
 #include "shim/realign/staging.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "shim/state/driver.h"
 #include "shim/state/registry.h"
 #include "shim/state/streams.h"
 #include "shim/submit/destroyed_streams.h"
+#include "shim/locks.h"
+#include "util/table.h"
 
 struct staging {
     struct stream_key key;  /* its stream is NULL once that has been destroyed */
     CUevent last_use;       /* by that stream */
-    pthread_mutex_t in_use; /* threads that share a stream must not interleave their copies */
+    struct mutex in_use; /* threads that share a stream must not interleave their copies */
     CUdeviceptr base;
     uint64_t size;
     struct staging *next;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_STAGING);
 static struct staging *stagings;
 
 static struct staging *adopt_or_add(struct stream_key key)
@@ -36,7 +37,7 @@ static struct staging *adopt_or_add(struct stream_key key)
         }
     }
     if ((staging = malloc(sizeof *staging))) {
-        *staging = (struct staging){.key = key, .in_use = PTHREAD_MUTEX_INITIALIZER};
+        *staging = (struct staging){.key = key, .in_use = MUTEX(LOCK_STAGING_BLOCK)};
         LL_PREPEND(stagings, staging);
     }
     return staging;
@@ -46,13 +47,13 @@ static struct staging *find_or_add(struct stream_key key)
 {
     struct staging *staging;
 
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     LL_FOREACH (stagings, staging)
         if (staging->key.context == key.context && staging->key.stream == key.stream)
             break;
     if (!staging)
         staging = adopt_or_add(key);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return staging;
 }
 
@@ -75,7 +76,7 @@ struct staging *staging_acquire(CUstream stream, uint64_t bytes, CUdeviceptr *ba
 
     if (!staging)
         return NULL;
-    pthread_mutex_lock(&staging->in_use);
+    mutex_lock(&staging->in_use);
     if (staging->size < bytes && !grow(staging, bytes)) {
         staging_release(staging);
         return NULL;
@@ -86,7 +87,7 @@ struct staging *staging_acquire(CUstream stream, uint64_t bytes, CUdeviceptr *ba
 
 void staging_release(struct staging *staging)
 {
-    pthread_mutex_unlock(&staging->in_use);
+    mutex_unlock(&staging->in_use);
 }
 
 static bool put_up_for_adoption(struct staging *staging)
@@ -109,22 +110,22 @@ static void drop(struct staging **link)
 
 void staging_forget_stream(CUstream stream)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     for (struct staging **link = &stagings; *link;)
         if ((*link)->key.stream == stream && !put_up_for_adoption(*link))
             drop(link);
         else
             link = &(*link)->next;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 void staging_forget_context(CUcontext context)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     for (struct staging **link = &stagings; *link;)
         if ((*link)->key.context == context)
             drop(link);
         else
             link = &(*link)->next;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }

@@ -10,7 +10,7 @@ struct staging;
 struct staging *staging_acquire(CUstream stream, uint64_t bytes, CUdeviceptr *base);
 void staging_release(struct staging *staging);
 
-/* With the engine paused, before a stream is destroyed. Its block goes to a later stream. */
+/* With the context borrowed, before a stream is destroyed. Its block goes to a later stream. */
 void staging_forget_stream(CUstream stream);
 
 /* A context's blocks end with it. */

@@ -23,6 +23,7 @@ struct snapshot {
 
 static _Atomic uint64_t direct[REASON_COUNT];
 static _Atomic uint64_t replayed;
+static _Atomic uint64_t choices[SUBMIT_MODES];
 static _Atomic uint64_t counters[COUNTER_COUNT];
 static _Atomic uint64_t cache_peak_bytes;
 static _Atomic uint64_t first_launch_ns;
@@ -97,6 +98,11 @@ void stats_count_replayed(uint32_t launches)
     count_launches(&replayed, launches);
 }
 
+void stats_count_choice(enum submit_mode mode, uint32_t launches)
+{
+    add(&choices[mode], launches);
+}
+
 void stats_count_flush(struct flush_cause *cause)
 {
     if (add(&cause->count, 1) > 0)
@@ -146,6 +152,8 @@ void counters_read(struct totals *totals)
     totals->steady = later_part(totals->whole);
     for (int counter = 0; counter < COUNTER_COUNT; counter++)
         totals->counters[counter] = atomic_load(&counters[counter]);
+    for (int mode = 0; mode < SUBMIT_MODES; mode++)
+        totals->choices[mode] = atomic_load(&choices[mode]);
     totals->cache_peak_bytes = atomic_load(&cache_peak_bytes);
     totals->first_replay_us = replay_ns > launch_ns ? (replay_ns - launch_ns) / NS_PER_US : 0;
     totals->flush_causes = atomic_load(&flush_causes);

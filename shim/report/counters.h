@@ -15,6 +15,7 @@ struct totals {
     struct share whole;
     struct share steady;
     uint64_t direct[REASON_COUNT];
+    uint64_t choices[SUBMIT_MODES];
     uint64_t counters[COUNTER_COUNT];
     uint64_t cache_peak_bytes;
     uint64_t first_replay_us; /* if any launch was replayed */

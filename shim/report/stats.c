@@ -29,6 +29,12 @@ static const char *const counter_keys[COUNTER_COUNT] = {
     [COUNTER_STALE_POINTERS] = "stale_pointers",
 };
 
+static const char *const mode_keys[SUBMIT_MODES] = {
+    [SUBMIT_FORWARD] = "forward", [SUBMIT_DIRECT] = "direct", [SUBMIT_GRAPHS] = "graphs",
+    [SUBMIT_CALLER_GRAPHS] = "caller_graphs", [SUBMIT_ONE_GRAPH] = "one_graph",
+    [SUBMIT_GENERIC_GRAPHS] = "generic_graphs",
+};
+
 static struct output output;
 
 const char *reason_key(enum reason reason)
@@ -42,12 +48,14 @@ static void write_share(struct json *json, struct share share)
     json_number(json, "replayed", share.replayed);
 }
 
-static void write_direct(struct json *json, const struct totals *totals)
+/* An object of the counts that are not zero. */
+static void write_counts(struct json *json, const char *key, const char *const *keys,
+                         const uint64_t *counts, int count)
 {
-    json_open_object(json, "direct");
-    for (int reason = 0; reason < REASON_COUNT; reason++) {
-        if (totals->direct[reason] > 0)
-            json_number(json, reason_keys[reason], totals->direct[reason]);
+    json_open_object(json, key);
+    for (int i = 0; i < count; i++) {
+        if (counts[i] > 0)
+            json_number(json, keys[i], counts[i]);
     }
     json_close_object(json);
 }
@@ -83,11 +91,12 @@ static void write_totals(struct json *json, const char *key, const struct totals
     process_write_json(json);
     json_string(json, "mode", knobs_mode_name());
     write_share(json, totals->whole);
-    write_direct(json, totals);
+    write_counts(json, "direct", reason_keys, totals->direct, REASON_COUNT);
     json_open_object(json, "steady");
     write_share(json, totals->steady);
     json_close_object(json);
     write_flushes(json, totals->flush_causes);
+    write_counts(json, "choices", mode_keys, totals->choices, SUBMIT_MODES);
     kept_out_write_json(json, "kept_out");
     for (int counter = 0; counter < COUNTER_COUNT; counter++)
         json_number(json, counter_keys[counter], totals->counters[counter]);

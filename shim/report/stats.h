@@ -14,6 +14,17 @@ enum reason {
 /* No reason to send it directly. */
 #define REASON_NONE REASON_COUNT
 
+/* The states of the policy, which says for each operation how it is sent. */
+enum submit_mode {
+    SUBMIT_FORWARD,        /* at once, on the caller's thread */
+    SUBMIT_DIRECT,         /* one by one, from the worker */
+    SUBMIT_GRAPHS,         /* in batches, from the worker if it may send */
+    SUBMIT_CALLER_GRAPHS,  /* in the same batches, on the caller's thread */
+    SUBMIT_ONE_GRAPH,      /* in as few batches as can be, on the caller's thread */
+    SUBMIT_GENERIC_GRAPHS, /* in graphs whose nodes are patched to any kernel */
+    SUBMIT_MODES,
+};
+
 enum counter {
     COUNTER_GRAPHS_BUILT,
     COUNTER_GRAPHS_EVICTED,
@@ -37,6 +48,7 @@ const char *reason_key(enum reason reason);
 void stats_start(void);
 void stats_count_direct(enum reason reason, uint32_t launches);
 void stats_count_replayed(uint32_t launches);
+void stats_count_choice(enum submit_mode mode, uint32_t launches);
 void stats_count_flush(struct flush_cause *cause);
 void stats_add(enum counter counter, uint64_t amount);
 void stats_note_cache_bytes(uint64_t bytes);

@@ -68,19 +68,19 @@ int args_pack_either(const struct kernel *kernel, void **params, void **extra, v
 
 void args_as_extra(struct driver_args *args, const unsigned char *packed, uint32_t size)
 {
-    *args = (struct driver_args){
-        .extra = args->list,
-        .list = {CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)packed, CU_LAUNCH_PARAM_BUFFER_SIZE,
-                 &args->size, CU_LAUNCH_PARAM_END},
-        .size = size,
-    };
+    void *const list[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)packed,
+                          CU_LAUNCH_PARAM_BUFFER_SIZE, &args->size, CU_LAUNCH_PARAM_END};
+
+    args->size = size;
+    args->params = NULL;
+    args->extra = memcpy(args->list, list, sizeof list);
 }
 
 void args_as_params(struct driver_args *args, const unsigned char *packed,
-                    const struct kernel *kernel, void **pointers)
+                    const struct kernel *kernel)
 {
     for (uint32_t i = 0; i < kernel->param_count; i++)
-        pointers[i] = (void *)(packed + kernel->params[i].offset);
-    args->params = pointers;
+        args->list[i] = (void *)(packed + kernel->params[i].offset);
+    args->params = args->list;
     args->extra = NULL;
 }

@@ -16,16 +16,20 @@ bool args_pack(const struct kernel *kernel, void **params, unsigned char *packed
  * or -1 if they are malformed. */
 int args_pack_either(const struct kernel *kernel, void **params, void **extra, void *packed);
 
+/* A kernel with more is never held. The arguments of most may total no more than 4 KiB. */
+enum {
+    ARGS_MAX_PARAMS = 1024
+};
+
 /* Packed arguments in the form that the driver takes. It points into itself. */
 struct driver_args {
     void **params;
     void **extra;
-    void *list[5];
     size_t size;
+    void *list[ARGS_MAX_PARAMS];
 };
 
 void args_as_extra(struct driver_args *args, const unsigned char *packed, uint32_t size);
 
-/* `pointers` has room for each of the kernel's parameters. */
 void args_as_params(struct driver_args *args, const unsigned char *packed,
-                    const struct kernel *kernel, void **pointers);
+                    const struct kernel *kernel);

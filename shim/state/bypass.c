@@ -1,46 +1,47 @@
 #include "shim/state/bypass.h"
 
-#include "shim/queue/queue.h"
 #include "shim/report/log.h"
 
-static _Atomic unsigned closings[REASON_COUNT];
-static _Atomic enum reason current = REASON_NONE;
-static _Atomic uint64_t epoch;
+enum {
+    COUNT_BITS = 16
+};
 
-static enum reason weightiest_reason(void)
+static const enum reason by_weight[] = {REASON_THREADS, REASON_CAPTURE, REASON_DISABLED,
+                                        REASON_MODE};
+
+/* Both are sequentially consistent: the builder and a pause each announce themselves, and then look
+ * for the other. */
+static struct {
+    _Atomic uint64_t counts; /* a field for each reason, the weightiest at the top */
+    _Atomic uint64_t epoch;
+} bypass;
+
+static uint64_t unit_of(enum reason reason)
 {
-    static const enum reason by_weight[] = {REASON_MODE, REASON_DISABLED, REASON_CAPTURE,
-                                            REASON_THREADS};
+    unsigned field = 0;
 
-    for (size_t i = 0; i < sizeof by_weight / sizeof *by_weight; i++)
-        if (closings[by_weight[i]] > 0)
-            return by_weight[i];
-    return REASON_NONE;
+    while (field < 3 && by_weight[field] != reason)
+        field++;
+    return UINT64_C(1) << field * COUNT_BITS;
 }
 
 void bypass_begin(enum reason reason)
 {
-    queue_lock();
-    closings[reason]++;
-    epoch++;
-    current = weightiest_reason();
-    queue_unlock();
+    bypass.counts += unit_of(reason);
+    bypass_advance_epoch();
 }
 
 void bypass_end(enum reason reason)
 {
-    queue_lock();
-    closings[reason]--;
-    epoch++;
-    current = weightiest_reason();
-    queue_unlock();
+    bypass_advance_epoch();
+    bypass.counts -= unit_of(reason);
 }
 
 bool bypass_for_good(const char *why)
 {
-    static atomic_bool stopped;
+    static atomic_bool has_stopped;
 
-    if (atomic_exchange(&stopped, true))
+    if (atomic_exchange(&has_stopped, true))
         return false;
     bypass_begin(REASON_DISABLED);
     stats_note_pass_through(why);
@@ -50,15 +51,22 @@ bool bypass_for_good(const char *why)
 
 enum reason bypass_reason(void)
 {
-    return current;
-}
+    uint64_t counts = bypass.counts;
 
-uint64_t bypass_epoch(void)
-{
-    return epoch;
+    return counts ? by_weight[(63 - __builtin_clzll(counts)) / COUNT_BITS] : REASON_NONE;
 }
 
 bool bypass_is_capturing(void)
 {
-    return closings[REASON_CAPTURE] > 0;
+    return (uint16_t)(bypass.counts / unit_of(REASON_CAPTURE)) > 0;
+}
+
+uint64_t bypass_epoch(void)
+{
+    return bypass.epoch;
+}
+
+void bypass_advance_epoch(void)
+{
+    bypass.epoch++;
 }

@@ -1,22 +1,27 @@
-/* While the gate is closed nothing is held: every operation flushes and is forwarded. */
+/* During a bypass nothing new is held: every operation flushes and is forwarded. None of this takes
+ * a lock. A holder checks under its queue's lock, so whoever begins a bypass and then takes that
+ * lock knows that no more is being added. */
 #pragma once
 
-#include "shim/queue/op.h"
+#include <stdbool.h>
 
-/* Closings nest. REASON_MODE and REASON_DISABLED are never undone. */
+#include "shim/report/stats.h"
+
+/* Bypasses nest. One for REASON_MODE or REASON_DISABLED never ends. */
 void bypass_begin(enum reason reason);
 void bypass_end(enum reason reason);
 
-/* Closes it for good, with one warning. `why` completes "passing everything through: ". Returns
- * whether this call did it. */
+/* With one warning. `why` completes "passing everything through: ". Returns whether this call was
+ * the first. */
 bool bypass_for_good(const char *why);
 
-/* Why the gate is closed, or REASON_NONE. It is only sure to stay so under the queue lock. */
+/* The weightiest reason in force, or REASON_NONE. */
 enum reason bypass_reason(void);
-
-/* Changes whenever it closes or opens. What was learnt from the driver across a change may be out
- * of date. */
-uint64_t bypass_epoch(void);
 
 /* Whether a capture of the program's is under way. */
 bool bypass_is_capturing(void);
+
+/* Advances whenever a bypass begins or ends. What was learnt from the driver in an earlier epoch
+ * may be out of date. */
+uint64_t bypass_epoch(void);
+void bypass_advance_epoch(void);

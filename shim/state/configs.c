@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "shim/guard/images.h"
-#include "shim/queue/queue.h"
+#include "shim/locks.h"
+#include "shim/state/args.h"
 #include "shim/report/globs.h"
 #include "shim/report/log.h"
 #include "shim/state/bypass.h"
@@ -19,16 +19,18 @@ enum {
 /* A peer may be waiting for these. */
 #define COLLECTIVE_KERNELS "*ncclDevKernel*,*ncclKernel*,*ncclSym*,*nvshmemi_*"
 
-static struct config *configs;
-
-/* Nearly every look-up ends here, at the cost of one cache line. */
-static const struct config *recent[RECENT_CONFIGS];
+static struct {
+    struct mutex lock;
+    struct config *all;
+    /* Nearly every look-up ends here, with no lock and at the cost of one cache line. */
+    _Atomic(const struct config *) recent[RECENT_CONFIGS];
+} configs = {.lock = MUTEX(LOCK_CONFIGS)};
 
 static struct config *find(const struct config_key *key)
 {
     struct config *config;
 
-    HASH_FIND(hh, configs, key, sizeof *key, config);
+    HASH_FIND(hh, configs.all, key, sizeof *key, config);
     return config;
 }
 
@@ -42,17 +44,25 @@ static bool is_key(const struct config_key *a, const struct config_key *b)
 }
 
 SLOW_PATH static const struct config *find_and_keep(struct config_key key,
-                                                    const struct config **slot)
+                                                    _Atomic(const struct config *) *slot)
 {
-    return *slot = find(&key);
+    mutex_lock(&configs.lock);
+
+    const struct config *config = find(&key);
+
+    atomic_store_explicit(slot, config, memory_order_release);
+    mutex_unlock(&configs.lock);
+    return config;
 }
 
 const struct config *configs_find(const struct config_key *key)
 {
     uint64_t hash = hash_mix((uintptr_t)key->handle, key->block[0] + (key->block[1] << 11));
-    const struct config **slot = &recent[hash % RECENT_CONFIGS];
+    _Atomic(const struct config *) *slot = &configs.recent[hash % RECENT_CONFIGS];
+    /* Acquire: another thread may have made it, under no lock that this one has taken. */
+    const struct config *config = atomic_load_explicit(slot, memory_order_acquire);
 
-    return *slot && is_key(&(*slot)->key, key) ? *slot : find_and_keep(*key, slot);
+    return config && is_key(&config->key, key) ? config : find_and_keep(*key, slot);
 }
 
 bool configs_accept_grid(const struct config *config, const uint32_t grid[3])
@@ -109,9 +119,7 @@ static bool describe_origin(struct config *config, CUkernel library_kernel)
         config->function = config->key.handle;
         return driver.cuFuncGetModule(&config->module, config->function) == CUDA_SUCCESS;
     }
-    if (driver.cuKernelGetLibrary &&
-        driver.cuKernelGetLibrary(&config->library, library_kernel) != CUDA_SUCCESS)
-        config->library = NULL;
+    config->library = kernels_library(library_kernel);
     return driver.cuKernelGetFunction(&config->function, library_kernel) == CUDA_SUCCESS;
 }
 
@@ -122,6 +130,13 @@ static bool is_named_in(const char *globs, const char *name)
 
     return globs && (text_matches_globs(globs, name) ||
                      text_matches_globs(globs, names_readable(name, readable)));
+}
+
+static enum reason why_never_held(const struct kernel *kernel)
+{
+    if (text_matches_globs(COLLECTIVE_KERNELS, kernel->name) || is_named_in(knobs.exclude, kernel->name))
+        return REASON_EXCLUDED;
+    return kernel->param_count > ARGS_MAX_PARAMS ? REASON_UNSUPPORTED : REASON_NONE;
 }
 
 static void identify(struct config *config)
@@ -147,17 +162,14 @@ static bool describe(struct config *config)
         return false;
 
     identify(config);
-    config->is_excluded = text_matches_globs(COLLECTIVE_KERNELS, config->kernel->name) ||
-                          is_named_in(knobs.exclude, config->kernel->name);
-    config->guard = (struct guard_memo){
-        .owner = code.library_handle ? images_owner_of_kernel(code.library_handle) : config->module,
-        .is_trusted = is_named_in(knobs.trust, config->kernel->name),
-    };
+    config->never_held = why_never_held(config->kernel);
+    config->is_trusted = is_named_in(knobs.trust, config->kernel->name);
+    config->keep_out = REASON_WARMUP;
     config->shared_limit = shared_limit(config);
     return true;
 }
 
-/* With the queue lock. Returns whether the table took `learnt`. */
+/* With the lock. Returns whether the table took `learnt`. */
 static bool add(struct config *learnt)
 {
     struct config *known = find(&learnt->key);
@@ -168,7 +180,7 @@ static bool add(struct config *learnt)
     }
     if (known)
         return false;
-    HASH_ADD(hh, configs, key, sizeof learnt->key, learnt);
+    HASH_ADD(hh, configs.all, key, sizeof learnt->key, learnt);
     return TABLE_ADDED(learnt);
 }
 
@@ -185,22 +197,22 @@ void configs_learn(const struct config_key *key, uint32_t shared_bytes, uint64_t
         free(config);
         return;
     }
-    queue_lock();
+    mutex_lock(&configs.lock);
 
     bool added = bypass_epoch() == epoch && bypass_reason() == REASON_NONE && add(config);
 
-    queue_unlock();
+    mutex_unlock(&configs.lock);
     if (!added)
         free(config);
 }
 
 bool configs_are_full(void)
 {
-    queue_lock();
+    mutex_lock(&configs.lock);
 
-    bool full = HASH_COUNT(configs) >= MAX_CONFIGS;
+    bool full = HASH_COUNT(configs.all) >= MAX_CONFIGS;
 
-    queue_unlock();
+    mutex_unlock(&configs.lock);
     return full;
 }
 
@@ -214,9 +226,11 @@ bool config_may_run(const struct config *config, const void *code)
 
 void configs_refresh_shared_limits(struct code code)
 {
-    for (struct config *config = configs; config; config = config->hh.next)
+    mutex_lock(&configs.lock);
+    for (struct config *config = configs.all; config; config = config->hh.next)
         if (config_may_run(config, &code))
             config->shared_limit = shared_limit(config);
+    mutex_unlock(&configs.lock);
 }
 
 void configs_forget(config_filter *matches, const void *subject)
@@ -224,13 +238,14 @@ void configs_forget(config_filter *matches, const void *subject)
     struct config *config;
     struct config *next;
 
-    queue_lock();
-    memset(recent, 0, sizeof recent);
-    HASH_ITER (hh, configs, config, next) {
+    mutex_lock(&configs.lock);
+    for (size_t i = 0; i < RECENT_CONFIGS; i++)
+        atomic_store_explicit(&configs.recent[i], NULL, memory_order_relaxed);
+    HASH_ITER (hh, configs.all, config, next) {
         if (matches(config, subject)) {
-            HASH_DEL(configs, config);
+            HASH_DEL(configs.all, config);
             free(config);
         }
     }
-    queue_unlock();
+    mutex_unlock(&configs.lock);
 }

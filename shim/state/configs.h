@@ -1,10 +1,10 @@
 /* Launch configurations that the driver has accepted before. Only these are held, so an invalid
  * launch still fails in the program's own call, and code still loads where it did.
  *
- * Adding one takes the queue lock. Changing or removing one needs the engine paused. */
+ * Any thread may add one. One that is found stays valid until the next pause, which waits for
+ * every holder and flushes whatever has it. */
 #pragma once
 
-#include "shim/guard/guard.h"
 #include "shim/state/kernels.h"
 #include "shim/state/launch.h"
 #include "util/table.h"
@@ -25,17 +25,18 @@ struct config {
     const struct kernel *kernel;
     uint32_t family; /* hashes; the same in every run, so that runs are cut alike */
     uint32_t form;
-    uint32_t shared_limit; /* the most dynamic shared memory that is sure to be accepted */
+    _Atomic uint32_t shared_limit; /* the most dynamic shared memory that is sure to be accepted */
     uint8_t grid_multiple[3];
     bool is_clustered;
-    bool is_excluded;
+    uint8_t never_held; /* why, or REASON_NONE */
     UT_hash_handle hh;
 
-    struct guard_memo guard;
+    bool is_trusted;          /* by CGSHIM_TRUST */
+    _Atomic uint8_t keep_out; /* what the guard made of its code, or REASON_WARMUP until then */
     uint32_t shared_proven;
     CUfunction function; /* the handle, or a CUkernel's function in this context */
     CUmodule module;     /* of a CUfunction */
-    CUlibrary library;   /* of a CUkernel, if the driver can tell */
+    const void *library; /* of a CUkernel: see kernels_library() */
 };
 
 /* Whether a node made for one can be patched to the other. */
@@ -56,17 +57,17 @@ static inline bool configs_share_family(const struct config *a, const struct con
 
 typedef bool config_filter(const struct config *config, const void *subject);
 
-/* With the queue lock. */
+/* With a queue's lock, and no bypass. */
 const struct config *configs_find(const struct config_key *key);
 bool configs_accept_grid(const struct config *config, const uint32_t grid[3]);
 
-/* Records a launch that has just succeeded, unless the gate has moved since `epoch`. */
+/* Records a launch that has just succeeded, unless `epoch` is over. */
 void configs_learn(const struct config_key *key, uint32_t shared_bytes, uint64_t epoch);
 bool configs_are_full(void);
 
 /* A config_filter whose subject is a struct code. */
 bool config_may_run(const struct config *config, const void *code);
 
-/* With the engine paused. */
+/* During a pause. */
 void configs_refresh_shared_limits(struct code code);
 void configs_forget(config_filter *matches, const void *subject);

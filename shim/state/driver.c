@@ -3,6 +3,7 @@
 #define QUOTE(text) #text
 
 struct driver driver;
+atomic_bool driver_is_abandoned;
 
 bool driver_resolve(struct driver *found, void *(*look_up)(const char *symbol))
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cuda.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -75,6 +76,10 @@ struct driver {
 };
 
 extern struct driver driver;
+
+/* Set if the process exits while the driver blocks on held work. Exit handlers then free what that
+ * work refers to, so none of it may be sent, and no graph may be touched. */
+extern atomic_bool driver_is_abandoned;
 
 /* Fills `found` through `look_up`. Returns whether the driver has all that we need. */
 bool driver_resolve(struct driver *found, void *(*look_up)(const char *symbol));

@@ -1,10 +1,10 @@
 #include "shim/state/kernels.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "shim/state/driver.h"
 #include "util/table.h"
+#include "shim/locks.h"
 
 /* Kernels are never freed, so a program that compiles new ones for ever must meet a limit. */
 enum {
@@ -25,10 +25,12 @@ struct known_handle {
     UT_hash_handle hh;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct described_kernel *kernels;
-static size_t kernels_bytes;
-static struct known_handle *handles;
+static struct {
+    struct mutex lock;
+    struct described_kernel *all;
+    size_t bytes;
+    struct known_handle *handles;
+} kernels = {.lock = MUTEX(LOCK_KERNELS)};
 
 static CUresult query_param(CUfunction handle, bool is_library, size_t index,
                             struct kernel_param *param)
@@ -93,11 +95,11 @@ static const struct kernel *intern(struct described_kernel *made)
     size_t key_size = made->kernel.param_count * sizeof *made->params + strlen(made->kernel.name);
     struct described_kernel *known;
 
-    HASH_FIND(hh, kernels, made->params, key_size, known);
-    if (!known && kernels_bytes < KERNELS_MAX_BYTES) {
-        HASH_ADD_KEYPTR(hh, kernels, made->params, key_size, made);
+    HASH_FIND(hh, kernels.all, made->params, key_size, known);
+    if (!known && kernels.bytes < KERNELS_MAX_BYTES) {
+        HASH_ADD_KEYPTR(hh, kernels.all, made->params, key_size, made);
         if (TABLE_ADDED(made)) {
-            kernels_bytes += sizeof *made + key_size;
+            kernels.bytes += sizeof *made + key_size;
             return &made->kernel;
         }
     }
@@ -109,11 +111,11 @@ static void remember(const struct known_handle *found)
 {
     struct known_handle *entry;
 
-    HASH_FIND_PTR(handles, &found->handle, entry);
+    HASH_FIND_PTR(kernels.handles, &found->handle, entry);
     if (entry || !(entry = malloc(sizeof *entry)))
         return;
     *entry = *found;
-    HASH_ADD_PTR(handles, handle, entry);
+    HASH_ADD_PTR(kernels.handles, handle, entry);
     if (!TABLE_ADDED(entry))
         free(entry);
 }
@@ -123,11 +125,11 @@ static struct known_handle look_up(CUfunction handle)
     struct known_handle found = {.handle = handle, .is_library = true};
     struct known_handle *entry;
 
-    pthread_mutex_lock(&lock);
-    HASH_FIND_PTR(handles, &handle, entry);
+    mutex_lock(&kernels.lock);
+    HASH_FIND_PTR(kernels.handles, &handle, entry);
     if (entry)
         found = *entry;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&kernels.lock);
     if (entry || !handle || !driver.cuKernelGetParamInfo)
         return found;
 
@@ -137,11 +139,11 @@ static struct known_handle look_up(CUfunction handle)
         found.is_library = false;
         made = describe(handle, false);
     }
-    pthread_mutex_lock(&lock);
+    mutex_lock(&kernels.lock);
     found.kernel = made ? intern(made) : NULL;
     if (found.kernel)
         remember(&found);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&kernels.lock);
     return found;
 }
 
@@ -157,9 +159,18 @@ struct code kernels_find_code(CUfunction handle)
     return (struct code){found.kernel, found.kernel && found.is_library ? (CUkernel)handle : NULL};
 }
 
+const void *kernels_library(CUkernel kernel)
+{
+    CUlibrary library;
+
+    if (driver.cuKernelGetLibrary && driver.cuKernelGetLibrary(&library, kernel) == CUDA_SUCCESS)
+        return library;
+    return kernel;
+}
+
 void kernels_forget_handles(void)
 {
-    pthread_mutex_lock(&lock);
-    TABLE_FREE_ALL(handles);
-    pthread_mutex_unlock(&lock);
+    mutex_lock(&kernels.lock);
+    TABLE_FREE_ALL(kernels.handles);
+    mutex_unlock(&kernels.lock);
 }

@@ -30,5 +30,8 @@ static inline bool code_may_be_same(struct code a, struct code b)
 const struct kernel *kernels_find(CUfunction handle);
 struct code kernels_find_code(CUfunction handle);
 
+/* Its CUlibrary, or the kernel itself with a driver that is too old to tell. */
+const void *kernels_library(CUkernel kernel);
+
 /* After an unload, any handle may come to mean another kernel. */
 void kernels_forget_handles(void);

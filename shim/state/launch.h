@@ -3,10 +3,7 @@
 
 #include "shim/report/stats.h"
 #include "shim/state/attributes.h"
-
-/* The way of a launch is inlined into one function, up to the calls marked as slow. */
-#define FAST_PATH __attribute__((flatten))
-#define SLOW_PATH __attribute__((noinline))
+#include "util/inlining.h"
 
 struct launch {
     CUfunction handle; /* or a CUkernel */
@@ -25,22 +22,4 @@ struct launch {
     void (*real)(void);
     const CUlaunchConfig *config; /* of a cuLaunchKernelEx */
     struct flush_cause *cause;
-};
-
-enum op_kind {
-    OP_KERNEL,
-    OP_MEMSET,
-    OP_COPY,   /* device to device */
-    OP_UPLOAD, /* from pageable host memory */
-    OP_WRAP,   /* fills the end of the ring */
-};
-
-#define TRANSFER_MAX_COUNT (UINT64_C(1) << 48)
-
-/* It has no padding, so that memcmp compares it. */
-struct transfer {
-    CUdeviceptr to;
-    uint64_t from; /* an address, or a memset's value */
-    uint64_t bytes : 56;
-    uint64_t element_size : 8; /* of a memset */
 };

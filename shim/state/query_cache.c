@@ -3,6 +3,7 @@
 #include "shim/report/knobs.h"
 #include "shim/state/bypass.h"
 #include "util/hash.h"
+#include "util/inlining.h"
 #include "util/spin.h"
 
 enum {
@@ -10,7 +11,7 @@ enum {
     WAYS = 2
 };
 
-struct memo {
+struct cached_answer {
     _Alignas(CACHE_LINE) _Atomic(const void *) asked;
     _Atomic(const void *) context;
     _Atomic(const void *) subject;
@@ -19,16 +20,17 @@ struct memo {
     _Atomic uint64_t answer;
 };
 
-/* Odd while a writer is at work. Readers take no lock, and give up if it moves under them. */
+/* A sequence lock: odd while a writer is at work. Readers give up if it moves under them. Every
+ * field is a sequentially consistent atomic, so no read can move past the second look at it. */
 static _Atomic uint64_t version;
-static struct memo memos[SETS][WAYS];
+static struct cached_answer entries[SETS][WAYS];
 
-static struct memo *set_of(const struct question *question)
+static struct cached_answer *set_of(const struct question *question)
 {
     uint64_t hash = hash_mix((uintptr_t)question->asked ^ (uintptr_t)question->context << 16,
                              (uintptr_t)question->subject ^ question->detail * 0x10001000100U);
 
-    return memos[hash % SETS];
+    return entries[hash % SETS];
 }
 
 bool query_cache_is_usable(void)
@@ -36,16 +38,16 @@ bool query_cache_is_usable(void)
     return knobs.shortcuts && bypass_reason() == REASON_NONE;
 }
 
-static bool is_about(const struct memo *memo, const struct question *question)
+static bool is_about(const struct cached_answer *entry, const struct question *question)
 {
-    return memo->asked == question->asked && memo->context == question->context &&
-           memo->subject == question->subject && memo->detail == question->detail &&
-           memo->epoch == question->epoch;
+    return entry->asked == question->asked && entry->context == question->context &&
+           entry->subject == question->subject && entry->detail == question->detail &&
+           entry->epoch == question->epoch;
 }
 
 bool query_cache_recall(struct question *question, uint64_t *answer)
 {
-    const struct memo *set = set_of(question);
+    const struct cached_answer *set = set_of(question);
     uint64_t seen = version;
 
     question->epoch = bypass_epoch();
@@ -60,20 +62,20 @@ bool query_cache_recall(struct question *question, uint64_t *answer)
 
 SLOW_PATH void query_cache_keep(const struct question *question, uint64_t answer)
 {
-    struct memo *set = set_of(question);
+    struct cached_answer *set = set_of(question);
     uint64_t seen = version & ~UINT64_C(1);
 
     if (!query_cache_is_usable() || !atomic_compare_exchange_strong(&version, &seen, seen + 1))
         return;
 
     /* The first way, unless what it holds is still good. */
-    struct memo *memo = &set[set[0].asked && set[0].epoch == question->epoch];
+    struct cached_answer *entry = &set[set[0].asked && set[0].epoch == question->epoch];
 
-    memo->asked = question->asked;
-    memo->context = question->context;
-    memo->subject = question->subject;
-    memo->detail = question->detail;
-    memo->epoch = question->epoch;
-    memo->answer = answer;
+    entry->asked = question->asked;
+    entry->context = question->context;
+    entry->subject = question->subject;
+    entry->detail = question->detail;
+    entry->epoch = question->epoch;
+    entry->answer = answer;
     version = seen + 2;
 }

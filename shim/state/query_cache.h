@@ -1,8 +1,8 @@
 /* Remembers the answers to questions that libraries put to the driver over and over.
  *
- * Whatever could change one of them moves the gate: an attribute, an unload, a capture, a fault,
- * the end of a stream or a context. An answer counts only while the gate is open and has not moved.
- */
+ * Whatever could change one of them advances the epoch of bypass.h: an attribute, an unload, a
+ * capture, a fault, the end of a stream or a context. An answer counts only within its own epoch,
+ * and while there is no bypass. */
 #pragma once
 
 #include <stdbool.h>

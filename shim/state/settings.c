@@ -1,6 +1,6 @@
 #include "shim/state/settings.h"
 
-#include "util/spin.h"
+#include "shim/locks.h"
 #include "util/table.h"
 
 /* A lost entry looks like a change and costs the kernel's graphs, so none goes before this. */
@@ -16,7 +16,7 @@ struct setting {
     UT_hash_handle hh;
 };
 
-static atomic_bool lock;
+static struct spinlock lock = SPINLOCK(LOCK_SETTINGS);
 static struct setting *settings;
 
 static struct setting *find(const struct setting_key *key)
@@ -46,18 +46,18 @@ static struct setting *add(const struct setting_key *key)
 
 bool settings_hold_value(const struct setting_key *key, int value)
 {
-    spin_lock(&lock);
+    spinlock_lock(&lock);
 
     const struct setting *setting = find(key);
     bool holds = setting && setting->is_known && setting->value == value;
 
-    spin_unlock(&lock);
+    spinlock_unlock(&lock);
     return holds;
 }
 
 void settings_record(const struct setting_key *key, struct code code, int value)
 {
-    spin_lock(&lock);
+    spinlock_lock(&lock);
     /* Another handle may name the same code, and then its setting has just been overwritten. */
     for (struct setting *other = settings; other; other = other->hh.next)
         if (other->key.attribute == key->attribute && other->value != value &&
@@ -71,12 +71,12 @@ void settings_record(const struct setting_key *key, struct code code, int value)
         setting->value = value;
         setting->is_known = code.kernel != NULL;
     }
-    spin_unlock(&lock);
+    spinlock_unlock(&lock);
 }
 
 void settings_forget(void)
 {
-    spin_lock(&lock);
+    spinlock_lock(&lock);
     TABLE_FREE_ALL(settings);
-    spin_unlock(&lock);
+    spinlock_unlock(&lock);
 }

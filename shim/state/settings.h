@@ -23,6 +23,6 @@ struct setting_key {
 
 bool settings_hold_value(const struct setting_key *key, int value);
 
-/* With the engine paused, once the driver has accepted the value. */
+/* During a pause, once the driver has accepted the value. */
 void settings_record(const struct setting_key *key, struct code code, int value);
 void settings_forget(void);

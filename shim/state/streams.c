@@ -1,102 +1,80 @@
 #include "shim/state/streams.h"
 
-#include <stdlib.h>
-
-#include "shim/queue/queue.h"
+#include "shim/locks.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
-#include "util/hash.h"
+#include "util/table.h"
 
-static struct stream_state *lanes;
-static struct stream_state *last_found;
+struct stream_entry {
+    struct stream_state state; /* first, so that a state is its entry */
+    UT_hash_handle hh;
+};
 
-static unsigned hash_key(struct stream_key key)
+static struct {
+    struct mutex lock;
+    struct stream_entry *all;
+} streams = {MUTEX(LOCK_STREAMS), NULL};
+
+static struct stream_entry *find(struct stream_key key)
 {
-    return (unsigned)hash_mix((uintptr_t)key.context << 16, (uintptr_t)key.stream);
+    struct stream_entry *entry;
+
+    HASH_FIND(hh, streams.all, &key, sizeof key, entry);
+    return entry;
 }
 
-SLOW_PATH static struct stream_state *find(CUcontext context, CUstream stream)
+bool streams_find(struct stream_key key, struct stream_state *found)
 {
-    struct stream_key key = {context, stream};
-    struct stream_state *lane;
+    mutex_lock(&streams.lock);
 
-    HASH_FIND_BYHASHVALUE(hh, lanes, &key, sizeof key, hash_key(key), lane);
-    return lane;
+    const struct stream_entry *entry = find(key);
+
+    if (entry)
+        *found = entry->state;
+    mutex_unlock(&streams.lock);
+    return entry != NULL;
 }
 
-struct stream_state *streams_find(CUcontext context, CUstream stream)
+static bool describe(struct stream_state *stream)
 {
-    if (!last_found || last_found->key.context != context || last_found->key.stream != stream)
-        last_found = find(context, stream);
-    return last_found;
-}
-
-bool streams_are_ordered(const struct stream_state *lane, CUcontext context, CUstream stream)
-{
-    if (stream == CU_STREAM_LEGACY)
-        return lane->key.context == context && lane->is_blocking;
-    if (lane->key.stream != CU_STREAM_LEGACY)
-        return lane->key.stream == stream;
-
-    const struct stream_state *other = streams_find(context, stream);
-
-    return !other || other->is_blocking;
-}
-
-static bool describe(struct stream_state *lane)
-{
-    CUcontext owner = lane->key.context;
+    CUstream handle = stream->key.stream;
     unsigned flags = CU_STREAM_DEFAULT;
 
-    if (lane->key.stream != CU_STREAM_LEGACY &&
-        (driver.cuStreamGetCtx(lane->key.stream, &owner) != CUDA_SUCCESS ||
-         driver.cuStreamGetFlags(lane->key.stream, &flags) != CUDA_SUCCESS))
+    stream->owner = stream->key.context;
+    if (handle != CU_STREAM_LEGACY && (driver.cuStreamGetCtx(handle, &stream->owner) != CUDA_SUCCESS ||
+                                       driver.cuStreamGetFlags(handle, &flags) != CUDA_SUCCESS))
         return false;
-    lane->is_blocking = !(flags & CU_STREAM_NON_BLOCKING);
-    lane->owner = owner;
-    lane->can_hold = owner == lane->key.context;
-    return driver.cuCtxGetDevice(&lane->device) == CUDA_SUCCESS;
+    stream->is_blocking = !(flags & CU_STREAM_NON_BLOCKING);
+    stream->can_hold = stream->owner == stream->key.context;
+    return driver.cuCtxGetDevice(&stream->device) == CUDA_SUCCESS;
 }
 
-/* Takes `lane`. */
-static bool add(struct stream_state *lane)
+static bool add(const struct stream_state *state)
 {
-    queue_lock();
+    mutex_lock(&streams.lock);
 
-    bool known = streams_find(lane->key.context, lane->key.stream) != NULL;
+    struct stream_entry *entry = find(state->key);
 
-    if (!known)
-        HASH_ADD_BYHASHVALUE(hh, lanes, key, sizeof lane->key, hash_key(lane->key), lane);
-
-    bool added = !known && TABLE_ADDED(lane);
-
-    queue_unlock();
-    if (!added)
-        free(lane);
-    return known || added;
+    if (!entry && (entry = malloc(sizeof *entry))) {
+        entry->state = *state;
+        HASH_ADD(hh, streams.all, state.key, sizeof state->key, entry);
+        if (!TABLE_ADDED(entry)) {
+            free(entry);
+            entry = NULL;
+        }
+    }
+    mutex_unlock(&streams.lock);
+    return entry != NULL;
 }
 
 void streams_learn(CUstream stream)
 {
-    struct stream_key key = {driver_current_context(), stream};
+    struct stream_state state = {.key = {driver_current_context(), stream}};
 
-    if (stream == CU_STREAM_PER_THREAD || !key.context)
+    if (stream == CU_STREAM_PER_THREAD || !state.key.context || streams_find(state.key, &state))
         return;
-    queue_lock();
-
-    bool known = streams_find(key.context, stream) != NULL;
-
-    queue_unlock();
-    if (known)
-        return;
-
-    struct stream_state described = {.key = key};
-    struct stream_state *lane = describe(&described) ? malloc(sizeof *lane) : NULL;
-
-    if (lane)
-        *lane = described;
     /* A stream that we do not know could be busy while a graph is built. */
-    if (!lane || !add(lane))
+    if (!describe(&state) || !add(&state))
         bypass_for_good("a stream could not be recorded");
 }
 
@@ -105,37 +83,38 @@ void streams_stop_holding(CUstream stream)
     CUcontext context = driver_current_context();
 
     streams_learn(stream);
-    queue_lock();
-    for (struct stream_state *lane = lanes; lane; lane = lane->hh.next)
-        if (lane->key.stream == stream &&
-            (stream != CU_STREAM_LEGACY || lane->key.context == context))
-            lane->can_hold = false;
-    queue_unlock();
+    mutex_lock(&streams.lock);
+    for (struct stream_entry *entry = streams.all; entry; entry = entry->hh.next)
+        if (entry->state.key.stream == stream &&
+            (stream != CU_STREAM_LEGACY || entry->state.key.context == context))
+            entry->state.can_hold = false;
+    mutex_unlock(&streams.lock);
 }
 
-const struct stream_state *streams_next(const struct stream_state *lane)
+const struct stream_state *streams_next(const struct stream_state *stream)
 {
-    queue_lock();
-    lane = lane ? lane->hh.next : lanes;
-    queue_unlock();
-    return lane;
+    mutex_lock(&streams.lock);
+    stream = stream ? ((const struct stream_entry *)stream)->hh.next : (void *)streams.all;
+    mutex_unlock(&streams.lock);
+    return stream;
 }
 
 bool streams_forget(CUcontext context, CUstream stream)
 {
     bool any = false;
-    struct stream_state *lane;
-    struct stream_state *next;
+    struct stream_entry *entry;
+    struct stream_entry *next;
 
-    queue_lock();
-    last_found = NULL;
-    HASH_ITER (hh, lanes, lane, next) {
-        if (lane->key.context == context || lane->owner == context || lane->key.stream == stream) {
-            HASH_DEL(lanes, lane); // NOLINT(clang-analyzer-unix.Malloc): it misreads uthash's list
-            free(lane);
+    mutex_lock(&streams.lock);
+    HASH_ITER (hh, streams.all, entry, next) {
+        const struct stream_state *state = &entry->state;
+
+        if (state->key.context == context || state->owner == context || state->key.stream == stream) {
+            HASH_DEL(streams.all, entry); // NOLINT(clang-analyzer-unix.Malloc): it misreads uthash
+            free(entry);
             any = true;
         }
     }
-    queue_unlock();
+    mutex_unlock(&streams.lock);
     return any;
 }

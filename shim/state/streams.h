@@ -1,11 +1,8 @@
-/* A lane is a stream as one context sees it. Adding one takes the queue lock; removing one also
- * needs the baton and an empty ring. */
+/* The program's streams, each as one context sees it. Any thread may call these. */
 #pragma once
 
 #include <cuda.h>
 #include <stdbool.h>
-
-#include "util/table.h"
 
 struct stream_key {
     CUcontext context;
@@ -14,26 +11,29 @@ struct stream_key {
 
 struct stream_state {
     struct stream_key key;
-    CUcontext owner; /* of the stream */
+    CUcontext owner; /* the context that made it */
     CUdevice device;
-    bool is_blocking; /* it keeps order with the legacy stream */
+    bool is_blocking; /* it keeps order with its owner's legacy stream */
     bool can_hold;
-    UT_hash_handle hh;
 };
 
-/* With the queue lock. */
-struct stream_state *streams_find(CUcontext context, CUstream stream);
-bool streams_are_ordered(const struct stream_state *lane, CUcontext context, CUstream stream);
+static inline bool stream_keys_match(struct stream_key a, struct stream_key b)
+{
+    return a.stream == b.stream && a.context == b.context;
+}
 
 /* Registers a stream that the driver has just accepted in the current context. */
 void streams_learn(CUstream stream);
 
+/* Copies out its state. Returns false if it is not known. */
+bool streams_find(struct stream_key key, struct stream_state *found);
+
 /* A graph would not inherit a stream's changed attributes, so its work is forwarded from now on. */
 void streams_stop_holding(CUstream stream);
 
-/* With the baton: the lane after `lane`, or the first one. */
-const struct stream_state *streams_next(const struct stream_state *lane);
+/* The stream after `stream`, or the first. No stream may be forgotten during the walk. */
+const struct stream_state *streams_next(const struct stream_state *stream);
 
-/* Forgets the lanes of a context or of a stream; the other is NULL. Returns whether there were
+/* Forgets the streams of a context or of a handle; the other is NULL. Returns whether there were
  * any. */
 bool streams_forget(CUcontext context, CUstream stream);

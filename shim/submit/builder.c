@@ -1,20 +1,23 @@
 #include "shim/submit/builder.h"
 
+#include <sys/param.h>
+
 #include "shim/graph/cache.h"
-#include "shim/queue/queue.h"
+#include "shim/graph/exec.h"
+#include "shim/report/knobs.h"
 #include "shim/report/log.h"
 #include "shim/report/nvtx.h"
 #include "shim/state/bypass.h"
+#include "shim/state/context.h"
 #include "shim/state/driver.h"
 #include "shim/submit/destroyed_streams.h"
-#include "shim/submit/submit_lock.h"
 
 enum {
-    /* How long to wait for our own stream. It doubles, for programs that keep a deep queue. */
+    /* How long to wait for the GPU. It doubles, for programs that keep a deep queue. */
     FIRST_PATIENCE_NS = NS_PER_MS,
     MOST_PATIENCE_NS = 128 * NS_PER_MS,
-    /* After a wait in vain, the next comes this many times its length later, and ever later. */
-    REST_PER_WAIT = 4,
+    /* After a wait in vain, the next comes this many times the patience later. */
+    DELAY_PER_PATIENCE = 4,
     MOST_FAILURES = 12,
     QUICK_RETRY_NS = NS_PER_MS,
     LONGEST_BURST_NS = 20 * NS_PER_MS,
@@ -30,198 +33,208 @@ enum activity {
     OTHERS_BUSY,
 };
 
-/* The builder and the forwarders each announce themselves and then look for the other, so with
- * sequentially consistent atomics at least one of them stands back. */
-static _Alignas(CACHE_LINE) atomic_uint forwarders;
-static atomic_bool building;
+static struct {
+    /* The builder and the senders each announce themselves and then look for the other, so with
+     * sequentially consistent atomics at least one of them stands back. */
+    _Alignas(CACHE_LINE) atomic_uint senders;
+    atomic_uint held_back;
+    atomic_bool is_taken;
 
-static atomic_bool disabled;
-static _Atomic uint64_t timer_started_ns;
+    atomic_bool is_disabled;
+    _Atomic uint64_t timer_started_ns;
+    _Atomic uint64_t next_look_ns;
+    _Atomic uint64_t next_look_after_wait_ns;
 
-/* With the baton. */
-static uint64_t deferred_since_ns;
-static uint64_t next_look_ns;
-static uint64_t next_wait_ns;
-static uint64_t next_look_after_wait_ns;
-static unsigned failures;
+    /* These belong to the thread that has set `is_taken`. */
+    uint64_t deferred_since_ns;
+    uint64_t next_wait_ns;
+    unsigned failures;
+} builder;
+
+struct attempt {
+    struct stream_key stream;
+    CUdevice device;
+    bool may_wait;
+    const atomic_uint *waiters; /* for the batch that comes next on `stream`, if there is one */
+};
 
 void builder_keep_off(void)
 {
     unsigned attempts = 0;
 
-    for (forwarders++; building; forwarders++) {
-        forwarders--;
-        while (building)
+    for (builder.senders++; builder.is_taken; builder.senders++) {
+        builder.senders--;
+        builder.held_back++;
+        while (builder.is_taken)
             spin_back_off(&attempts);
+        builder.held_back--;
     }
 }
 
 void builder_allow(void)
 {
-    forwarders--;
+    builder.senders--;
 }
 
 void builder_note_timer_started(void)
 {
-    atomic_store_explicit(&timer_started_ns, clock_ns(), memory_order_relaxed);
+    atomic_store_explicit(&builder.timer_started_ns, clock_ns(), memory_order_relaxed);
 }
 
 void builder_note_timer_read(void)
 {
-    atomic_store_explicit(&timer_started_ns, 0, memory_order_relaxed);
+    atomic_store_explicit(&builder.timer_started_ns, 0, memory_order_relaxed);
 }
 
 void builder_disable(const char *why)
 {
-    if (!atomic_exchange(&disabled, true))
+    if (!atomic_exchange(&builder.is_disabled, true))
         log_warn("no more graphs: %s", why);
 }
 
 bool builder_is_disabled(void)
 {
-    return atomic_load_explicit(&disabled, memory_order_relaxed);
+    return atomic_load_explicit(&builder.is_disabled, memory_order_relaxed);
+}
+
+bool builder_destroy_retired(void)
+{
+    struct graph *retired = cache_take_retired(&graph_cache);
+    bool any = retired != NULL;
+
+    for (struct graph *next; retired; retired = next) {
+        next = retired->next;
+        graph_destroy(retired);
+    }
+    return any;
 }
 
 static bool may_build(uint64_t now)
 {
     if (bypass_reason() != REASON_NONE || builder_is_disabled())
         return false;
-    if (timer_started_ns + TIMED_REGION_NS <= now)
+    if (builder.timer_started_ns + TIMED_REGION_NS <= now)
         return true;
-    if (deferred_since_ns == 0)
-        deferred_since_ns = now;
-    return now - deferred_since_ns > LONGEST_DEFERRAL_NS;
+    if (builder.deferred_since_ns == 0)
+        builder.deferred_since_ns = now;
+    return now - builder.deferred_since_ns > LONGEST_DEFERRAL_NS;
 }
 
-static bool is_idle(CUcontext context, CUstream stream)
+static bool is_idle(struct stream_key key)
 {
-    return submit_lock_bind(context) == CUDA_SUCCESS &&
-           driver.cuStreamQuery(stream) == CUDA_SUCCESS;
+    return context_bind(key.context) == CUDA_SUCCESS &&
+           driver.cuStreamQuery(key.stream) == CUDA_SUCCESS;
 }
 
-static enum activity look(const struct graph *draft)
+static enum activity look(const struct attempt *attempt)
 {
-    if (forwarders > 0 || !destroyed_streams_are_done())
+    const struct stream_key legacy = {attempt->stream.context, CU_STREAM_LEGACY};
+    bool is_legacy = attempt->stream.stream == CU_STREAM_LEGACY;
+    struct stream_state own;
+
+    if (builder.senders > 0 || !destroyed_streams_are_done())
         return OTHERS_BUSY;
-    if (draft->stream != CU_STREAM_LEGACY && !is_idle(draft->context, draft->stream))
+    /* After a wait, the stream may have been destroyed since it was named. */
+    if (!is_legacy && streams_find(attempt->stream, &own) && !is_idle(attempt->stream))
         return OWN_STREAM_BUSY;
-    for (const struct stream_state *lane = streams_next(NULL); lane; lane = streams_next(lane)) {
-        const struct stream_key *key = &lane->key;
-        bool is_own_legacy = key->context == draft->context && key->stream == CU_STREAM_LEGACY;
-
-        if (lane->device == draft->device && !is_own_legacy && !is_idle(key->context, key->stream))
+    for (const struct stream_state *other = streams_next(NULL); other; other = streams_next(other))
+        if (other->device == attempt->device && !stream_keys_match(other->key, legacy) &&
+            !is_idle(other->key))
             return OTHERS_BUSY;
-    }
     /* The legacy stream also answers for the per-thread streams, which we cannot name. */
-    if (is_idle(draft->context, CU_STREAM_LEGACY))
+    if (is_idle(legacy))
         return ALL_IDLE;
-    return draft->stream == CU_STREAM_LEGACY ? OWN_STREAM_BUSY : OTHERS_BUSY;
+    return is_legacy ? OWN_STREAM_BUSY : OTHERS_BUSY;
 }
 
-static void build(struct graph *draft)
+/* Work for a busy stream would have queued behind it anyway, so holding that back delays nothing.
+ * Any other wait must stay within the deadline. */
+static bool await_idle_device(const struct attempt *attempt, uint64_t began)
+{
+    uint64_t patience = (uint64_t)FIRST_PATIENCE_NS << builder.failures;
+    enum activity activity;
+
+    for (unsigned attempts = 0; (activity = look(attempt)) != ALL_IDLE; spin_back_off(&attempts)) {
+        uint64_t waited = clock_ns() - began;
+        bool delays_nothing = activity == OWN_STREAM_BUSY && attempt->waiters && !builder.held_back;
+
+        if (!attempt->may_wait || began < builder.next_wait_ns)
+            return false;
+        if ((attempt->waiters && *attempt->waiters > 0) ||
+            waited > MIN(patience, MOST_PATIENCE_NS) ||
+            (!delays_nothing && waited > (uint64_t)knobs.max_hold_us * NS_PER_US / 2)) {
+            builder.next_wait_ns = began + waited + DELAY_PER_PATIENCE * patience;
+            builder.failures += builder.failures < MOST_FAILURES;
+            return false;
+        }
+    }
+    return true;
+}
+
+static void build(struct graph *graph)
 {
     uint64_t began = clock_ns();
 
     nvtx_push("build");
 
-    bool is_built = graph_build(draft);
+    bool is_built = graph_build(graph);
 
     nvtx_pop();
     if (!is_built) {
-        cache_retire_refused(draft);
+        cache_release_refused(&graph_cache, graph);
         return;
     }
-    cache_note_built(draft);
-    if (observer) {
-        struct graph_report report = graph_describe(draft);
-
-        observer->graph_built(&report, clock_ns() - began);
-    }
+    OBSERVE(graph_built, &graph->report, clock_ns() - began);
+    cache_release_built(&graph_cache, graph);
 }
 
-static void build_drafts(struct graph *draft)
+static void build_pending(CUdevice device)
 {
     uint64_t end = clock_ns() + LONGEST_BURST_NS;
-    CUdevice device = draft->device;
+    struct graph *graph;
 
-    cache_destroy_retired();
-    for (struct graph *next; draft && clock_ns() < end; draft = next) {
-        next = draft->next;
-        if (draft->device == device)
-            build(draft);
-    }
-    deferred_since_ns = 0;
-    next_wait_ns = 0;
-    failures = 0;
+    builder_destroy_retired();
+    while (clock_ns() < end && (graph = cache_acquire_pending(&graph_cache, device)))
+        build(graph);
+    builder.deferred_since_ns = 0;
+    builder.next_wait_ns = 0;
+    builder.failures = 0;
 }
 
-static enum activity build_if_idle(struct graph *draft)
+static bool run(const struct attempt *attempt, _Atomic uint64_t *next_look_ns)
 {
-    building = true;
-
-    enum activity activity = look(draft);
-
-    if (activity == ALL_IDLE)
-        build_drafts(draft);
-    building = false;
-    return activity;
-}
-
-/* Work for a busy stream would have queued behind it anyway, so holding it back hides nothing. Any
- * other wait must stay within the deadline. */
-static bool wait_and_build(struct graph *draft, bool is_same_lane, uint64_t began)
-{
-    uint64_t patience = (uint64_t)FIRST_PATIENCE_NS << failures;
-    uint64_t waited = 0;
-
-    for (unsigned attempts = 0;; spin_back_off(&attempts)) {
-        enum activity activity = build_if_idle(draft);
-        bool hides_nothing = activity == OWN_STREAM_BUSY && is_same_lane && queue_has_one_lane();
-
-        if (activity == ALL_IDLE)
-            return true;
-        waited = clock_ns() - began;
-        if (submit_lock_waiters > 0 || waited > patience || waited > MOST_PATIENCE_NS ||
-            (!hides_nothing && waited > (uint64_t)knobs.max_hold_us * NS_PER_US / 2))
-            break;
-    }
-    next_wait_ns = began + waited + REST_PER_WAIT * patience;
-    failures += failures < MOST_FAILURES;
-    return false;
-}
-
-bool builder_run_before(const struct batch *batch, bool may_wait)
-{
-    struct graph *draft = cache_first_draft();
     uint64_t now = clock_ns();
-    bool has_built;
 
-    while (draft && draft->device != batch->lane->device)
-        draft = draft->next;
-    if (!draft || now < next_look_ns || !may_build(now))
+    if (now < *next_look_ns || atomic_exchange(&builder.is_taken, true))
         return false;
-    if (may_wait && now >= next_wait_ns)
-        has_built = wait_and_build(draft,
-                                   draft->context == batch->lane->key.context &&
-                                       draft->stream == batch->lane->key.stream,
-                                   now);
-    else
-        has_built = build_if_idle(draft) == ALL_IDLE;
-    if (!has_built)
-        next_look_ns = clock_ns() + QUICK_RETRY_NS;
-    return has_built;
+
+    bool is_allowed = may_build(now);
+    bool can_build = is_allowed && await_idle_device(attempt, now);
+
+    if (can_build)
+        build_pending(attempt->device);
+    else if (is_allowed)
+        *next_look_ns = clock_ns() + QUICK_RETRY_NS;
+    builder.is_taken = false;
+    return can_build;
+}
+
+bool builder_run_before(const struct batch *batch, const atomic_uint *waiters)
+{
+    const struct attempt attempt = {batch->stream, batch->device, waiters != NULL, waiters};
+
+    return cache_has_pending_on(&graph_cache, batch->device) &&
+           run(&attempt, &builder.next_look_ns);
 }
 
 void builder_run_after_wait(void)
 {
-    if (!cache_has_drafts() || !submit_lock_try_take())
+    struct attempt attempt = {.may_wait = true};
+
+    if (!cache_has_pending(&graph_cache) ||
+        !cache_find_pending(&graph_cache, &attempt.stream, &attempt.device))
         return;
-
-    struct graph *draft = cache_first_draft();
-    uint64_t now = clock_ns();
-
-    if (draft && now >= next_look_after_wait_ns && may_build(now) &&
-        build_if_idle(draft) != ALL_IDLE)
-        next_look_after_wait_ns = now + QUICK_RETRY_NS;
-    submit_lock_put();
+    context_borrow();
+    run(&attempt, &builder.next_look_after_wait_ns);
+    context_restore();
 }

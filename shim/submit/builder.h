@@ -1,22 +1,26 @@
-/* Builds drafted graphs at a moment when that can do no harm.
+/* Builds pending graphs at a moment when that can do no harm.
  *
  * Instantiating may wait for running kernels, and other threads' launches then wait with it. If a
  * running kernel is waiting for one of those, the program hangs. So graphs are built only while
- * every stream of the device is idle and nothing is on its way to one. */
+ * every stream of the device is idle and nothing is on its way to one. To get there, the builder
+ * holds back all submissions for a bounded time. */
 #pragma once
 
 #include "shim/queue/op.h"
 
-/* With the baton, before `batch` is sent. If `may_wait`, it gives the GPU a bounded time to finish.
- * Returns whether it built anything. */
-bool builder_run_before(const struct batch *batch, bool may_wait);
+/* With the context borrowed, before `batch` is sent. Given the count of threads that wait for that
+ * batch, it gives the GPU time to finish while there are none. Returns whether it built anything. */
+bool builder_run_before(const struct batch *batch, const atomic_uint *waiters);
 
-/* Without the baton, after a call that waited for the GPU. */
+/* After a call that waited for the GPU. */
 void builder_run_after_wait(void);
 
-/* Brackets any forwarded call that puts work on a stream. */
+/* Brackets any call that puts work on a stream, or forgets a stream. */
 void builder_keep_off(void);
 void builder_allow(void);
+
+/* With the context borrowed. Returns whether there were any. */
+bool builder_destroy_retired(void);
 
 /* A region that the program times must not pay for a build. */
 void builder_note_timer_started(void);

@@ -4,43 +4,50 @@
 
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
-#include "shim/submit/submit_lock.h"
+#include "shim/locks.h"
+#include "shim/state/context.h"
 #include "util/table.h"
 
-struct leftover {
+struct stream_end {
     CUcontext context;
-    CUevent end;
-    struct leftover *next;
+    CUevent event;
+    struct stream_end *next;
 };
 
-static struct leftover *leftovers;
+static struct mutex lock = MUTEX(LOCK_DESTROYED);
+static struct stream_end *ends;
 
 /* Returns the link to the next one. */
-static struct leftover **drop_if(bool is_over, struct leftover **link)
+static struct stream_end **drop_if(bool is_over, struct stream_end **link)
 {
-    struct leftover *leftover = *link;
+    struct stream_end *mark = *link;
 
     if (!is_over)
-        return &leftover->next;
-    *link = leftover->next;
-    free(leftover);
+        return &mark->next;
+    *link = mark->next;
+    free(mark);
     return link;
 }
 
-static bool reap(const struct leftover *leftover)
+static bool reap(const struct stream_end *mark)
 {
-    if (submit_lock_bind(leftover->context) != CUDA_SUCCESS ||
-        driver.cuEventQuery(leftover->end) != CUDA_SUCCESS)
+    if (context_bind(mark->context) != CUDA_SUCCESS ||
+        driver.cuEventQuery(mark->event) != CUDA_SUCCESS)
         return false;
-    driver.cuEventDestroy(leftover->end);
+    driver.cuEventDestroy(mark->event);
     return true;
 }
 
 bool destroyed_streams_are_done(void)
 {
-    for (struct leftover **link = &leftovers; *link;)
+    mutex_lock(&lock);
+    for (struct stream_end **link = &ends; *link;)
         link = drop_if(reap(*link), link);
-    return !leftovers;
+
+    bool are_done = !ends;
+
+    mutex_unlock(&lock);
+    return are_done;
 }
 
 static bool is_capturing(CUstream stream)
@@ -62,7 +69,7 @@ CUevent destroyed_streams_mark_end(CUstream stream, CUcontext *context)
     CUevent end;
 
     if (is_capturing(stream) || driver.cuStreamGetCtx(stream, context) != CUDA_SUCCESS ||
-        !may_bind(*context) || submit_lock_bind(*context) != CUDA_SUCCESS ||
+        !may_bind(*context) || context_bind(*context) != CUDA_SUCCESS ||
         driver.cuEventCreate(&end, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
         return NULL;
     if (driver.cuEventRecord(end, stream) == CUDA_SUCCESS)
@@ -80,18 +87,22 @@ bool destroyed_streams_note(CUstream stream)
         destroyed_streams_are_done();
     }
 
-    struct leftover *leftover = malloc(sizeof *leftover);
+    struct stream_end *mark = malloc(sizeof *mark);
 
-    if (!leftover || !(leftover->end = destroyed_streams_mark_end(stream, &leftover->context))) {
-        free(leftover);
+    if (!mark || !(mark->event = destroyed_streams_mark_end(stream, &mark->context))) {
+        free(mark);
         return false;
     }
-    LL_PREPEND(leftovers, leftover);
+    mutex_lock(&lock);
+    LL_PREPEND(ends, mark);
+    mutex_unlock(&lock);
     return true;
 }
 
 void destroyed_streams_forget(CUcontext context)
 {
-    for (struct leftover **link = &leftovers; *link;)
+    mutex_lock(&lock);
+    for (struct stream_end **link = &ends; *link;)
         link = drop_if((*link)->context == context, link);
+    mutex_unlock(&lock);
 }

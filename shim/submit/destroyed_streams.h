@@ -1,5 +1,5 @@
 /* Work that is still running on streams which the program has destroyed. The builder must wait for
- * it like any other, so an event of ours marks its end. The caller has the baton. */
+ * it like any other, so an event of ours marks its end. The caller has borrowed the context. */
 #pragma once
 
 #include <cuda.h>

@@ -7,7 +7,9 @@
 #include "shim/submit/enqueue.h"
 #include "shim/submit/flush.h"
 #include "shim/submit/invalidate.h"
-#include "shim/submit/send.h"
+#include "shim/submit/execute.h"
+#include "shim/submit/pool.h"
+#include "shim/guard/guard.h"
 
 SLOW_PATH static void learn(const struct launch *launch, CUcontext context, uint64_t epoch)
 {
@@ -18,8 +20,11 @@ SLOW_PATH static void learn(const struct launch *launch, CUcontext context, uint
     if (launch->is_unsupported || !enqueue_make_key(&key, launch, context, &buffer))
         return;
     configs_learn(&key, launch->shared_bytes, epoch);
+    /* On a spare core, reading overlaps the rest of the program's start. */
+    if (pool_queue(0)->policy.has_worker)
+        guard_read_ahead(launch->handle);
     if (configs_are_full()) {
-        flush_and_pause(launch->cause);
+        flush_and_pause(launch->cause, NULL, NULL);
         invalidate_everything("too many launch configurations");
         flush_resume();
     }
@@ -41,8 +46,10 @@ SLOW_PATH static CUresult forward(const struct launch *launch, CUcontext context
     uint64_t epoch = bypass_epoch();
 
     flush_for_launch(launch->cause, launch->stream);
+    if (reason == REASON_FIRST_LAUNCH)
+        flush_by_workers();
     /* The process began to exit while this thread waited, and the kernel may be gone. */
-    if (send_has_stopped())
+    if (driver_is_abandoned)
         return CUDA_ERROR_DEINITIALIZED;
 
     CUresult result = forward_once(launch);
@@ -50,7 +57,8 @@ SLOW_PATH static CUresult forward(const struct launch *launch, CUcontext context
     /* A first launch loads code and may grow the stack. */
     if (result == CUDA_ERROR_OUT_OF_MEMORY && invalidate_graphs())
         result = forward_once(launch);
-    send_count_direct(1, reason);
+    stats_count_choice(SUBMIT_FORWARD, 1);
+    execute_count_direct(1, reason);
     if (result != CUDA_SUCCESS)
         return faults_check(result);
     faults_note_launch(launch->handle);

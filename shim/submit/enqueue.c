@@ -1,130 +1,136 @@
+/* This is the path of every launch. In the usual case it takes one lock, which no other thread
+ * wants, and makes no system call. */
 #include "shim/submit/enqueue.h"
 
-#include "shim/policy/policy.h"
-#include "shim/queue/queue.h"
 #include "shim/state/args.h"
 #include "shim/state/bypass.h"
 #include "shim/submit/execute.h"
-#include "shim/submit/submit_lock.h"
+#include "shim/submit/flush.h"
+#include "shim/submit/pool.h"
 #include "shim/submit/worker.h"
 
 /* One operation on its way in. */
 struct admission {
-    CUcontext context;
-    CUstream stream;
-    struct stream_state *lane;
-    enum submit_mode way;
-    bool stands_alone;
-    uint64_t ready; /* before it came */
+    struct queue *queue; /* locked, if not NULL */
+    struct choice choice;
+    uint64_t ready; /* the ring's, before it came */
 };
 
-/* Its address tells the threads apart. */
-static _Thread_local bool is_launcher;
-
-static const bool *last_launcher;
-static uint64_t others_until; /* the end of the last operation of any other thread */
-
-bool enqueue_is_launcher(void)
+SLOW_PATH static struct queue *change_stream(struct stream_key stream, enum reason *why_not)
 {
-    return is_launcher;
+    *why_not = REASON_PER_THREAD_STREAM;
+    if (stream.stream == CU_STREAM_PER_THREAD)
+        return NULL;
+    flush_for_launch(NULL, NO_STREAM);
+
+    struct queue *queue = pool_acquire(stream, why_not);
+
+    if (queue)
+        pool_own_fence = (struct fence){queue, 0};
+    return queue;
 }
 
-bool enqueue_is_last_launcher(void)
+/* The legacy stream keeps order with the blocking streams, whichever threads launched on them. */
+SLOW_PATH static void follow_other_queues(const struct queue *own, CUstream stream)
 {
-    queue_lock();
+    for (unsigned i = 0; i < pool_count(); i++) {
+        struct queue *other = pool_queue(i);
 
-    bool is_last = last_launcher == &is_launcher;
+        if (other == own || !pool_may_precede(other, stream) || ring_is_empty(&other->ring) ||
+            !pool_precedes(other, stream))
+            continue;
+        spinlock_lock(&other->lock);
 
-    queue_unlock();
-    return is_last;
-}
+        struct fence fence = queue_cut(other);
 
-/* A thread's work must not queue behind another thread's on another stream: if the driver blocks on
- * that, this work may be just what would unblock it. */
-static bool collides(const struct stream_state *lane)
-{
-    if (last_launcher != &is_launcher) {
-        last_launcher = &is_launcher;
-        others_until = queue_head();
-        policy_note_other_thread();
+        spinlock_unlock(&other->lock);
+        execute_until(fence, true);
     }
-    return lane != queue.lane && queue_tail() < others_until;
 }
 
-static enum reason admit(struct admission *admission, uint64_t identity)
+/* Locks the stream's queue, at a moment when it has room for any operation. */
+static struct queue *lock_queue(struct stream_key stream, enum reason *why_not)
+{
+    for (struct queue *queue = pool_own_fence.queue;;) {
+        if ((!queue || !stream_keys_match(queue_stream(queue), stream)) &&
+            !(queue = change_stream(stream, why_not)))
+            return NULL;
+        if (pool_count() > 1 && atomic_load_explicit(&queue->is_blocking, memory_order_relaxed))
+            follow_other_queues(queue, stream.stream);
+        spinlock_lock(&queue->lock);
+
+        bool is_ours = stream_keys_match(queue_stream(queue), stream);
+
+        if (is_ours && ring_has_room(&queue->ring))
+            return queue;
+
+        struct fence half_empty = {queue, ring_head(&queue->ring) - RING_SIZE / 2};
+
+        spinlock_unlock(&queue->lock);
+        if (is_ours)
+            execute_until(half_empty, true);
+    }
+}
+
+static enum reason admit(struct admission *admission, struct stream_key stream, uint64_t identity)
 {
     enum reason reason = bypass_reason();
+    struct queue *queue = reason == REASON_NONE ? lock_queue(stream, &reason) : NULL;
 
-    is_launcher = true;
-    admission->ready = queue.ready;
-    if (reason != REASON_NONE)
+    admission->queue = queue;
+    /* Again, since only under the lock is the answer sure to last. */
+    if (!queue || (reason = bypass_reason()) != REASON_NONE)
         return reason;
-    if (admission->stream == CU_STREAM_PER_THREAD)
-        return REASON_PER_THREAD_STREAM;
-    admission->way = policy_next(identity, &reason);
-    if (admission->way == SUBMIT_FORWARD)
-        return reason;
-    admission->lane = streams_find(admission->context, admission->stream);
-    if (!admission->lane)
-        return REASON_FIRST_LAUNCH;
-    if (!admission->lane->can_hold)
-        return REASON_STREAM;
-    if (collides(admission->lane)) {
-        policy_note_collision();
-        return REASON_THREADS;
+    if (atomic_load_explicit(&queue->last_thread, memory_order_relaxed) != THIS_THREAD) {
+        atomic_store_explicit(&queue->last_thread, THIS_THREAD, memory_order_relaxed);
+        policy_note_other_thread(&queue->policy);
     }
-    if (admission->lane != queue.lane)
-        policy_cut();
-    return REASON_NONE;
+    admission->ready = queue->ring.ready;
+    admission->choice = policy_choose(&queue->policy, identity);
+    if (admission->choice.starts_batch)
+        ring_close_batch(&queue->ring);
+    return admission->choice.mode == SUBMIT_FORWARD ? admission->choice.reason : REASON_NONE;
 }
 
-/* Takes the queue lock, at a moment when the ring has room for any operation. */
-static void lock_with_room(CUstream stream)
+/* The caller flushes next. */
+static enum reason decline(const struct admission *admission, enum reason reason)
 {
-    queue_lock();
-    if (queue_has_room())
-        return;
-
-    uint64_t half_empty = queue_head() - RING_SIZE / 2;
-
-    queue_unlock();
-    engine_catch_up(half_empty, stream, true);
-    queue_lock();
-}
-
-static enum reason decline_and_unlock(enum reason reason)
-{
-    policy_cut();
-    queue_unlock();
+    if (admission->queue) {
+        queue_cut(admission->queue);
+        spinlock_unlock(&admission->queue->lock);
+    }
     return reason;
 }
 
-/* Commits `op`, drops the queue lock, and sets going any batch that is complete. */
-static void commit_and_unlock(const struct admission *admission, struct op *op, uint32_t identity)
+/* Commits `op`, drops the lock, and sets going any batch that is complete. */
+static void commit(const struct admission *admission, struct op *op, uint32_t identity,
+                   bool stands_alone)
 {
-    if (admission->stands_alone)
-        policy_cut();
-    op->lane = admission->lane;
-    queue_commit(op);
-    if (admission->stands_alone)
-        queue_close_batch(REASON_UNSUPPORTED, false);
-    else if (admission->way == SUBMIT_THREAD)
-        policy_cut();
-    else
-        policy_add(identity);
+    struct queue *queue = admission->queue;
+    struct ring *ring = &queue->ring;
 
-    uint64_t ready = queue.ready;
-    enum sender sender = policy_sender(admission->way);
-    bool has_batch = ready != admission->ready;
-    bool must_wake = worker_note_hold(sender == SENDER_POLLING_THREAD);
+    op->mode = (uint8_t)admission->choice.mode;
+    op->reason = stands_alone ? REASON_UNSUPPORTED : (uint8_t)admission->choice.reason;
+    if (stands_alone)
+        queue_cut(queue);
+    ring_commit(ring, op);
+    pool_own_fence.position = ring_head(ring);
+    if (stands_alone ||
+        policy_add(&queue->policy, identity, ring_head(ring) - ring->ready > BATCH_MAX_BYTES))
+        ring_close_batch(ring);
+
+    struct fence ready = {queue, ring->ready};
+    enum sender sender = policy_sender(&queue->policy);
+    bool has_batch = ready.position != admission->ready;
+    bool must_wake = worker_note_hold(queue, sender == SENDER_POLLING_WORKER);
 
     if (has_batch && sender != SENDER_CALLER)
-        queue_post();
-    queue_unlock();
-    if (must_wake || (has_batch && sender == SENDER_WOKEN_THREAD))
-        worker_wake();
+        ring_post(ring);
+    spinlock_unlock(&queue->lock);
+    if (must_wake || (has_batch && sender == SENDER_WOKEN_WORKER))
+        worker_wake(queue);
     if (has_batch && sender == SENDER_CALLER)
-        engine_catch_up(ready, NO_STREAM, true);
+        execute_until(ready, true);
 }
 
 bool enqueue_make_key(struct config_key *key, const struct launch *launch, CUcontext context,
@@ -142,7 +148,8 @@ bool enqueue_make_key(struct config_key *key, const struct launch *launch, CUcon
            (!launch->params && args_read_extra(launch->extra, extra_buffer, &key->extra_size));
 }
 
-static enum reason write_launch(const struct launch *launch, CUcontext context, struct op **written)
+static enum reason write_launch(struct ring *ring, const struct launch *launch, CUcontext context,
+                                struct op **written)
 {
     struct config_key key;
     const void *buffer;
@@ -154,17 +161,17 @@ static enum reason write_launch(const struct launch *launch, CUcontext context, 
 
     const struct config *config = configs_find(&key);
 
-    if (!config || launch->shared_bytes > config->shared_limit)
+    if (!config ||
+        launch->shared_bytes > atomic_load_explicit(&config->shared_limit, memory_order_relaxed))
         return REASON_FIRST_LAUNCH;
-    if (config->is_excluded)
-        return REASON_EXCLUDED;
+    if (config->never_held != REASON_NONE)
+        return config->never_held;
     if (!configs_accept_grid(config, launch->grid))
         return REASON_INVALID;
 
-    struct op *op = queue_reserve(OP_KERNEL, buffer ? key.extra_size : config->kernel->args_size);
+    struct op *op =
+        ring_reserve(ring, OP_KERNEL, buffer ? key.extra_size : config->kernel->args_size);
 
-    if (!op)
-        return REASON_THREADS;
     if (buffer)
         memcpy(op->data, buffer, key.extra_size);
     else if (!args_pack(config->kernel, launch->params, op->data))
@@ -178,40 +185,34 @@ static enum reason write_launch(const struct launch *launch, CUcontext context, 
 
 enum reason enqueue_launch(const struct launch *launch, CUcontext context)
 {
-    struct admission admission = {.context = context, .stream = launch->stream};
+    struct admission admission;
     struct op *op = NULL;
-
-    lock_with_room(launch->stream);
-
-    enum reason reason = admit(&admission, (uintptr_t)launch->handle);
+    enum reason reason =
+        admit(&admission, (struct stream_key){context, launch->stream}, (uintptr_t)launch->handle);
 
     if (reason == REASON_NONE)
-        reason = write_launch(launch, context, &op);
+        reason = write_launch(&admission.queue->ring, launch, context, &op);
     if (!op)
-        return decline_and_unlock(reason);
-    commit_and_unlock(&admission, op, op->kernel.config->family);
+        return decline(&admission, reason);
+    commit(&admission, op, op->kernel.config->family, false);
     return REASON_NONE;
 }
 
-enum reason enqueue_transfer(enum op_kind kind, const struct transfer *transfer, CUstream stream,
-                             CUcontext context, bool is_node)
+enum reason enqueue_transfer(enum op_kind kind, const struct transfer *transfer,
+                             struct stream_key stream, bool is_node)
 {
-    struct admission admission = {.context = context, .stream = stream};
-    uint32_t data_size = kind == OP_UPLOAD ? (uint32_t)transfer->bytes : 0;
+    struct admission admission;
+    enum reason reason = admit(&admission, stream, kind);
 
-    lock_with_room(stream);
+    if (reason != REASON_NONE)
+        return decline(&admission, reason);
 
-    enum reason reason = admit(&admission, kind);
-    struct op *op = reason == REASON_NONE ? queue_reserve(kind, data_size) : NULL;
+    struct op *op =
+        ring_reserve(&admission.queue->ring, kind, kind == OP_UPLOAD ? (uint32_t)transfer->bytes : 0);
 
-    if (!op)
-        return decline_and_unlock(reason == REASON_NONE ? REASON_THREADS : reason);
     op->transfer = *transfer;
-    if (kind == OP_UPLOAD) {
-        memcpy(op->data, (const void *)(uintptr_t)transfer->from, data_size);
-        op->transfer.from = (uintptr_t)op->data;
-    }
-    admission.stands_alone = !is_node;
-    commit_and_unlock(&admission, op, kind);
+    if (kind == OP_UPLOAD)
+        memcpy(op->data, (const void *)(uintptr_t)transfer->from, op->data_size);
+    commit(&admission, op, kind, !is_node);
     return REASON_NONE;
 }

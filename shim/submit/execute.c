@@ -1,83 +1,133 @@
 #include "shim/submit/execute.h"
 
 #include "shim/graph/cache.h"
-#include "shim/policy/backoff.h"
-#include "shim/queue/queue.h"
+#include "shim/graph/exec.h"
+#include "shim/guard/guard.h"
+#include "shim/queue/op_class.h"
 #include "shim/report/kept_out.h"
 #include "shim/report/knobs.h"
 #include "shim/report/nvtx.h"
+#include "shim/state/context.h"
 #include "shim/state/driver.h"
+#include "shim/state/faults.h"
 #include "shim/submit/builder.h"
-#include "shim/submit/send.h"
-#include "shim/submit/submit_lock.h"
-
-enum {
-    STALL_NS = 50 * NS_PER_MS
-};
 
 static _Thread_local volatile bool is_waiting;
 
+static void note_progress(struct queue *queue)
+{
+    /* Relaxed, and no locked addition: only the holder of the submit lock writes it. */
+    uint64_t before = atomic_load_explicit(&queue->progress, memory_order_relaxed);
+
+    atomic_store_explicit(&queue->progress, before + 1, memory_order_relaxed);
+}
+
+void execute_count_direct(uint32_t launches, enum reason reason)
+{
+    if (launches == 0)
+        return;
+    stats_count_direct(reason, launches);
+    OBSERVE(sent_directly, launches, reason);
+}
+
+static CUresult submit(const struct op *op, struct stream_key stream)
+{
+    CUresult result = context_bind(stream.context);
+
+    return result == CUDA_SUCCESS ? op_classes[op->kind].submit(op, stream.stream) : result;
+}
+
+static void send_one_by_one(struct queue *queue, const struct batch *batch, enum reason reason)
+{
+    builder_keep_off();
+    for (uint32_t i = 0; i < batch->count && !driver_is_abandoned; i++) {
+        const struct op *op = batch->ops[i];
+        CUresult result = submit(op, batch->stream);
+
+        /* A refused call has done nothing, and nobody else can try it again. */
+        if (result != CUDA_SUCCESS && !driver_is_abandoned)
+            result = submit(op, batch->stream);
+        if (result != CUDA_SUCCESS)
+            faults_note_refusal(result, op->kind == OP_KERNEL ? op->kernel.config->kernel->name
+                                                              : "a memset or copy");
+        note_progress(queue);
+    }
+    builder_allow();
+    execute_count_direct(batch->launches, reason);
+}
+
+/* Gives the graph back to the cache. */
 static bool replay(struct graph *graph, const struct batch *batch)
 {
     uint32_t patched;
 
     nvtx_push("replay");
+    builder_keep_off();
 
     bool has_run = graph_replay(graph, batch, &patched);
 
+    builder_allow();
     nvtx_pop();
     if (!has_run) {
-        cache_retire_refused(graph);
+        cache_release_refused(&graph_cache, graph);
         return false;
     }
     stats_count_replayed(batch->launches);
     stats_add(COUNTER_GRAPH_LAUNCHES, 1);
-    stats_add(COUNTER_PATCHED, patched);
-    OBSERVE(replayed, batch->launches, graph->id, patched);
-    cache_note_replay(graph, batch, patched);
+    if (patched > 0)
+        stats_add(COUNTER_PATCHED, patched);
+    OBSERVE(replayed, batch->launches, graph->report.id, patched);
+    cache_release_replayed(&graph_cache, graph, batch, patched);
     return true;
 }
 
-/* Returns why the batch must go one by one, or REASON_NONE if it has run. */
-static enum reason run_as_graph(const struct batch *batch, bool may_wait, bool *is_familiar)
+/* The outcome's reason is REASON_NONE if the batch has run. */
+static struct cache_outcome run_as_graph(struct queue *queue, const struct batch *batch,
+                                         bool may_wait)
 {
-    if (builder_is_disabled() || send_has_stopped())
-        return REASON_DISABLED;
+    struct cache_outcome outcome = {.reason = REASON_DISABLED};
+
+    if (builder_is_disabled() || driver_is_abandoned)
+        return outcome;
     if (batch->count < knobs.min_nodes)
-        return REASON_SHORT;
+        return (struct cache_outcome){.reason = REASON_SHORT};
 
-    struct graph *graph = cache_find(batch);
-    enum reason reason = graph ? REASON_NONE : cache_note_miss(batch, is_familiar);
+    struct graph *graph = cache_acquire(&graph_cache, batch, &outcome);
 
-    if (cache_has_drafts() && builder_run_before(batch, may_wait))
-        graph = cache_find(batch);
-    if (!graph)
-        return reason;
-    *is_familiar = replay(graph, batch);
-    return *is_familiar ? REASON_NONE : REASON_REFUSED;
+    if (cache_has_pending(&graph_cache) &&
+        builder_run_before(batch, may_wait ? &queue->waiters : NULL) && !graph)
+        graph = cache_acquire(&graph_cache, batch, NULL);
+    if (graph) {
+        outcome.is_familiar = replay(graph, batch);
+        outcome.reason = outcome.is_familiar ? REASON_NONE : REASON_REFUSED;
+    }
+    return outcome;
 }
 
 /* A batch that was meant for a graph, whether or not it gets one. */
-static void run_candidate(const struct batch *batch, bool may_wait)
+static void run_candidate(struct queue *queue, const struct batch *batch, bool may_wait)
 {
-    bool is_familiar = false;
-    enum reason reason =
-        batch->reason == REASON_NONE ? run_as_graph(batch, may_wait, &is_familiar) : batch->reason;
+    struct cache_outcome outcome = {.reason = batch->reason};
 
-    if (reason != REASON_NONE)
-        send_batch(batch, reason);
-    backoff_note_batch(batch, is_familiar, reason == REASON_NONE);
+    if (batch->reason == REASON_NONE)
+        outcome = run_as_graph(queue, batch, may_wait);
+    if (outcome.reason != REASON_NONE)
+        send_one_by_one(queue, batch, outcome.reason);
+    backoff_note_batch(&queue->policy.backoff,
+                       &(struct batch_record){
+                           .ops = batch->count,
+                           .wasted_nodes = outcome.wasted_nodes,
+                           .is_generic = batch_is_generic(batch),
+                           .is_familiar = outcome.is_familiar,
+                           .was_replayed = outcome.reason == REASON_NONE,
+                           .is_late = ring_posted(&queue->ring) > batch->end || queue->waiters > 0,
+                       });
 }
 
 static enum reason check_op(const struct op *op)
 {
-    if (op->kind != OP_KERNEL)
-        return guard_check_transfer(op->transfer.to);
-
-    /* Holders only read a configuration, and never this part of it. */
-    struct config *config = (struct config *)op->kernel.config;
-
-    return guard_check_launch(&config->guard, config->kernel, op->data, op->data_size);
+    return op->kind == OP_KERNEL ? guard_check_launch(op->kernel.config, op->data, op->data_size)
+                                 : guard_check_transfer(op->transfer.to);
 }
 
 /* Takes the first `count` operations off `batch`. */
@@ -96,7 +146,7 @@ static struct batch take_front(struct batch *batch, uint32_t count)
 }
 
 /* Splits the batch round each operation that must not be a node. */
-static void run_guarded(struct batch rest, bool may_wait)
+static void run_guarded(struct queue *queue, struct batch rest, bool may_wait)
 {
     for (uint32_t checked = 0; checked < rest.count;) {
         enum reason reason = check_op(rest.ops[checked++]);
@@ -104,7 +154,7 @@ static void run_guarded(struct batch rest, bool may_wait)
         if (reason == REASON_NONE)
             continue;
         if (reason == REASON_WARMUP) {
-            send_batch(&rest, reason);
+            send_one_by_one(queue, &rest, reason);
             return;
         }
 
@@ -112,94 +162,83 @@ static void run_guarded(struct batch rest, bool may_wait)
         struct batch kept_out = take_front(&rest, 1);
 
         if (before.count > 0)
-            run_candidate(&before, may_wait);
-        send_batch(&kept_out, reason);
+            run_candidate(queue, &before, may_wait);
+        send_one_by_one(queue, &kept_out, reason);
         if (kept_out.launches > 0)
             kept_out_count(kept_out.ops[0]->kernel.config->kernel->name, reason);
         checked = 0;
     }
     if (rest.count > 0)
-        run_candidate(&rest, may_wait);
+        run_candidate(queue, &rest, may_wait);
 }
 
-void engine_drain(uint64_t position, bool may_wait)
+static void drain(struct fence fence, bool may_wait)
 {
-    static const struct op *ops[BATCH_MAX_OPS];
-    struct batch batch = {.ops = ops};
+    struct queue *queue = fence.queue;
+    struct batch batch = {.ops = queue->batch_ops};
 
-    while (queue_tail() < position) {
-        queue_read_batch(&batch);
+    locks_assert_held(LOCK_SUBMIT);
+    while (!fence_is_reached(fence)) {
+        ring_read_batch(&queue->ring, &batch);
+        batch.stream = queue_stream(queue);
+        batch.device = atomic_load_explicit(&queue->device, memory_order_relaxed);
+        stats_count_choice(batch.mode, batch.launches);
         if (batch.reason == REASON_NONE)
-            run_guarded(batch, may_wait);
+            run_guarded(queue, batch, may_wait);
         else if (batch.reason == REASON_DEADLINE)
-            run_candidate(&batch, may_wait);
+            run_candidate(queue, &batch, may_wait);
         else
-            send_batch(&batch, batch.reason);
-        queue_release(&batch);
+            send_one_by_one(queue, &batch, batch.reason);
+        note_progress(queue);
+        ring_release(&queue->ring, &batch);
     }
 }
 
-/* A waiting thread's record of when the engine last moved. All zero at first. */
-struct progress {
-    uint64_t tail;
-    uint64_t since_ns;
-};
-
-static bool has_stalled(struct progress *progress)
+/* Returns false if somebody else has reached the fence meanwhile. */
+static bool wait_for_submit_lock(struct fence fence)
 {
-    static _Atomic uint64_t stalled_tail = UINT64_MAX;
-    uint64_t now = clock_ns();
-
-    if (progress->since_ns == 0 || progress->tail != queue_tail())
-        *progress = (struct progress){queue_tail(), now};
-    if (now - progress->since_ns > STALL_NS)
-        stalled_tail = progress->tail;
-    return stalled_tail == progress->tail;
-}
-
-static bool may_overtake(CUstream stream)
-{
-    if (stream == NO_STREAM)
-        return true;
-
-    CUcontext context = driver_current_context();
-
-    queue_lock();
-
-    bool must_wait = queue_precedes(context, stream);
-
-    queue_unlock();
-    return !must_wait;
-}
-
-static void wait_for_holder(uint64_t position, CUstream stream)
-{
-    struct progress progress = {0};
+    bool has_lock = false;
 
     is_waiting = true;
-    submit_lock_waiters++;
-    for (unsigned attempts = 0; queue_tail() < position && !submit_lock_try_take();) {
+    fence.queue->waiters++;
+    for (unsigned attempts = 0; !has_lock && !fence_is_reached(fence);) {
         spin_back_off(&attempts);
-        if (stream && spin_is_sleeping(attempts) && has_stalled(&progress) && may_overtake(stream))
-            break;
+        has_lock = spinlock_try(&fence.queue->submit_lock);
     }
-    submit_lock_waiters--;
+    fence.queue->waiters--;
     is_waiting = false;
+    return has_lock;
 }
 
-SLOW_PATH void engine_catch_up(uint64_t position, CUstream stream, bool may_wait)
+SLOW_PATH void execute_until(struct fence fence, bool may_wait)
 {
-    if (queue_tail() >= position)
+    struct queue *queue = fence.queue;
+
+    if (fence_is_reached(fence) ||
+        !(spinlock_try(&queue->submit_lock) || wait_for_submit_lock(fence)))
         return;
-    if (!submit_lock_try_take())
-        wait_for_holder(position, stream);
-    if (submit_lock_in_hand) {
-        engine_drain(position, may_wait);
-        submit_lock_put();
-    }
+    atomic_store_explicit(&queue->caller_sends, true, memory_order_relaxed);
+    context_borrow();
+    drain(fence, may_wait);
+    context_restore();
+    atomic_store_explicit(&queue->caller_sends, false, memory_order_relaxed);
+    spinlock_unlock(&queue->submit_lock);
 }
 
-bool engine_is_waiting(void)
+bool execute_as_worker(struct fence fence)
+{
+    if (fence_is_reached(fence))
+        return true;
+    if (!spinlock_try(&fence.queue->submit_lock))
+        return false;
+    context_borrow();
+    drain(fence, true);
+    context_leave_bound();
+    spinlock_unlock(&fence.queue->submit_lock);
+    return true;
+}
+
+bool execute_is_waiting(void)
 {
     return is_waiting;
 }

@@ -1,23 +1,18 @@
-/* Runs the engine: takes batches from the queue and gives them to the driver. */
+/* Takes batches from a queue and gives them to the driver, as graphs or one by one. */
 #pragma once
 
-#include <cuda.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "shim/submit/queue.h"
 
-/* For engine_catch_up(): the caller's work does not depend on any stream. */
-#define NO_STREAM ((CUstream)0xf)
+/* Returns once the fence is reached, sending the work itself if nobody else is. With `may_wait`, it
+ * may give the GPU a moment to fall idle, in order to build a graph. The thread holds no lock of a
+ * queue. */
+void execute_until(struct fence fence, bool may_wait);
 
-/* With the baton. Sends whole batches until the tail has reached `position`. With `may_wait`, it
- * may wait for the GPU to fall idle, in order to build a graph. */
-void engine_drain(uint64_t position, bool may_wait);
+/* The same for the worker, but it returns false at once if somebody else is sending. */
+bool execute_as_worker(struct fence fence);
 
-/* Returns once the tail has reached `position`, running the engine if nobody else is.
- *
- * The driver may block on held work, where without us it would have blocked only the thread that
- * launched it. So if the engine stands still, and nothing held precedes work on `stream`, this
- * returns early. A NULL `stream` always waits. */
-void engine_catch_up(uint64_t position, CUstream stream, bool may_wait);
+/* Whether this thread is waiting in execute_until(). Only a signal handler can find it so. */
+bool execute_is_waiting(void);
 
-/* Whether this thread is waiting in engine_catch_up(). Only a signal handler can find it so. */
-bool engine_is_waiting(void);
+/* Accounts for launches that were sent one by one, or forwarded. */
+void execute_count_direct(uint32_t launches, enum reason reason);

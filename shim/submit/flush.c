@@ -1,92 +1,175 @@
 #include "shim/submit/flush.h"
 
-#include "shim/policy/policy.h"
-#include "shim/queue/queue.h"
 #include "shim/state/bypass.h"
+#include "shim/state/context.h"
 #include "shim/state/observer.h"
 #include "shim/submit/builder.h"
-#include "shim/submit/enqueue.h"
-#include "shim/submit/submit_lock.h"
+#include "shim/submit/execute.h"
+#include "shim/submit/pool.h"
+#include "shim/submit/worker.h"
 
-/* Returns the end of the work to send. */
-static uint64_t cut_and_unlock(struct flush_cause *cause)
+enum {
+    /* No launch takes this long unless its stream's queue in the driver is full. */
+    BLOCKED_AFTER_NS = 10 * NS_PER_MS
+};
+
+enum occasion {
+    FOR_LAUNCH,
+    FOR_CALL,
+    FOR_TIMER,
+    FOR_WAIT,
+};
+
+static struct mutex pause_lock = MUTEX(LOCK_PAUSE);
+
+static bool is_own(const struct queue *queue)
 {
-    static uint64_t last_flushed;
-
-    policy_note_flush();
-
-    uint64_t ready = queue.ready;
-    bool has_news = ready != last_flushed;
-
-    last_flushed = ready;
-    queue_unlock();
-    if (has_news)
-        stats_count_flush(cause);
-    return ready;
+    return queue == pool_own_fence.queue &&
+           (atomic_load_explicit(&queue->last_thread, memory_order_relaxed) == THIS_THREAD ||
+            !fence_is_reached(pool_own_fence));
 }
 
-/* With the queue lock, which it drops. */
-static void cut_and_catch_up(struct flush_cause *cause, CUstream stream, bool may_wait)
+/* JAX's threads flush several times for each launch, and would contend for the lock. */
+static bool needs_lock(const struct queue *queue, enum occasion occasion)
 {
-    engine_catch_up(cut_and_unlock(cause), stream, may_wait);
+    if (!ring_is_empty(&queue->ring) || occasion == FOR_TIMER)
+        return true;
+    /* A helper thread's waits come at random, and say nothing of the launches' rhythm. */
+    return occasion == FOR_WAIT ? pool_own_fence.queue != NULL
+                                : occasion == FOR_CALL && policy_is_dirty(&queue->policy);
+}
+
+static struct fence cut(struct queue *queue, struct flush_cause *cause, enum occasion occasion)
+{
+    spinlock_lock(&queue->lock);
+    if (occasion == FOR_WAIT && pool_own_fence.queue)
+        policy_note_wait(&queue->policy);
+    if (occasion == FOR_TIMER)
+        policy_note_timer(&queue->policy);
+    policy_note_flush(&queue->policy);
+
+    struct fence fence = queue_cut(queue);
+    bool has_work = fence.position != queue->flushed;
+
+    queue->flushed = fence.position;
+    spinlock_unlock(&queue->lock);
+    if (has_work && cause)
+        stats_count_flush(cause);
+    return fence;
+}
+
+/* All are cut before any is sent, so that if the driver blocks on one, the workers send the rest. */
+static void flush_queues(struct flush_cause *cause, CUstream stream, enum occasion occasion)
+{
+    struct fence fences[MAX_QUEUES];
+    unsigned count = 0;
+
+    for (unsigned i = 0; i < pool_count(); i++) {
+        struct queue *queue = pool_queue(i);
+        bool may_precede = stream == ALL_STREAMS || is_own(queue);
+
+        if ((may_precede || (stream != NO_STREAM && pool_may_precede(queue, stream))) &&
+            needs_lock(queue, occasion) && (may_precede || pool_precedes(queue, stream)))
+            fences[count++] = cut(queue, cause, occasion);
+    }
+    for (unsigned i = 0; i < count; i++)
+        execute_until(fences[i], occasion == FOR_LAUNCH || occasion == FOR_CALL);
 }
 
 void flush_for_launch(struct flush_cause *cause, CUstream stream)
 {
-    /* Declining to hold has made the cut, so with an empty ring there is no need for the lock. */
-    if (queue_tail() == queue_head())
-        return;
-    queue_lock();
-    cut_and_catch_up(cause, stream, true);
+    flush_queues(cause, stream, FOR_LAUNCH);
 }
 
 void flush(struct flush_cause *cause, CUstream stream)
 {
     OBSERVE(flushed, cause->name, false);
-    /* JAX's threads flush several times for each launch, and would contend for the lock. */
-    if (!policy_has_news() && queue_tail() == queue_head())
-        return;
-    queue_lock();
-    cut_and_catch_up(cause, stream, true);
+    flush_queues(cause, stream, FOR_CALL);
 }
 
 void flush_for_wait(struct flush_cause *cause, CUstream stream)
 {
     OBSERVE(flushed, cause->name, true);
-    queue_lock();
-    /* A helper thread's waits come at random, and say nothing of the launches' rhythm. */
-    if (enqueue_is_launcher())
-        policy_end_stretch();
-    cut_and_catch_up(cause, stream, false);
+    flush_queues(cause, stream, FOR_WAIT);
 }
 
 void flush_for_timer(struct flush_cause *cause, CUstream stream)
 {
     OBSERVE(flushed, cause->name, false);
     builder_note_timer_started();
-    queue_lock();
-    policy_note_timer();
-    cut_and_catch_up(cause, stream, false);
+    flush_queues(cause, stream, FOR_TIMER);
 }
 
-uint64_t flush_in_background(struct flush_cause *cause)
+struct fence flush_in_background(struct queue *queue, struct flush_cause *cause)
 {
-    OBSERVE(flushed, cause->name, false);
-    queue_lock();
-    policy_cut();
-    queue_post();
-    return cut_and_unlock(cause);
+    struct fence fence = cut(queue, cause, FOR_CALL);
+
+    spinlock_lock(&queue->lock);
+    ring_post(&queue->ring);
+    spinlock_unlock(&queue->lock);
+    worker_wake(queue);
+    return fence;
 }
 
-void flush_and_pause(struct flush_cause *cause)
+void flush_by_workers(void)
 {
-    bypass_begin(REASON_THREADS);
-    flush(cause, NULL);
-    submit_lock_take();
+    for (unsigned i = 0; i < pool_count(); i++)
+        if (!ring_is_empty(&pool_queue(i)->ring))
+            worker_await(flush_in_background(pool_queue(i), NULL), BLOCKED_AFTER_NS);
+}
+
+void flush_begin_bypass(enum reason reason)
+{
+    bypass_begin(reason);
+    for (unsigned i = 0; i < pool_count(); i++) {
+        spinlock_lock(&pool_queue(i)->lock);
+        spinlock_unlock(&pool_queue(i)->lock);
+    }
+    builder_keep_off();
+    builder_allow();
+}
+
+static void enter_pause(void)
+{
+    mutex_lock(&pause_lock);
+    context_borrow();
+}
+
+static bool holds_any(struct queue *queue, config_filter *matches, const void *subject)
+{
+    spinlock_lock(&queue->lock);
+
+    bool holds = ring_holds(&queue->ring, matches, subject);
+
+    spinlock_unlock(&queue->lock);
+    return holds;
+}
+
+void flush_and_pause(struct flush_cause *cause, config_filter *matches, const void *subject)
+{
+    flush_begin_bypass(REASON_THREADS);
+    flush(cause, matches ? NO_STREAM : ALL_STREAMS);
+    flush_by_workers();
+    for (unsigned i = 0; matches && i < pool_count(); i++)
+        if (holds_any(pool_queue(i), matches, subject))
+            execute_until(cut(pool_queue(i), cause, FOR_CALL), false);
+    enter_pause();
+}
+
+void flush_pause_only(void)
+{
+    flush_begin_bypass(REASON_THREADS);
+    enter_pause();
+}
+
+void flush_resume_but_bypass(void)
+{
+    context_restore();
+    mutex_unlock(&pause_lock);
 }
 
 void flush_resume(void)
 {
-    submit_lock_put();
+    flush_resume_but_bypass();
     bypass_end(REASON_THREADS);
 }

@@ -1,9 +1,16 @@
-/* To flush is to give all held work to the driver, and to wait until those calls have returned. It
- * never means waiting for the GPU. `stream` is as for engine_catch_up(). */
+/* To flush is to give held work to the driver, and to wait until those calls have returned. It never
+ * means waiting for the GPU.
+ *
+ * A call flushes what it depends on: the earlier work of its own thread, of its stream, and of the
+ * streams that the legacy stream's rules put before that one. Other threads' batches stay whole, and
+ * a stream on which the driver blocks holds up nobody else. */
 #pragma once
 
-#include "shim/queue/op.h"
-#include "shim/submit/execute.h"
+#include "shim/submit/queue.h"
+
+/* In place of a stream: the call depends on none of them, or on all. */
+#define NO_STREAM ((CUstream)0xf)
+#define ALL_STREAMS ((CUstream)NULL)
 
 void flush(struct flush_cause *cause, CUstream stream);
 
@@ -16,9 +23,24 @@ void flush_for_timer(struct flush_cause *cause, CUstream stream);
 /* Before a launch that is forwarded. It is no cut of its own in the dump. */
 void flush_for_launch(struct flush_cause *cause, CUstream stream);
 
-/* Leaves the sending to our thread. Returns the position that the tail will reach. */
-uint64_t flush_in_background(struct flush_cause *cause);
+/* Before a call that depends on no other thread's work, but may lock it out of the driver, as
+ * loading code can. The workers send that work first, except where the driver blocks on it. */
+void flush_by_workers(void);
 
-/* Closes the gate, flushes and takes the baton: nothing is held or sent until flush_resume(). */
-void flush_and_pause(struct flush_cause *cause);
+/* Leaves the sending to the queue's worker, and returns the fence that it will reach. */
+struct fence flush_in_background(struct queue *queue, struct flush_cause *cause);
+
+/* Begins a bypass, and waits until no thread is still adding work or building a graph. */
+void flush_begin_bypass(enum reason reason);
+
+/* Between these, nothing is held that has a configuration which `matches`, and no graph is built.
+ * If that is NULL, nothing is held at all. The thread's context is borrowed. */
+void flush_and_pause(struct flush_cause *cause, config_filter *matches, const void *subject);
 void flush_resume(void);
+
+/* A pause for which nothing needs to be sent. */
+void flush_pause_only(void);
+
+/* The first half of flush_resume(), before a driver call that may wait for the GPU. The caller ends
+ * the bypass for REASON_THREADS. */
+void flush_resume_but_bypass(void);

@@ -3,7 +3,6 @@
 #include "shim/graph/cache.h"
 #include "shim/guard/images.h"
 #include "shim/guard/sharing.h"
-#include "shim/realign/staging.h"
 #include "shim/state/bypass.h"
 #include "shim/state/faults.h"
 #include "shim/state/kernels.h"
@@ -11,8 +10,10 @@
 #include "shim/state/settings.h"
 #include "shim/submit/builder.h"
 #include "shim/submit/destroyed_streams.h"
-#include "shim/submit/submit_lock.h"
+#include "shim/state/context.h"
+#include "shim/submit/pool.h"
 #include "shim/submit/transfers.h"
+#include "shim/submit/flush.h"
 
 struct config_choice {
     config_filter *matches;
@@ -26,17 +27,17 @@ static bool uses_chosen_config(const struct graph *graph, const void *subject)
     return graph_uses(graph, choice->matches, choice->subject);
 }
 
-static void forget_configs(config_filter *matches, const void *subject, const char *cause)
+static void invalidate_configs(config_filter *matches, const void *subject, const char *cause)
 {
-    cache_retire_if(uses_chosen_config, &(struct config_choice){matches, subject}, cause);
+    cache_retire_if(&graph_cache, uses_chosen_config, &(struct config_choice){matches, subject}, cause);
     configs_forget(matches, subject);
 }
 
 /* A graph must not outlive its code, so this cannot wait for the builder. */
-static void forget_code(config_filter *matches, const void *subject, const char *cause)
+static void invalidate_code(config_filter *matches, const void *subject, const char *cause)
 {
-    forget_configs(matches, subject, cause);
-    cache_destroy_retired();
+    invalidate_configs(matches, subject, cause);
+    builder_destroy_retired();
     kernels_forget_handles();
     loaded_forget();
     settings_forget();
@@ -57,14 +58,14 @@ static bool any_config(const struct config *config, const void *subject)
 
 void invalidate_everything(const char *cause)
 {
-    cache_retire_if(any_graph, NULL, cause);
-    forget_code(any_config, NULL, cause);
+    cache_retire_if(&graph_cache, any_graph, NULL, cause);
+    invalidate_code(any_config, NULL, cause);
 }
 
 /* Otherwise the runtime's own clean-up would be reported as evictions. */
 void invalidate_at_exit(void)
 {
-    cache_retire_if(any_graph, NULL, NULL);
+    cache_retire_if(&graph_cache, any_graph, NULL, NULL);
 }
 
 static bool is_of_module(const struct config *config, const void *module)
@@ -74,55 +75,55 @@ static bool is_of_module(const struct config *config, const void *module)
 
 void invalidate_module(CUmodule module)
 {
-    forget_code(is_of_module, module, "its module was unloaded");
+    invalidate_code(is_of_module, module, "its module was unloaded");
     images_remove(module);
 }
 
-/* A CUfunction does not tell which library, if any, its module came from. */
+/* A CUfunction does not tell which library its module came from, nor does an old driver. */
 static bool may_be_of_library(const struct config *config, const void *library)
 {
-    return !config->library || config->library == library;
+    return !config->library || config->library == config->key.handle || config->library == library;
 }
 
 void invalidate_library(CUlibrary library)
 {
-    forget_code(may_be_of_library, library, "a library was unloaded");
+    invalidate_code(may_be_of_library, library, "a library was unloaded");
     images_remove(library);
 }
 
 void invalidate_kernel(struct code code)
 {
-    forget_configs(config_may_run, &code, "an attribute of a kernel changed");
+    invalidate_configs(config_may_run, &code, "an attribute of a kernel changed");
 }
 
 static bool is_on_stream(const struct graph *graph, const void *stream)
 {
-    return graph->stream == stream;
+    return graph->stream.stream == stream;
 }
 
 void invalidate_stream(CUstream stream)
 {
-    cache_retire_if(is_on_stream, stream, "its stream was destroyed");
-    staging_forget_stream(stream);
+    /* Before its queue goes, so that no other is assigned. */
+    bool was_known = streams_forget(NULL, stream);
+    bool may_build_again = bypass_reason() != REASON_MODE && bypass_reason() != REASON_DISABLED;
 
-    bool may_build_again = bypass_reason() == REASON_THREADS || bypass_reason() == REASON_CAPTURE;
-
-    if (streams_forget(NULL, stream) && may_build_again && !destroyed_streams_note(stream))
+    pool_release(NULL, stream);
+    cache_retire_if(&graph_cache, is_on_stream, stream, "its stream was destroyed");
+    if (was_known && may_build_again && !destroyed_streams_note(stream))
         builder_disable("a stream was destroyed with work on it that cannot be followed");
+    /* The handle may come to name another. */
+    bypass_advance_epoch();
 }
 
 bool invalidate_context(CUcontext context)
 {
-    submit_lock_take();
+    bool had_streams = streams_forget(context, NULL);
 
-    bool had_lanes = streams_forget(context, NULL);
-
+    pool_release(context, NULL);
     destroyed_streams_forget(context);
-    staging_forget_context(context);
     images_remove_context(context);
     sharing_remove_context(context);
-    submit_lock_put();
-    return had_lanes;
+    return had_streams;
 }
 
 static bool touches(const struct graph *graph, const void *subject)
@@ -134,20 +135,18 @@ static bool touches(const struct graph *graph, const void *subject)
 
 void invalidate_memory(uint64_t base, uint64_t size)
 {
-    submit_lock_take();
-    if (cache_retire_if(touches, (uint64_t[]){base, size},
+    if (cache_retire_if(&graph_cache, touches, (uint64_t[]){base, size},
                         "memory that it sets or copies was freed"))
         transfers_note_loss();
-    submit_lock_put();
 }
 
 bool invalidate_graphs(void)
 {
-    submit_lock_take();
-    cache_retire_if(any_graph, NULL, "the program ran out of memory");
+    flush_pause_only();
+    cache_retire_if(&graph_cache, any_graph, NULL, "the program ran out of memory");
 
-    bool any = cache_destroy_retired();
+    bool any = builder_destroy_retired();
 
-    submit_lock_put();
+    flush_resume();
     return any;
 }

@@ -1,19 +1,23 @@
 /* Drops what depends on something that is about to end or change. */
 #pragma once
 
-#include "shim/queue/op.h"
+#include "shim/state/configs.h"
 
-/* These need the engine paused. */
+/* These need flush_and_pause(): for all work, or for the kernel's. */
 void invalidate_everything(const char *cause);
-void invalidate_at_exit(void);
 void invalidate_module(CUmodule module);
 void invalidate_library(CUlibrary library);
 void invalidate_kernel(struct code code);
+
+/* During a bypass. Returns whether we knew any of its streams. */
+bool invalidate_context(CUcontext context);
+
+/* After a flush of the stream, with the builder kept off and the context borrowed. */
 void invalidate_stream(CUstream stream);
 
-/* These take the baton themselves, after a flush. The first tells whether we knew any stream. */
-bool invalidate_context(CUcontext context);
+/* After a flush. */
 void invalidate_memory(uint64_t base, uint64_t size);
+void invalidate_at_exit(void);
 
 /* Gives the memory of all graphs back to the driver. Returns whether there was any. */
 bool invalidate_graphs(void);

@@ -6,9 +6,8 @@ submit_sources = files(
   'execute.c',
   'flush.c',
   'invalidate.c',
-  'send.c',
+  'pool.c',
   'shutdown.c',
-  'submit_lock.c',
   'transfers.c',
   'worker.c',
 )

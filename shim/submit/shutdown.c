@@ -1,70 +1,72 @@
 #include "shim/submit/shutdown.h"
 
-#include "shim/queue/queue.h"
 #include "shim/report/log.h"
 #include "shim/state/bypass.h"
-#include "shim/submit/enqueue.h"
+#include "shim/state/context.h"
+#include "shim/state/driver.h"
+#include "shim/state/observer.h"
+#include "shim/submit/execute.h"
 #include "shim/submit/flush.h"
 #include "shim/submit/invalidate.h"
-#include "shim/submit/send.h"
-#include "shim/submit/submit_lock.h"
+#include "shim/submit/pool.h"
 #include "shim/submit/worker.h"
 
 /* How long the driver may accept nothing. */
 #define SHORT_PATIENCE_NS (UINT64_C(100) * NS_PER_MS)
 #define LONG_PATIENCE_NS (UINT64_C(3) * NS_PER_S)
 
+/* False if it stays taken, as when a signal handler has interrupted its holder. */
+static bool can_lock(const struct queue *queue)
+{
+    for (unsigned attempts = 0; attempts < NAPS; spin_back_off(&attempts))
+        if (!queue->lock.is_taken)
+            return true;
+    return false;
+}
+
 /* A program that exits over a thread which is blocked in a call has given up on that thread's work,
  * and without us nothing would delay it. Otherwise it believes that the driver has all its work,
  * and without us its launches would have waited for room. */
-static uint64_t patience_ns(void)
+static bool is_given_up(const struct queue *queue)
 {
-    bool has_blocked_thread =
-        submit_lock_waiters > 0 || (submit_lock_is_taken() && !worker_is_sending());
-
-    if (engine_is_waiting() || (has_blocked_thread && !enqueue_is_last_launcher()))
-        return SHORT_PATIENCE_NS;
-    return LONG_PATIENCE_NS;
+    return execute_is_waiting() ||
+           ((queue->waiters > 0 || queue->caller_sends) && queue->last_thread != THIS_THREAD);
 }
 
-/* Our thread sends, so that the exiting one cannot be blocked in the driver. */
-static bool take_baton_when_sent(uint64_t position)
+/* The workers send, so that the exiting thread cannot be blocked in the driver. */
+static bool send_all(void)
 {
-    uint64_t progress = 0;
-    uint64_t since_ns = clock_ns();
+    static struct flush_cause cause = {.name = "exit"};
+    struct fence fences[MAX_QUEUES];
+    unsigned count = pool_count();
+    bool is_sent = true;
 
-    for (unsigned attempts = 0; queue_tail() < position || !submit_lock_try_take();) {
-        uint64_t latest = queue_tail() + send_op_count();
-
-        if (latest != progress) {
-            progress = latest;
-            since_ns = clock_ns();
-        } else if (submit_lock_is_taken() && clock_ns() - since_ns > patience_ns()) {
+    OBSERVE(flushed, cause.name, false);
+    for (unsigned i = 0; i < count; i++) {
+        if (!can_lock(pool_queue(i)))
             return false;
-        } else if (!submit_lock_is_taken()) {
-            since_ns = clock_ns();
-            worker_wake();
-        }
-        spin_back_off(&attempts);
+        fences[i] = flush_in_background(pool_queue(i), &cause);
     }
-    return true;
+    for (unsigned i = 0; i < count; i++)
+        is_sent &= worker_await(fences[i], SHORT_PATIENCE_NS) ||
+                   (!is_given_up(fences[i].queue) && worker_await(fences[i], LONG_PATIENCE_NS));
+    return is_sent;
 }
 
 bool shutdown_engine(void)
 {
-    static struct flush_cause cause = {.name = "exit"};
-
+    bypass_begin(REASON_DISABLED);
     /* A signal handler may call exit() from inside our own code. */
-    if (!submit_lock_in_hand && queue_is_usable()) {
-        bypass_begin(REASON_DISABLED);
-        if (take_baton_when_sent(flush_in_background(&cause))) {
-            invalidate_at_exit();
-            submit_lock_put();
-            return true;
+    if (!context_is_borrowed && send_all()) {
+        invalidate_at_exit();
+        return true;
+    }
+    driver_is_abandoned = true;
+    for (unsigned i = 0; i < pool_count(); i++) {
+        if (!ring_is_empty(&pool_queue(i)->ring)) {
+            log_warn("the program is exiting while the driver blocks on held work, which will not run");
+            break;
         }
     }
-    send_stop();
-    if (queue_tail() < queue_head())
-        log_warn("the program is exiting while the driver blocks on held work, which will not run");
     return false;
 }

@@ -3,6 +3,6 @@
 
 #include <stdbool.h>
 
-/* Closes the gate for good and sends what is held. Returns false if the driver blocks on that: the
+/* Begins a bypass for good and sends what is held. Returns false if the driver blocks on that: the
  * rest is then dropped, and no call may enter the engine again. */
 bool shutdown_engine(void);

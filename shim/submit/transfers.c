@@ -4,6 +4,7 @@
 #include "shim/state/driver.h"
 #include "shim/state/registry.h"
 #include "shim/submit/enqueue.h"
+#include "shim/queue/op_class.h"
 
 enum {
     /* A larger one would cost more to copy twice than holding it saves. */
@@ -72,11 +73,10 @@ static bool has_sound_source(enum op_kind kind, const struct transfer *transfer,
 bool transfers_try_hold(enum op_kind kind, const struct transfer *transfer, CUstream stream)
 {
     CUcontext context = driver_current_context();
-    /* A node would read an upload's bytes when it runs, long after the ring has moved on. */
-    bool is_node = kind != OP_UPLOAD;
+    bool is_node = op_classes[kind].describe != NULL;
 
     return bypass_reason() == REASON_NONE && transfer->bytes > 0 &&
            is_device_range(transfer->to, transfer->bytes, context, &is_node) &&
            has_sound_source(kind, transfer, context, &is_node) &&
-           enqueue_transfer(kind, transfer, stream, context, is_node) == REASON_NONE;
+           enqueue_transfer(kind, transfer, (struct stream_key){context, stream}, is_node) == REASON_NONE;
 }

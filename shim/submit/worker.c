@@ -1,22 +1,22 @@
+/* The worker is in one of the states of queue.h, and goes round one loop: take a ticket, look at the
+ * ring, then send or sleep.
+ *
+ * A holder that finds it asleep, or wants it to poll, changes its state under the queue's lock and
+ * signals. The worker changes its own state under the same lock, and only if the head has not moved
+ * since it looked. So held work never has a sleeping worker. A signal that comes between the look
+ * and the sleep cancels the sleep, through the ticket. tests/model checks both. */
 #include "shim/submit/worker.h"
 
-#include <linux/futex.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "shim/policy/policy.h"
-#include "shim/queue/queue.h"
-#include "shim/report/log.h"
+#include "shim/report/knobs.h"
 #include "shim/submit/execute.h"
-#include "shim/submit/submit_lock.h"
-#include "util/cpus.h"
 #include "util/thread.h"
 #include "util/ticks.h"
 
 enum {
-    /* Waking the thread costs the caller a system call, so it stays up through a short lull. */
+    /* Waking it costs the caller a system call, so it stays up through a short lull. */
     LINGER_NS = 2 * NS_PER_MS,
     /* Each look at the head takes a cache line away from the caller. */
     LOOK_INTERVAL_NS = 25 * NS_PER_US,
@@ -26,104 +26,94 @@ enum {
     TIMER_SLACK_NS = NS_PER_US,
 };
 
-#define FOREVER UINT64_MAX
-
-enum state {
-    ASLEEP, /* until the next hold */
-    DOZING, /* until the deadline, the end of a nap, or a caller's wake-up */
-    POLLING,
-};
-
-/* What the thread saw when it last looked. */
-struct activity {
+/* What the worker saw when it last looked. */
+struct worker {
+    struct queue *queue;
+    uint32_t ticket;
     struct reading looked;
     uint64_t head;
     uint64_t stamp;
-    uint64_t held_ns;
+    uint64_t held_ns; /* when the latest operation came */
 };
-
-bool worker_submits;
-
-/* Written with the queue lock, which orders going to sleep against the next hold. */
-static _Atomic uint32_t state = ASLEEP;
-static atomic_bool is_polling_wanted; /* by the latest hold */
-
-/* Only kept while the thread does not poll, and so cannot tell the time of a hold by looking. */
-static _Atomic uint64_t last_hold_stamp;
-
-/* On a line of its own, since callers read the others at every launch. */
-static struct {
-    _Alignas(CACHE_LINE) atomic_bool is_sending;
-} own;
-
-bool worker_is_sending(void)
-{
-    return own.is_sending;
-}
 
 static uint64_t max_hold_ns(void)
 {
     return (uint64_t)knobs.max_hold_us * NS_PER_US;
 }
 
-bool worker_note_hold(bool wants_polling)
+bool worker_note_hold(struct queue *queue, bool wants_polling)
 {
-    enum state was = atomic_load_explicit(&state, memory_order_relaxed);
+    /* Relaxed, since the lock orders these against the worker's own changes. */
+    enum worker_state was = atomic_load_explicit(&queue->worker_state, memory_order_relaxed);
 
-    if (wants_polling != atomic_load_explicit(&is_polling_wanted, memory_order_relaxed))
-        atomic_store_explicit(&is_polling_wanted, wants_polling, memory_order_relaxed);
-    if (was == POLLING)
+    if (wants_polling != atomic_load_explicit(&queue->wants_polling, memory_order_relaxed))
+        atomic_store_explicit(&queue->wants_polling, wants_polling, memory_order_relaxed);
+    if (was == WORKER_POLLING)
         return false;
-    atomic_store_explicit(&last_hold_stamp, ticks_now(), memory_order_relaxed);
-    if (was == DOZING && !wants_polling)
+    atomic_store_explicit(&queue->last_hold_stamp, ticks_now(), memory_order_relaxed);
+    if (was == WORKER_DOZING && !wants_polling)
         return false;
-    state = wants_polling ? POLLING : DOZING;
+    queue->worker_state = wants_polling ? WORKER_POLLING : WORKER_DOZING;
     return true;
 }
 
-void worker_wake(void)
+void worker_wake(struct queue *queue)
 {
-    syscall(SYS_futex, &state, FUTEX_WAKE_PRIVATE, 1);
+    wakeup_signal(&queue->wakeup);
 }
 
-/* Returns at once if anything has been held since `head`, and the state would have to change. */
-static void rest(enum state as, uint64_t head, uint64_t limit_ns)
+bool worker_await(struct fence fence, uint64_t patience_ns)
 {
-    struct timespec limit = clock_timespec(limit_ns);
+    struct queue *queue = fence.queue;
+    uint64_t progress = queue->progress;
+    uint64_t since_ns = clock_ns();
 
-    if (state != as) {
-        queue_lock();
-        if (queue_head() == head)
-            state = as;
-        queue_unlock();
+    queue->waiters++;
+    for (unsigned attempts = 0; !fence_is_reached(fence) && clock_ns() - since_ns < patience_ns;) {
+        spin_back_off(&attempts);
+        /* A worker that has yet to be scheduled is not blocked. */
+        if (progress != queue->progress || !queue->submit_lock.is_taken) {
+            progress = queue->progress;
+            since_ns = clock_ns();
+        }
     }
-    syscall(SYS_futex, &state, FUTEX_WAIT_PRIVATE, as, limit_ns == FOREVER ? NULL : &limit);
+    queue->waiters--;
+    return fence_is_reached(fence);
 }
 
-/* Returns false if there was nothing to send, or a caller is sending it. */
-static bool drain(uint64_t position)
+static void sleep_as(const struct worker *worker, enum worker_state state, uint64_t limit_ns)
 {
-    if (queue_tail() >= position || !submit_lock_try_take())
-        return false;
-    atomic_store_explicit(&own.is_sending, true, memory_order_relaxed);
-    engine_drain(position, true);
-    atomic_store_explicit(&own.is_sending, false, memory_order_relaxed);
-    submit_lock_put_bound();
-    return true;
+    struct queue *queue = worker->queue;
+
+    if (queue->worker_state != state) {
+        spinlock_lock(&queue->lock);
+        if (ring_head(&queue->ring) == worker->head)
+            queue->worker_state = state;
+        spinlock_unlock(&queue->lock);
+    }
+    if (queue->worker_state == state)
+        wakeup_wait(&queue->wakeup, worker->ticket, limit_ns);
 }
 
-static bool drain_posted(void)
+/* A caller that has the submit lock may stop short of the fence, or be blocked for long. */
+static void reach(struct fence fence)
 {
-    return drain(atomic_load_explicit(&queue.posted, memory_order_acquire));
+    for (uint64_t ns = LOOK_INTERVAL_NS; !execute_as_worker(fence); ns = MIN(2 * ns, NS_PER_MS))
+        spin_sleep(ns);
 }
 
-static void poll_for_batches(void)
+static struct fence posted(struct queue *queue)
+{
+    return (struct fence){queue, ring_posted(&queue->ring)};
+}
+
+static void poll_for_batches(struct queue *queue)
 {
     uint64_t end = clock_ns() + LOOK_INTERVAL_NS;
 
     do {
         for (int i = 0; i < 8; i++) {
-            drain_posted();
+            execute_as_worker(posted(queue));
             spin_relax();
         }
     } while (clock_ns() < end);
@@ -131,76 +121,85 @@ static void poll_for_batches(void)
     sched_yield();
 }
 
-static void doze(uint64_t head, uint64_t limit_ns)
+static void doze(const struct worker *worker, uint64_t limit_ns)
 {
-    if (!drain_posted())
-        rest(DOZING, head, worker_submits ? MIN(limit_ns, NAP_NS) : limit_ns);
+    struct fence fence = posted(worker->queue);
+
+    if (!fence_is_reached(fence))
+        reach(fence);
+    else
+        sleep_as(worker, WORKER_DOZING,
+                 worker->queue->policy.has_worker ? MIN(limit_ns, NAP_NS) : limit_ns);
 }
 
-static void expire(const struct activity *activity)
+/* The open batch goes one by one, unless something has been added since the look. */
+static void expire(const struct worker *worker)
 {
-    queue_lock();
-    if (queue_head() == activity->head && last_hold_stamp == activity->stamp)
-        policy_expire();
+    struct queue *queue = worker->queue;
+    struct ring *ring = &queue->ring;
 
-    uint64_t ready = queue.ready;
+    spinlock_lock(&queue->lock);
+    if (ring->open && ring_head(ring) == worker->head && queue->last_hold_stamp == worker->stamp) {
+        ring->open->reason = (uint8_t)policy_note_deadline(&queue->policy);
+        ring_close_batch(ring);
+    }
 
-    queue_unlock();
-    drain(ready);
-    /* A caller has the baton, and may be blocked in the driver for long. */
-    if (queue_tail() < ready)
-        spin_sleep(MIN(max_hold_ns(), NS_PER_MS));
+    struct fence fence = {queue, ring->ready};
+
+    spinlock_unlock(&queue->lock);
+    reach(fence);
 }
 
-/* Returns the time. */
-static uint64_t look(struct activity *activity)
+/* Returns how long ago the latest operation came. */
+static uint64_t look(struct worker *worker)
 {
-    uint64_t head = queue_head();
-    uint64_t stamp = last_hold_stamp;
+    struct queue *queue = worker->queue;
+
+    worker->ticket = wakeup_ticket(&queue->wakeup);
+
+    uint64_t head = ring_head(&queue->ring);
+    uint64_t stamp = queue->last_hold_stamp;
     struct reading now = ticks_read();
 
-    if (head != activity->head && state == POLLING)
-        activity->held_ns = now.ns;
-    else if (stamp != activity->stamp)
-        activity->held_ns = ticks_to_ns(stamp, activity->looked, now);
-    activity->looked = now;
-    activity->head = head;
-    activity->stamp = stamp;
-    return now.ns;
+    if (head != worker->head && queue->worker_state == WORKER_POLLING)
+        worker->held_ns = now.ns;
+    else if (stamp != worker->stamp)
+        worker->held_ns = ticks_to_ns(stamp, worker->looked, now);
+    worker->looked = now;
+    worker->head = head;
+    worker->stamp = stamp;
+    return now.ns - worker->held_ns;
 }
 
-static void *run(void *unused)
+static void *run(void *queue_to_serve)
 {
-    struct activity activity = {.looked = ticks_read()};
+    struct queue *queue = queue_to_serve;
+    struct worker worker = {.queue = queue, .looked = ticks_read()};
 
     prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
     for (;;) {
-        uint64_t now = look(&activity);
-        uint64_t quiet_ns = now - activity.held_ns;
-        bool is_holding = queue_tail() < activity.head;
-        bool polls = state == POLLING && is_polling_wanted && quiet_ns < LINGER_NS;
+        uint64_t quiet_ns = look(&worker);
+        bool is_holding = ring_tail(&queue->ring) < worker.head;
+        bool polls =
+            queue->worker_state == WORKER_POLLING && queue->wants_polling && quiet_ns < LINGER_NS;
         /* Polling notices a hold up to one look late, and its deadline up to one more. */
         uint64_t due_ns = quiet_ns + (polls ? 2 * LOOK_INTERVAL_NS : 0);
 
         if (is_holding && quiet_ns > 0 && due_ns >= max_hold_ns())
-            expire(&activity);
+            expire(&worker);
         else if (polls)
-            poll_for_batches();
+            poll_for_batches(queue);
         else if (is_holding)
-            doze(activity.head, max_hold_ns() - due_ns);
+            doze(&worker, max_hold_ns() - MIN(due_ns, max_hold_ns()));
         else if (quiet_ns < LINGER_NS)
-            doze(activity.head, max_hold_ns());
+            doze(&worker, max_hold_ns());
         else
-            rest(ASLEEP, activity.head, FOREVER);
+            sleep_as(&worker, WORKER_ASLEEP, WAKEUP_NO_LIMIT);
     }
-    return unused;
+    return NULL;
 }
 
-bool worker_start(void)
+bool worker_start(struct queue *queue)
 {
-    worker_submits =
-        knobs.thread == THREAD_AUTO ? cpus_have_one_to_spare() : knobs.thread != THREAD_OFF;
-    log_info("held work is sent by its callers%s", worker_submits ? " or by our thread" : "");
-    policy_start(worker_submits);
-    return thread_start(run, "cgshim");
+    return thread_start(run, queue, "cgshim");
 }

@@ -1,19 +1,17 @@
-/* Our one thread. It enforces the deadline, and if there is a spare core it also runs the engine.
- */
+/* A queue's thread. It enforces the deadline, and if there is a spare core it also sends batches as
+ * they are posted. Each queue has its own, since the driver may block it for long. */
 #pragma once
 
-#include <stdbool.h>
+#include "shim/submit/queue.h"
 
-/* Whether it may run the engine. Constant once it has started. */
-extern bool worker_submits;
+/* Nothing may be held in the queue until this has succeeded. */
+bool worker_start(struct queue *queue);
 
-/* Nothing may be held until this has succeeded. */
-bool worker_start(void);
+/* With the queue's lock, after each operation that is held. Returns whether to call worker_wake(),
+ * which is done once the lock is dropped. */
+bool worker_note_hold(struct queue *queue, bool wants_polling);
+void worker_wake(struct queue *queue);
 
-/* With the queue lock, after each operation that is held. Returns whether to wake the thread, which
- * is done once the lock is dropped. */
-bool worker_note_hold(bool wants_polling);
-void worker_wake(void);
-
-/* Whether it has the baton. */
-bool worker_is_sending(void);
+/* Waits for the worker to reach a fence that has been posted, so that this thread cannot be blocked
+ * in the driver. Returns false once the driver has accepted nothing for `patience_ns`. */
+bool worker_await(struct fence fence, uint64_t patience_ns);

@@ -10,6 +10,7 @@ import json
 import os
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -304,7 +305,9 @@ def device_assert():
     table = torch.rand(STEPS, device=DEVICE)
     index = torch.zeros(4, dtype=torch.long, device=DEVICE)
     try:
-        for _ in range(2 * STEPS):
+        for step in range(2 * STEPS):
+            if step == 2:
+                time.sleep(1)  # the rest is over before cgshim could read the kernels' code
             print((table[index].sin() * 2 + 1).cos().sum().item())
             index += 1
     except RuntimeError as error:

@@ -1,49 +1,59 @@
 #include <criterion/criterion.h>
 
 #include "shim/policy/backoff.h"
-#include "shim/queue/queue.h"
-#include "shim/submit/submit_lock.h"
-#include "shim/submit/worker.h"
 
-/* What rests.c reads of the engine: here, an idle one with a thread. */
-struct queue queue;
-atomic_uint submit_lock_waiters;
-bool worker_submits = true;
+#define NO_BACKOFF SUBMIT_MODES
 
-static void send_batches(uint32_t length, bool is_generic, bool is_familiar)
+static struct backoff backoff = {.has_worker = true};
+
+/* Sends such batches until the answer changes, or for long, and returns the answer. */
+static enum submit_mode after(struct batch_record record)
 {
-    static struct batch batch;
+    enum submit_mode before = NO_BACKOFF;
+    enum submit_mode mode = NO_BACKOFF;
 
-    batch.count = length;
-    batch.is_generic = is_generic;
-    for (uint32_t sent = 0; sent < 5000; sent += length)
-        backoff_note_batch(&batch, is_familiar, is_familiar);
+    backoff_take(&backoff, &before);
+    for (int i = 0; i < 100000 && (mode == before || i == 0); i++) {
+        backoff_note_batch(&backoff, &record);
+        if (!backoff_take(&backoff, &mode))
+            mode = NO_BACKOFF;
+    }
+    return mode;
 }
 
-/* SUBMIT_COUNT outside a rest. */
-static enum submit_mode resting_way(void)
+Test(backoff, does_not_begin_while_batches_repeat)
 {
-    enum submit_mode way;
-
-    return backoff_take(&way) ? way : SUBMIT_COUNT;
+    cr_assert_eq(after((struct batch_record){20, .is_familiar = true, .was_replayed = true}),
+                 NO_BACKOFF);
 }
 
-Test(rests, do_not_begin_while_batches_repeat)
+Test(backoff, goes_from_generic_graphs_to_the_worker_if_those_do_not_repeat_either)
 {
-    send_batches(20, false, true);
-    cr_assert_eq(resting_way(), SUBMIT_COUNT);
+    cr_assert_eq(after((struct batch_record){.ops = 20}), SUBMIT_GENERIC_GRAPHS);
+    cr_assert_eq(after((struct batch_record){20, .is_generic = true}), SUBMIT_DIRECT);
 }
 
-Test(rests, go_from_loose_graphs_to_the_thread_if_those_do_not_repeat_either)
+Test(backoff, forwards_for_a_program_that_outruns_the_worker)
 {
-    send_batches(20, false, false);
-    cr_assert_eq(resting_way(), SUBMIT_GRAPHS);
-    send_batches(20, true, false);
-    cr_assert_eq(resting_way(), SUBMIT_THREAD);
+    after((struct batch_record){.ops = 20});
+    cr_assert_eq(after((struct batch_record){20, .is_generic = true, .is_late = true}),
+                 SUBMIT_FORWARD);
 }
 
-Test(rests, forward_tiny_batches_that_never_repeat)
+Test(backoff, forwards_tiny_batches_that_never_repeat)
 {
-    send_batches(3, false, false);
-    cr_assert_eq(resting_way(), SUBMIT_FORWARD);
+    cr_assert_eq(after((struct batch_record){.ops = 1}), SUBMIT_FORWARD);
+}
+
+Test(backoff, begins_when_graphs_are_evicted_before_they_pay)
+{
+    cr_assert_eq(after((struct batch_record){20, .wasted_nodes = 20, .is_familiar = true}),
+                 SUBMIT_GENERIC_GRAPHS);
+}
+
+Test(backoff, ends_by_itself)
+{
+    after((struct batch_record){.ops = 20});
+    cr_assert_eq(after((struct batch_record){20, .is_generic = true, .is_familiar = true}),
+                 NO_BACKOFF);
 }

@@ -36,7 +36,7 @@ static void run_step(bool ends[STEP], uint64_t pause_at)
     }
 }
 
-static size_t cut_stretch(const struct cut_plan *plan, uint32_t *lengths)
+static size_t cut_interval(const struct cut_plan *plan, uint32_t *lengths)
 {
     size_t count = 0;
     uint32_t length = 0;
@@ -147,10 +147,10 @@ Test(batcher, learns_a_pause_after_the_last_of_identical_layers)
     cr_assert_geq(cuts, 6);
 }
 
-Test(batcher, starts_and_ends_a_stretch_with_short_batches)
+Test(batcher, starts_and_ends_an_interval_with_short_batches)
 {
     uint32_t lengths[STEP];
-    size_t count = cut_stretch(&(struct cut_plan){500, true, true, false}, lengths);
+    size_t count = cut_interval(&(struct cut_plan){500, true, true, false}, lengths);
 
     cr_assert_eq(lengths[0], 8);
     cr_assert_eq(lengths[1], 16);
@@ -162,7 +162,7 @@ Test(batcher, starts_and_ends_a_stretch_with_short_batches)
 static uint64_t gpu_lag(bool gently, uint64_t launch_time, uint64_t kernel_time)
 {
     uint32_t lengths[STEP];
-    size_t count = cut_stretch(&(struct cut_plan){STEP, true, true, gently}, lengths);
+    size_t count = cut_interval(&(struct cut_plan){STEP, true, true, gently}, lengths);
     uint64_t program = 0;
     uint64_t gpu = 0;
 
@@ -197,7 +197,7 @@ Test(batcher, leaves_no_remainder_too_short_for_a_graph)
     for (uint32_t expected = MIN; expected < 600; expected++) {
         for (int ramps = 0; ramps < 8; ramps++) {
             size_t count =
-                cut_stretch(&(struct cut_plan){expected, ramps & 1, ramps & 2, ramps & 4}, lengths);
+                cut_interval(&(struct cut_plan){expected, ramps & 1, ramps & 2, ramps & 4}, lengths);
 
             for (size_t i = 0; i < count; i++)
                 cr_assert(lengths[i] >= MIN && lengths[i] <= MAX, "%u of %u", lengths[i], expected);

@@ -9,62 +9,63 @@ static uint64_t fake_clock(void)
     return now;
 }
 
-static struct strategy strategy = {
-    .clock_ns = fake_clock, .has_thread = true, .min_graph_length = 3};
+static struct intervals intervals = {
+    .clock_ns = fake_clock, .has_worker = true, .min_graph_length = 3};
 
 struct tally {
-    int visits[SUBMIT_COUNT];
+    int visits[TUNED_MODES];
     struct plan last;
 };
 
-static struct tally visit(int times, uint64_t length, const uint64_t cost_ns[SUBMIT_COUNT])
+static struct tally visit(int times, uint64_t length, const uint64_t cost_ns[TUNED_MODES])
 {
     struct tally tally = {0};
 
     for (int i = 0; i < times; i++) {
-        tally.last = strategy_begin(&strategy, 42);
-        tally.visits[tally.last.way]++;
-        now += cost_ns[tally.last.way];
-        strategy_end(&strategy, length);
+        tally.last = intervals_begin(&intervals, 42);
+        tally.visits[tally.last.mode]++;
+        now += cost_ns[tally.last.mode];
+        intervals_end(&intervals, length);
     }
     return tally;
 }
 
-Test(strategy, settles_on_whichever_way_is_fastest)
+Test(intervals, settles_on_whichever_mode_is_fastest)
 {
-    for (enum submit_mode fastest = 0; fastest < SUBMIT_COUNT; fastest++) {
-        uint64_t costs[SUBMIT_COUNT] = {1000, 1000, 1000, 1000, 1000};
+    for (enum submit_mode fastest = 0; fastest < TUNED_MODES; fastest++) {
+        uint64_t costs[TUNED_MODES] = {1000, 1000, 1000, 1000, 1000};
 
         costs[fastest] = 900;
         visit(40000, 8, costs);
-        cr_assert_geq(visit(10000, 8, costs).visits[fastest], 9700, "way %d", fastest);
+        cr_assert_geq(visit(10000, 8, costs).visits[fastest], 9700, "mode %d", fastest);
     }
 }
 
-Test(strategy, keeps_graphs_on_the_caller_unless_another_way_is_clearly_faster)
+Test(intervals, keeps_graphs_on_the_caller_unless_another_mode_is_clearly_faster)
 {
-    cr_assert_eq(visit(500, 8, (uint64_t[]){995, 995, 995, 1000, 995}).last.way, SUBMIT_OWN_GRAPHS);
+    cr_assert_eq(visit(500, 8, (uint64_t[]){995, 995, 995, 1000, 995}).last.mode,
+                 SUBMIT_CALLER_GRAPHS);
 }
 
-Test(strategy, cuts_short_the_turns_of_a_way_that_is_far_behind)
+Test(intervals, cuts_short_the_turns_of_a_mode_that_is_far_behind)
 {
     struct tally tally = visit(500, 8, (uint64_t[]){1200, 1050, 1000, 1000, 1000});
 
     cr_assert_gt(tally.visits[SUBMIT_FORWARD], 0);
-    cr_assert_lt(2 * tally.visits[SUBMIT_FORWARD], tally.visits[SUBMIT_THREAD]);
-    cr_assert_eq(visit(1000, 8, (uint64_t[]){800, 1050, 1000, 1000, 1000}).last.way,
+    cr_assert_lt(2 * tally.visits[SUBMIT_FORWARD], tally.visits[SUBMIT_DIRECT]);
+    cr_assert_eq(visit(1000, 8, (uint64_t[]){800, 1050, 1000, 1000, 1000}).last.mode,
                  SUBMIT_FORWARD);
 }
 
-Test(strategy, hands_over_a_burst_only_if_it_is_long)
+Test(intervals, hands_over_a_burst_only_if_it_is_long)
 {
-    const uint64_t costs[SUBMIT_COUNT] = {30000, 30000, 30000, 30000, 30000};
+    const uint64_t costs[TUNED_MODES] = {30000, 30000, 30000, 30000, 30000};
 
-    cr_assert_eq(visit(500, 200, costs).last.way, SUBMIT_OWN_GRAPHS);
-    cr_assert_eq(visit(500, 2000, costs).last.way, SUBMIT_GRAPHS);
+    cr_assert_eq(visit(500, 200, costs).last.mode, SUBMIT_CALLER_GRAPHS);
+    cr_assert_eq(visit(500, 2000, costs).last.mode, SUBMIT_GRAPHS);
 }
 
-Test(strategy, holds_no_trial_where_a_hand_over_cannot_show)
+Test(intervals, holds_no_autotune_where_a_hand_over_cannot_show)
 {
     struct tally tally = visit(1000, 2000, (uint64_t[]){1, 1, 200000, 1, 1});
 
@@ -72,7 +73,7 @@ Test(strategy, holds_no_trial_where_a_hand_over_cannot_show)
     cr_assert(tally.last.is_brief);
 }
 
-Test(strategy, tells_a_token_from_a_training_step)
+Test(intervals, tells_a_token_from_a_training_step)
 {
     struct plan token = visit(5, 260, (uint64_t[]){0, 0, 5000000, 0, 0}).last;
 
@@ -80,55 +81,55 @@ Test(strategy, tells_a_token_from_a_training_step)
     cr_assert_not(visit(5, 260, (uint64_t[]){0, 0, 40000000, 0, 0}).last.is_prompt);
 }
 
-Test(strategy, takes_a_new_stretch_to_be_like_the_last)
+Test(intervals, takes_a_new_interval_to_be_like_the_last)
 {
     visit(10, 200, (uint64_t[]){0, 0, 30000, 30000, 0});
 
-    struct plan plan = strategy_begin(&strategy, 43);
+    struct plan plan = intervals_begin(&intervals, 43);
 
-    cr_assert_eq(plan.way, SUBMIT_OWN_GRAPHS);
+    cr_assert_eq(plan.mode, SUBMIT_CALLER_GRAPHS);
     cr_assert_eq(plan.outgrown_at, 400);
 }
 
-Test(strategy, is_not_swayed_by_a_few_slow_visits)
+Test(intervals, is_not_swayed_by_a_few_slow_visits)
 {
     for (int i = 0; i < 100; i++) {
         visit(4, 8, (uint64_t[]){1000, 800, 1000, 1000, 1000});
         visit(1, 8, (uint64_t[]){1000, 900000, 1000, 1000, 1000});
     }
-    cr_assert_eq(visit(1, 8, (uint64_t[]){1, 1, 1, 1, 1}).last.way, SUBMIT_THREAD);
+    cr_assert_eq(visit(1, 8, (uint64_t[]){1, 1, 1, 1, 1}).last.mode, SUBMIT_DIRECT);
 }
 
-Test(strategy, tries_only_graphs_on_many_launches_that_are_over_soon)
+Test(intervals, tries_only_graphs_on_many_launches_that_are_over_soon)
 {
     struct tally tally = visit(1000, 200, (uint64_t[]){1, 1, 400000, 300000, 400000});
 
-    cr_assert_eq(tally.visits[SUBMIT_FORWARD] + tally.visits[SUBMIT_THREAD], 0);
-    cr_assert_eq(tally.last.way, SUBMIT_OWN_GRAPHS);
+    cr_assert_eq(tally.visits[SUBMIT_FORWARD] + tally.visits[SUBMIT_DIRECT], 0);
+    cr_assert_eq(tally.last.mode, SUBMIT_CALLER_GRAPHS);
     cr_assert(tally.last.is_brief && tally.last.cuts.ramp_start);
     cr_assert_eq(tally.last.outgrown_at, 400);
 }
 
-Test(strategy, stops_trying_when_a_brief_stretch_comes_to_last)
+Test(intervals, stops_trying_when_a_brief_interval_comes_to_last)
 {
-    cr_assert_eq(visit(1000, 200, (uint64_t[]){1, 1, 400000, 400000, 300000}).last.way,
+    cr_assert_eq(visit(1000, 200, (uint64_t[]){1, 1, 400000, 400000, 300000}).last.mode,
                  SUBMIT_ONE_GRAPH);
 
     struct plan plan = visit(2, 200, (uint64_t[]){1, 1, 9000000, 9000000, 9000000}).last;
 
-    cr_assert_eq(plan.way, SUBMIT_GRAPHS);
+    cr_assert_eq(plan.mode, SUBMIT_GRAPHS);
     cr_assert_not(plan.is_brief);
 }
 
-Test(strategy, leaves_forwarding_when_a_short_stretch_grows)
+Test(intervals, leaves_forwarding_when_a_short_interval_grows)
 {
-    const uint64_t costs[SUBMIT_COUNT] = {500, 1000, 1000, 1000, 1000};
+    const uint64_t costs[TUNED_MODES] = {500, 1000, 1000, 1000, 1000};
 
-    cr_assert_eq(visit(1000, 60, costs).last.way, SUBMIT_FORWARD);
-    cr_assert_eq(visit(2, 70, costs).last.way, SUBMIT_GRAPHS);
+    cr_assert_eq(visit(1000, 60, costs).last.mode, SUBMIT_FORWARD);
+    cr_assert_eq(visit(2, 70, costs).last.mode, SUBMIT_GRAPHS);
 }
 
-Test(strategy, runs_a_lasting_stretch_as_graphs_whatever_it_costs)
+Test(intervals, runs_a_lasting_interval_as_graphs_whatever_it_costs)
 {
     struct tally tally = visit(3000, 200, (uint64_t[]){1, 1, 5000000, 1, 1});
 
@@ -138,15 +139,15 @@ Test(strategy, runs_a_lasting_stretch_as_graphs_whatever_it_costs)
     cr_assert(tally.last.cuts.ramp_end);
 }
 
-Test(strategy, ramps_gently_only_where_a_stretch_lasts)
+Test(intervals, ramps_gently_only_where_an_interval_lasts)
 {
     cr_assert(visit(5, 200, (uint64_t[]){0, 0, 5000000, 0, 0}).last.cuts.gently);
     cr_assert_not(visit(5, 200, (uint64_t[]){0, 0, 1000000, 0, 0}).last.cuts.gently);
 }
 
-Test(strategy, ramps_gently_only_while_the_length_mostly_repeats)
+Test(intervals, ramps_gently_only_while_the_length_mostly_repeats)
 {
-    const uint64_t costs[SUBMIT_COUNT] = {0, 0, 5000000, 0, 0};
+    const uint64_t costs[TUNED_MODES] = {0, 0, 5000000, 0, 0};
 
     visit(5, 200, costs);
     for (int i = 0; i < 20; i++) {
@@ -160,14 +161,14 @@ Test(strategy, ramps_gently_only_while_the_length_mostly_repeats)
     cr_assert(visit(8, 200, costs).last.cuts.gently);
 }
 
-Test(strategy, does_not_ramp_the_end_when_the_gpu_is_behind_anyway)
+Test(intervals, does_not_ramp_the_end_when_the_gpu_is_behind_anyway)
 {
     cr_assert_not(visit(10, 200, (uint64_t[]){0, 0, 40000, 40000, 0}).last.cuts.ramp_end);
 }
 
-Test(strategy, tries_only_the_ways_that_are_open)
+Test(intervals, tries_only_the_modes_that_are_open)
 {
-    strategy.has_thread = false;
+    intervals.has_worker = false;
     visit(10, 1, (uint64_t[]){1000, 1, 1, 1, 1});
     cr_assert_eq(visit(3000, 1, (uint64_t[]){1000, 1, 1, 1, 1}).visits[SUBMIT_FORWARD], 3000);
 }

@@ -3,7 +3,7 @@
 #include "shim/policy/samples.h"
 
 static uint64_t now;
-static struct laps laps;
+static struct samples samples;
 
 static uint64_t fake_clock(void)
 {
@@ -12,49 +12,49 @@ static uint64_t fake_clock(void)
 
 static void start(void)
 {
-    laps_start(&laps, fake_clock, true);
+    samples_start(&samples, fake_clock, true);
 }
 
-TestSuite(laps, .init = start);
+TestSuite(samples, .init = start);
 
 struct loop {
     int run;           /* operations between flushes */
     int step;          /* between syncs, if any */
     uint64_t pause_ns; /* after each sync */
-    uint64_t cost_ns[SUBMIT_COUNT];
+    uint64_t cost_ns[TUNED_MODES];
 };
 
-/* The share of a million operations that went that way, in percent. */
+/* The share of a million operations that went that mode, in percent. */
 static int share_of(enum submit_mode wanted, struct loop loop)
 {
     int count = 0;
 
     for (int op = 1; op <= 1000000; op++) {
-        enum submit_mode way = laps_next(&laps);
+        enum submit_mode mode = samples_next(&samples);
 
-        count += way == wanted;
-        now += loop.cost_ns[way];
+        count += mode == wanted;
+        now += loop.cost_ns[mode];
         if (op % loop.run == 0)
-            laps_note_flush(&laps);
+            samples_note_flush(&samples);
         if (loop.step && op % loop.step == 0) {
-            laps_note_sync(&laps);
+            samples_note_sync(&samples);
             now += loop.pause_ns;
         }
     }
     return count / 10000;
 }
 
-Test(laps, settle_on_whichever_way_is_fastest)
+Test(samples, settle_on_whichever_mode_is_fastest)
 {
-    static const enum submit_mode ways[] = {SUBMIT_FORWARD, SUBMIT_THREAD, SUBMIT_OWN_GRAPHS};
+    static const enum submit_mode modes[] = {SUBMIT_FORWARD, SUBMIT_DIRECT, SUBMIT_CALLER_GRAPHS};
 
-    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+    for (size_t i = 0; i < sizeof modes / sizeof *modes; i++) {
         struct loop loop = {.run = 1, .cost_ns = {4000, 4000, 4000, 4000}};
-        enum submit_mode fastest = ways[i];
+        enum submit_mode fastest = modes[i];
 
         start();
         loop.cost_ns[fastest] = 3800;
-        cr_assert_geq(share_of(fastest, loop), 85, "way %d", fastest);
+        cr_assert_geq(share_of(fastest, loop), 85, "mode %d", fastest);
     }
 }
 
@@ -62,32 +62,32 @@ static enum submit_mode first_guess(uint64_t ns_per_op)
 {
     start();
     for (int op = 0; op < 10000; op++, now += ns_per_op) {
-        laps_next(&laps);
-        laps_note_flush(&laps);
+        samples_next(&samples);
+        samples_note_flush(&samples);
     }
-    return laps_next(&laps);
+    return samples_next(&samples);
 }
 
-Test(laps, start_with_graphs_only_where_launching_is_much_of_the_time)
+Test(samples, start_with_graphs_only_where_launching_is_much_of_the_time)
 {
-    cr_assert_eq(first_guess(4000), SUBMIT_OWN_GRAPHS);
+    cr_assert_eq(first_guess(4000), SUBMIT_CALLER_GRAPHS);
     cr_assert_eq(first_guess(50000), SUBMIT_FORWARD);
 }
 
-Test(laps, take_no_core_if_the_thread_gains_nothing)
+Test(samples, take_no_core_if_the_thread_gains_nothing)
 {
     struct loop loop = {.run = 1, .cost_ns = {50000, 50000, 50000, 50000}};
 
     cr_assert_geq(share_of(SUBMIT_FORWARD, loop), 85);
 }
 
-Test(laps, hold_no_trial_where_batches_are_long_enough)
+Test(samples, hold_no_autotune_where_batches_are_long_enough)
 {
     cr_assert_eq(share_of(SUBMIT_GRAPHS, (struct loop){.run = 5, .cost_ns = {1, 1, 4000, 4000}}),
                  100);
 }
 
-Test(laps, return_to_graphs_when_the_flushes_stop)
+Test(samples, return_to_graphs_when_the_flushes_stop)
 {
     cr_assert_geq(
         share_of(SUBMIT_FORWARD, (struct loop){.run = 2, .cost_ns = {1000, 4000, 4000, 4000}}), 85);
@@ -95,7 +95,7 @@ Test(laps, return_to_graphs_when_the_flushes_stop)
         share_of(SUBMIT_GRAPHS, (struct loop){.run = 100, .cost_ns = {1, 4000, 4000, 4000}}), 99);
 }
 
-Test(laps, see_a_small_gain_past_a_long_pause_in_each_step)
+Test(samples, see_a_small_gain_past_a_long_pause_in_each_step)
 {
     struct loop loop = {
         .run = 1, .step = 700, .pause_ns = 3000000, .cost_ns = {3700, 4000, 4000, 4000}};
@@ -103,9 +103,9 @@ Test(laps, see_a_small_gain_past_a_long_pause_in_each_step)
     cr_assert_geq(share_of(SUBMIT_FORWARD, loop), 85);
 }
 
-Test(laps, leave_out_a_thread_that_may_not_send)
+Test(samples, leave_out_a_thread_that_may_not_send)
 {
-    laps_start(&laps, fake_clock, false);
-    cr_assert_eq(share_of(SUBMIT_THREAD, (struct loop){.run = 1, .cost_ns = {50000, 1, 1, 50000}}),
+    samples_start(&samples, fake_clock, false);
+    cr_assert_eq(share_of(SUBMIT_DIRECT, (struct loop){.run = 1, .cost_ns = {50000, 1, 1, 50000}}),
                  0);
 }

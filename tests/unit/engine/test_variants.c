@@ -17,7 +17,7 @@ static void mark(struct variants *variants, unsigned layer, unsigned noisy_nodes
         variants_marks(variants)[i] = i < noisy_nodes ? noise++ : (uint16_t)(layer * NODES + i + 1);
 }
 
-Test(variants, finds_each_layer_its_own_graph_and_gives_strangers_the_first)
+Test(variants, finds_each_layer_its_own_graph_and_gives_unknown_ones_the_first)
 {
     struct variants *variants = variants_create(NODES);
 
@@ -53,7 +53,7 @@ Test(variants, pay_only_for_arguments_that_recur)
 
 static struct seen_counts sightings;
 
-Test(sightings, keep_a_recent_shape_among_many_in_its_set)
+Test(seen_counts, keep_a_recent_shape_among_many_in_its_set)
 {
     for (uint64_t stranger = 1; stranger <= 100; stranger++) {
         seen_counts_find(&sightings, 5)->count++;
@@ -62,7 +62,7 @@ Test(sightings, keep_a_recent_shape_among_many_in_its_set)
     cr_assert_eq(seen_counts_find(&sightings, 5)->count, 100);
 }
 
-Test(sightings, double_the_warm_up_at_each_setback)
+Test(seen_counts, double_the_warm_up_at_each_setback)
 {
     struct seen_count sighting = {.count = WARMUP};
 

@@ -1,0 +1,151 @@
+/* Nodes are added one by one, not captured: a capture of ours would make another thread's
+ * cuCtxSynchronize fail. */
+#include "shim/graph/exec.h"
+
+#include <stdlib.h>
+
+#include "shim/queue/op_class.h"
+#include "shim/report/log.h"
+#include "shim/state/bypass.h"
+#include "shim/state/context.h"
+#include "shim/state/driver.h"
+#include "shim/state/faults.h"
+
+#define ACCEPTS(function, ...) \
+    (!driver_is_abandoned && accepted(driver.function(__VA_ARGS__), #function))
+
+static bool accepted(CUresult result, const char *call)
+{
+    if (faults_check(result) == CUDA_SUCCESS)
+        return true;
+    log_info("%s gave %s, so a batch is sent one by one", call, driver_error_name(result));
+    return false;
+}
+
+static void describe_node(const struct graph *graph, const struct op *op, struct node_request *request)
+{
+    /* The driver wants every unused byte of the union to be zero. */
+    memset(&request->params, 0, sizeof request->params);
+    op_classes[op->kind].describe(op, graph->stream.context, request);
+}
+
+static bool set_attributes(const struct node *node)
+{
+    CUlaunchAttribute list[MAX_ATTRIBUTES];
+    unsigned count = attributes_write(&node->shadow->kernel.config->key.attributes, list);
+
+    for (unsigned i = 0; i < count; i++)
+        if (list[i].id != CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+            !ACCEPTS(cuGraphKernelNodeSetAttribute, node->handle, list[i].id, &list[i].value))
+            return false;
+    return true;
+}
+
+static bool add_node(struct graph *graph, struct node *node)
+{
+    struct node_request request;
+
+    describe_node(graph, node->shadow, &request);
+    return ACCEPTS(cuGraphAddNode, &node->handle, graph->source, NULL, NULL, 0, &request.params) &&
+           (node->shadow->kind != OP_KERNEL || set_attributes(node));
+}
+
+/* A programmatic launch may overlap the kernel before it. In a graph that is a kind of edge. */
+static bool add_edge(struct graph *graph, const struct node *from, const struct node *to)
+{
+    CUgraphEdgeData edge = {0};
+
+    if (from->shadow->kind == OP_KERNEL && to->shadow->kind == OP_KERNEL &&
+        attributes_have(&to->shadow->kernel.config->key.attributes,
+                        CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)) {
+        edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+        edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+    }
+    return ACCEPTS(cuGraphAddDependencies, graph->source, &from->handle, &to->handle, &edge, 1);
+}
+
+/* Otherwise the first launch would do it, when the GPU may be busy. An upload is work in a stream,
+ * and in one of the program's it would make that look busy straight after a sync. */
+static bool upload(const struct graph *graph)
+{
+    CUstream stream;
+
+    if (!ACCEPTS(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING))
+        return false;
+
+    bool is_queued = ACCEPTS(cuGraphUpload, graph->exec, stream);
+
+    driver.cuStreamDestroy(stream);
+    return is_queued;
+}
+
+bool graph_build(struct graph *graph)
+{
+    CUgraph source;
+    CUgraphExec exec;
+
+    if (context_bind(graph->stream.context) != CUDA_SUCCESS || !ACCEPTS(cuGraphCreate, &source, 0))
+        return false;
+    graph->source = source;
+    for (uint32_t i = 0; i < graph->count; i++) {
+        struct node *node = &graph->nodes[i];
+
+        if (!add_node(graph, node) || (i > 0 && !add_edge(graph, node - 1, node)))
+            return false;
+    }
+    if (!ACCEPTS(cuGraphInstantiateWithFlags, &exec, source, 0))
+        return false;
+    graph->exec = exec;
+    return upload(graph);
+}
+
+/* Unless this thread's capture mode is relaxed, destroying spoils a capture of the program's. */
+static void destroy_handles(const struct graph *graph)
+{
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    bool is_relaxed = driver.cuThreadExchangeStreamCaptureMode(&mode) == CUDA_SUCCESS;
+
+    if (!is_relaxed && bypass_is_capturing())
+        return;
+    context_bind(graph->stream.context);
+    if (graph->exec)
+        driver.cuGraphExecDestroy(graph->exec);
+    driver.cuGraphDestroy(graph->source);
+    if (is_relaxed)
+        driver.cuThreadExchangeStreamCaptureMode(&mode);
+}
+
+void graph_destroy(struct graph *graph)
+{
+    if (graph->source && !driver_is_abandoned)
+        destroy_handles(graph);
+    free(graph);
+}
+
+static bool patch_node(struct graph *graph, CUgraphNode node, const struct op *op)
+{
+    struct node_request request;
+
+    describe_node(graph, op, &request);
+    return ACCEPTS(cuGraphExecNodeSetParams, graph->exec, node, &request.params);
+}
+
+bool graph_replay(struct graph *graph, const struct batch *batch, uint32_t *patched)
+{
+    *patched = 0;
+    if (context_bind(graph->stream.context) != CUDA_SUCCESS)
+        return false;
+    for (uint32_t i = 0; i < batch->count; i++) {
+        const struct op *op = batch->ops[i];
+        struct node *node = &graph->nodes[i];
+
+        if (!graph->is_generic &&
+            memcmp(op_payload(node->shadow), op_payload(op), op_payload_size(op)) == 0)
+            continue;
+        if (!patch_node(graph, node->handle, op))
+            return false;
+        memcpy(node->shadow, op, sizeof *op + (graph->is_generic ? 0 : op->data_size));
+        ++*patched;
+    }
+    return ACCEPTS(cuGraphLaunch, graph->exec, graph->stream.stream);
+}

@@ -1,0 +1,12 @@
+/* A graph's driver objects. The caller has the graph in use, and has borrowed the context. */
+#pragma once
+
+#include "shim/graph/graph.h"
+
+/* May block until the GPU is idle. */
+bool graph_build(struct graph *graph);
+
+/* Patches what differs, and launches. On failure nothing has run, and the graph is unusable. */
+bool graph_replay(struct graph *graph, const struct batch *batch, uint32_t *patched);
+
+void graph_destroy(struct graph *graph);

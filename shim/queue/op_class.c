@@ -1,0 +1,135 @@
+#include "shim/queue/op_class.h"
+
+#include "shim/state/driver.h"
+
+static void unpack_args(const struct op *op, struct driver_args *args)
+{
+    const struct config *config = op->kernel.config;
+
+    if (config->key.extra_size == CONFIG_USES_PARAMS)
+        args_as_params(args, op->data, config->kernel);
+    else
+        args_as_extra(args, op->data, op->data_size);
+}
+
+static CUresult submit_kernel(const struct op *op, CUstream stream)
+{
+    const struct config_key *key = &op->kernel.config->key;
+    const uint32_t *grid = op->kernel.grid;
+    const uint32_t *block = key->block;
+    uint32_t shared = op->kernel.shared_bytes;
+    struct driver_args args;
+
+    unpack_args(op, &args);
+    if (!key->attributes.present)
+        return driver.cuLaunchKernel(key->handle, grid[0], grid[1], grid[2], block[0], block[1],
+                                     block[2], shared, stream, args.params, args.extra);
+
+    CUlaunchAttribute list[MAX_ATTRIBUTES];
+    unsigned count = attributes_write(&key->attributes, list);
+    CUlaunchConfig config = {grid[0],  grid[1], grid[2], block[0], block[1],
+                             block[2], shared,  stream,  list,     count};
+
+    return driver.cuLaunchKernelEx(&config, key->handle, args.params, args.extra);
+}
+
+static uint32_t kernel_shape(const struct op *op, bool is_generic)
+{
+    return is_generic ? op->kernel.config->form : op->kernel.config->family;
+}
+
+static bool kernel_fits(const struct op *held, const struct op *op, bool is_generic)
+{
+    return is_generic ? configs_share_form(held->kernel.config, op->kernel.config)
+                      : configs_share_family(held->kernel.config, op->kernel.config);
+}
+
+static void describe_kernel(const struct op *op, CUcontext context, struct node_request *request)
+{
+    const struct config *config = op->kernel.config;
+
+    (void)context;
+    unpack_args(op, &request->args);
+    request->params.type = CU_GRAPH_NODE_TYPE_KERNEL;
+    request->params.kernel = (CUDA_KERNEL_NODE_PARAMS_v3){
+        .func = config->function,
+        .gridDimX = op->kernel.grid[0],
+        .gridDimY = op->kernel.grid[1],
+        .gridDimZ = op->kernel.grid[2],
+        .blockDimX = config->key.block[0],
+        .blockDimY = config->key.block[1],
+        .blockDimZ = config->key.block[2],
+        .sharedMemBytes = op->kernel.shared_bytes,
+        .kernelParams = request->args.params,
+        .extra = request->args.extra,
+    };
+}
+
+static uint32_t transfer_shape(const struct op *op, bool is_generic)
+{
+    (void)is_generic;
+    return op->transfer.element_size;
+}
+
+static bool transfer_fits(const struct op *held, const struct op *op, bool is_generic)
+{
+    return transfer_shape(held, is_generic) == transfer_shape(op, is_generic);
+}
+
+static CUresult submit_memset(const struct op *op, CUstream stream)
+{
+    const struct transfer *set = &op->transfer;
+    size_t count = set->bytes / set->element_size;
+
+    if (set->element_size == sizeof(uint8_t))
+        return driver.cuMemsetD8Async(set->to, (uint8_t)set->from, count, stream);
+    if (set->element_size == sizeof(uint16_t))
+        return driver.cuMemsetD16Async(set->to, (uint16_t)set->from, count, stream);
+    return driver.cuMemsetD32Async(set->to, (uint32_t)set->from, count, stream);
+}
+
+static void describe_memset(const struct op *op, CUcontext context, struct node_request *request)
+{
+    request->params.type = CU_GRAPH_NODE_TYPE_MEMSET;
+    request->params.memset = (CUDA_MEMSET_NODE_PARAMS_v2){
+        .dst = op->transfer.to,
+        .value = (unsigned)op->transfer.from,
+        .elementSize = op->transfer.element_size,
+        .width = op->transfer.bytes / op->transfer.element_size,
+        .height = 1,
+        .ctx = context,
+    };
+}
+
+static CUresult submit_copy(const struct op *op, CUstream stream)
+{
+    return driver.cuMemcpyDtoDAsync(op->transfer.to, op->transfer.from, op->transfer.bytes, stream);
+}
+
+static void describe_copy(const struct op *op, CUcontext context, struct node_request *request)
+{
+    request->params.type = CU_GRAPH_NODE_TYPE_MEMCPY;
+    request->params.memcpy.copyCtx = context;
+    request->params.memcpy.copyParams = (CUDA_MEMCPY3D){
+        .srcMemoryType = CU_MEMORYTYPE_DEVICE,
+        .srcDevice = op->transfer.from,
+        .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+        .dstDevice = op->transfer.to,
+        .WidthInBytes = op->transfer.bytes,
+        .Height = 1,
+        .Depth = 1,
+    };
+}
+
+static CUresult submit_upload(const struct op *op, CUstream stream)
+{
+    return driver.cuMemcpyHtoDAsync(op->transfer.to, op->data, op->transfer.bytes, stream);
+}
+
+const struct op_class op_classes[OP_WRAP] = {
+    [OP_KERNEL] = {submit_kernel, kernel_shape, kernel_fits, describe_kernel, 0},
+    [OP_MEMSET] = {submit_memset, transfer_shape, transfer_fits, describe_memset, 1},
+    [OP_COPY] = {submit_copy, transfer_shape, transfer_fits, describe_copy, 2},
+    /* A node would read the bytes when it runs, long after the ring has moved on. */
+    [OP_UPLOAD] = {submit_upload, transfer_shape, transfer_fits, NULL, 1},
+};

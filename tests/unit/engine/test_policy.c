@@ -1,0 +1,119 @@
+#include <criterion/criterion.h>
+
+#include "shim/policy/policy.h"
+
+static struct knobs settings = {.min_nodes = 1, .max_nodes = 128};
+static struct policy policy;
+static uint64_t now;
+
+static uint64_t fake_clock(void)
+{
+    return now;
+}
+
+static void start(uint32_t mode, bool has_worker)
+{
+    settings.mode = mode;
+    policy_init(&policy, &settings, has_worker, fake_clock);
+}
+
+struct tally {
+    uint32_t ops[SUBMIT_MODES];
+    uint32_t batches;
+    struct choice last;
+};
+
+/* `cost_ns` is the time that an operation takes in each mode. */
+static struct tally run(int steps, uint32_t length, const uint64_t cost_ns[SUBMIT_MODES])
+{
+    struct tally tally = {0};
+
+    for (int step = 0; step < steps; step++) {
+        for (uint32_t i = 0; i < length; i++) {
+            tally.last = policy_choose(&policy, i);
+            tally.ops[tally.last.mode]++;
+            now += cost_ns[tally.last.mode];
+            if (tally.last.mode != SUBMIT_FORWARD)
+                tally.batches += policy_add(&policy, i * 2654435761U, false);
+        }
+        policy_note_wait(&policy);
+        policy_note_flush(&policy);
+        policy_note_cut(&policy);
+    }
+    return tally;
+}
+
+static const uint64_t even[SUBMIT_MODES] = {[0 ... SUBMIT_MODES - 1] = 10000};
+
+Test(policy, graph_mode_never_leaves_graphs)
+{
+    start(MODE_GRAPH, true);
+    policy_note_timer(&policy);
+    cr_assert_eq(run(1000, 4, (uint64_t[SUBMIT_MODES]){[SUBMIT_GRAPHS] = 9000}).ops[SUBMIT_GRAPHS],
+                 4000);
+}
+
+Test(policy, direct_mode_hands_each_operation_to_the_worker_at_once)
+{
+    start(MODE_DIRECT, true);
+
+    struct tally tally = run(1, 50, even);
+
+    cr_assert(tally.batches == 50 && tally.last.reason == REASON_MODE);
+    cr_assert_eq(policy_sender(&policy), SENDER_POLLING_WORKER);
+}
+
+Test(policy, callers_send_where_there_is_no_spare_core)
+{
+    start(MODE_AUTO, false);
+    cr_assert_eq(run(10, 2000, even).ops[SUBMIT_GRAPHS], 20000);
+    cr_assert_eq(policy_sender(&policy), SENDER_CALLER);
+}
+
+Test(policy, a_short_interval_is_forwarded_if_that_is_fastest)
+{
+    uint64_t costs[SUBMIT_MODES];
+
+    memcpy(costs, even, sizeof costs);
+    costs[SUBMIT_FORWARD] /= 2;
+    start(MODE_AUTO, true);
+    run(2000, 4, costs);
+
+    struct tally tally = run(10000, 4, costs);
+
+    cr_assert(tally.ops[SUBMIT_FORWARD] > 36000 && tally.last.reason == REASON_SLOWER);
+}
+
+Test(policy, what_the_program_times_starts_at_once)
+{
+    start(MODE_AUTO, true);
+    policy_note_timer(&policy);
+    cr_assert_eq(policy_choose(&policy, 0).reason, REASON_TIMED);
+    cr_assert_eq(run(1, 1000, even).last.mode, SUBMIT_GRAPHS);
+}
+
+Test(policy, a_batch_that_the_deadline_splits_goes_on_one_by_one_until_its_end)
+{
+    start(MODE_GRAPH, true);
+    policy_choose(&policy, 0);
+    cr_assert_not(policy_add(&policy, 1, false));
+    cr_assert_eq(policy_note_deadline(&policy), REASON_DEADLINE);
+    cr_assert_eq(policy_choose(&policy, 0).reason, REASON_DEADLINE);
+    cr_assert(policy_add(&policy, 2, false));
+    policy_note_cut(&policy);
+    cr_assert_eq(policy_choose(&policy, 0).reason, REASON_NONE);
+}
+
+Test(policy, a_change_of_state_starts_a_batch)
+{
+    struct choice choice;
+
+    start(MODE_AUTO, true);
+    policy_choose(&policy, 0);
+    cr_assert_not(policy_choose(&policy, 0).starts_batch);
+    do {
+        backoff_note_batch(&policy.backoff, &(struct batch_record){.ops = 100});
+        choice = policy_choose(&policy, 0);
+    } while (choice.mode == SUBMIT_GRAPHS);
+    cr_assert(choice.mode == SUBMIT_GENERIC_GRAPHS && choice.starts_batch);
+}
