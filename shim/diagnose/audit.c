@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "shim/diagnose/audit_binding.h"
+#include "shim/diagnose/audit_nodes.h"
 #include "shim/diagnose/findings.h"
 #include "shim/diagnose/watch.h"
 #include "shim/report/knobs.h"

@@ -6,7 +6,7 @@
  * in another. */
 #pragma once
 
-#include "shim/diagnose/audit_nodes.h"
+#include "shim/diagnose/audit_work.h"
 
 /* For work that the program has given just now. */
 void audit_bind_now(struct audit_work *work);

@@ -1,32 +1,9 @@
 /* Kernel launches, and the launch of the program's own graphs. */
-#include "shim/hooks/launch_hooks.h"
-
 #include "shim/diagnose/audit.h"
 #include "shim/hooks/calls.h"
+#include "shim/hooks/forward.h"
 #include "shim/hooks/launch_path.h"
 #include "shim/hooks/runtime.h"
-#include "shim/state/driver.h"
-
-static CUresult forward_plain(const struct launch *launch)
-{
-    return ((PFN_cuLaunchKernel_v4000)launch->real)(
-        launch->handle, launch->grid[0], launch->grid[1], launch->grid[2], launch->block[0],
-        launch->block[1], launch->block[2], launch->shared_bytes, launch->stream, launch->params,
-        launch->extra);
-}
-
-static CUresult forward_cooperative(const struct launch *launch)
-{
-    return ((PFN_cuLaunchCooperativeKernel_v9000)launch->real)(
-        launch->handle, launch->grid[0], launch->grid[1], launch->grid[2], launch->block[0],
-        launch->block[1], launch->block[2], launch->shared_bytes, launch->stream, launch->params);
-}
-
-static CUresult forward_with_config(const struct launch *launch)
-{
-    return ((PFN_cuLaunchKernelEx_v11060)launch->real)(launch->config, launch->handle,
-                                                       launch->params, launch->extra);
-}
 
 static CUresult submit(struct api *api, struct launch *launch)
 {
@@ -34,14 +11,6 @@ static CUresult submit(struct api *api, struct launch *launch)
     launch->cause = &api->cause;
     launch->stream = api_stream(api, launch->stream);
     return runtime_claims(launch) ? launch->forward(launch) : launch_path_enter(launch);
-}
-
-CUresult launch_hooks_submit_plain(struct launch *launch)
-{
-    launch->forward = forward_plain;
-    launch->real = (api_function)driver.cuLaunchKernel;
-    launch->cause = &api_table[API_INDEX_cuLaunchKernel].cause;
-    return launch_path_enter(launch);
 }
 
 CUresult on_cuLaunchKernel(struct api *api, PFN_cuLaunchKernel_v4000 real, CUfunction f,

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "shim/hooks/api.h"
+#include "shim/hooks/unknown.h"
 #include "shim/interpose/loader.h"
 
 static void *wrap_symbol(const char *name, void *real)
@@ -10,7 +11,7 @@ static void *wrap_symbol(const char *name, void *real)
     struct api *api = api_find_symbol(name);
 
     if (!api)
-        return api_wrap_unknown(name, real);
+        return unknown_wrap(name, real);
     return api->class == API_PASS ? real : (void *)api->wrapper;
 }
 
@@ -72,7 +73,7 @@ static bool answer_dlsym(void *handle, const char *name, const void *caller)
 EARLY void *route_dlsym(void *handle, const char *name, long unused, const void *caller)
 {
     (void)unused;
-    if (api_is_driver_name(name) && answer_dlsym(handle, name, caller))
+    if (loader_is_driver_name(name) && answer_dlsym(handle, name, caller))
         return (void *)give_answer;
     return loader_next_dlsym();
 }
@@ -88,12 +89,12 @@ static void *wrap_address(const char *name, void *real, int version, cuuint64_t 
     void *known = NULL;
 
     if (!api)
-        return api_wrap_unknown(name, real);
+        return unknown_wrap(name, real);
     if (!api->per_thread)
         flags &= ~(cuuint64_t)CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
     if (!ask || ask(name, &known, api->since, flags) != CUDA_SUCCESS || known != real ||
         !api_real(api))
-        return api_wrap_unknown(name, real);
+        return unknown_wrap(name, real);
     return api->class == API_PASS ? real : (void *)api->wrapper;
 }
 

@@ -14,10 +14,12 @@ hook_sources = [
 
 hook_sources += files(
   'api.c',
+  'api_rows.c',
   'attachments.c',
   'calls.c',
   'captures.c',
   'event_hooks.c',
+  'forward.c',
   'function_hooks.c',
   'graph_hooks.c',
   'image_hooks.c',
@@ -32,7 +34,6 @@ hook_sources += files(
   'stream_hooks.c',
   'trampolines.S',
   'transfer_hooks.c',
-  'unhooked.c',
   'unknown.c',
 )
 

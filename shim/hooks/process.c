@@ -9,11 +9,12 @@
 
 #include "shim/diagnose/audit.h"
 #include "shim/diagnose/watch.h"
-#include "shim/hooks/api.h"
-#include "shim/hooks/unhooked.h"
+#include "shim/hooks/api_rows.h"
 #include "shim/interpose/loader.h"
+#include "shim/interpose/unhooked.h"
 #include "shim/queue/queue.h"
 #include "shim/report/dump.h"
+#include "shim/report/knob_loader.h"
 #include "shim/report/log.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
@@ -27,9 +28,6 @@ enum {
 
 /* glibc's, for C++'s thread_local. No C header declares it. */
 int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *in_library);
-
-_Atomic enum role process_current_role = ROLE_WAITING;
-atomic_bool process_needs_rescan;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool has_decided;
@@ -63,6 +61,17 @@ static void add_fork_handler(void)
     pthread_atfork(NULL, NULL, settle_child);
 }
 
+/* The path of another library that hooks the driver or dlsym, or NULL. */
+static const char *find_other_hook(void)
+{
+    const char *path = unhooked_find_other_definition("dlsym");
+
+    for (struct api *api = api_table; !path && api < api_table + API_KNOWN; api++)
+        if (api->class != API_PASS)
+            path = unhooked_find_other_definition(api->symbol);
+    return path;
+}
+
 static void decide(const char *other_hook)
 {
     knobs_load();
@@ -82,7 +91,7 @@ bool process_takes_calls(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     if (!has_decided) {
-        const char *other_hook = unhooked_find_other_hook();
+        const char *other_hook = find_other_hook();
 
         pthread_once(&once, add_fork_handler);
         pthread_mutex_lock(&lock);
@@ -183,6 +192,11 @@ static void start_once(void)
     pthread_mutex_unlock(&lock);
 }
 
+static bool is_known_symbol(const char *symbol)
+{
+    return api_find_symbol(symbol) != NULL;
+}
+
 enum role process_settle_role(void)
 {
     /* Not only at cuInit, since the runtime has private ways into the driver. */
@@ -192,7 +206,7 @@ enum role process_settle_role(void)
     enum role role = process_current_role;
 
     if (role == ROLE_ACTIVE && process_needs_rescan)
-        unhooked_check();
+        unhooked_check(is_known_symbol);
     else if (role != ROLE_ACTIVE && role != ROLE_WAITING)
         process_needs_rescan = false;
     return role;

@@ -4,19 +4,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "shim/interpose/role.h"
 #include "shim/submit/submit_lock.h"
-
-enum role {
-    ROLE_WAITING,  /* CUDA is not initialised yet */
-    ROLE_ASIDE,    /* every call goes straight on */
-    ROLE_COUNTING, /* the same, but launches are counted */
-    ROLE_ACTIVE,
-};
-
-extern _Atomic enum role process_current_role;
-
-/* Set while something has been loaded that has not been looked at. */
-extern atomic_bool process_needs_rescan;
 
 /* Whether to hand out wrappers. The first call reads the knobs. */
 bool process_takes_calls(void);

@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "shim/hooks/api.h"
-#include "shim/hooks/launch_hooks.h"
+#include "shim/hooks/forward.h"
+#include "shim/hooks/launch_path.h"
 #include "shim/interpose/loader.h"
 #include "shim/interpose/objects.h"
 #include "shim/report/log.h"
@@ -46,6 +47,15 @@ struct passed_on {
 
 static _Thread_local struct passed_on *passed_on;
 
+/* As the program's own call to cuLaunchKernel would. */
+static CUresult submit_plain(struct launch *launch)
+{
+    launch->forward = forward_plain;
+    launch->real = (api_function)driver.cuLaunchKernel;
+    launch->cause = &api_table[API_INDEX_cuLaunchKernel].cause;
+    return launch_path_enter(launch);
+}
+
 static int launch_through(int redirect, const void *kernel, struct dim3 grid, struct dim3 block,
                           void **args, size_t shared_bytes, CUstream stream)
 {
@@ -70,7 +80,7 @@ static int launch_through(int redirect, const void *kernel, struct dim3 grid, st
 
     if (call.is_repeat) {
         launch.handle = (CUfunction)handle;
-        if (launch_hooks_submit_plain(&launch) == CUDA_SUCCESS)
+        if (submit_plain(&launch) == CUDA_SUCCESS)
             return 0;
     }
     passed_on = &call;

@@ -10,10 +10,8 @@
 extern const char spare_stubs[API_SPARE][STUB_SIZE];
 
 /* Each of these returns the function to jump to, with the caller's arguments and return address
- * as they were. */
+ * as they were. The same functions for dlopen and dlmopen are in shim/interpose/unhooked.h. */
 void *route_call(unsigned index, void *first_argument);
 void *route_dlsym(void *handle, const char *name, long unused, const void *caller);
-void *route_dlopen(const char *path, int flags, long unused, const void *caller);
-void *route_dlmopen(long namespace, const char *path, int flags, const void *caller);
 
 #endif

@@ -1,7 +1,6 @@
 /* Driver functions that api.txt lacks. Only the name tells what one may do. */
 #pragma once
 
-#include "shim/hooks/api.h"
-
-/* `name` is an export, or a name as cuGetProcAddress takes it. */
-enum api_class unknown_class(const char *name);
+/* Returns a stub that flushes and then jumps to `real`, or `real` itself if no stub is left. `name`
+ * is an export, or a name as cuGetProcAddress takes it. */
+void *unknown_wrap(const char *name, void *real);

@@ -3,21 +3,14 @@
  *     image.c       finds the parts of a fat binary that the devices would run, and unpacks them
  *     cubin.c       walks an ELF file's functions     sass.c, sass_tma.c   read their machine code
  *     ptx.c         walks PTX text's functions        ptx_tma.c            reads their TMA operands
+ *     traits.c      keeps the answer for each kernel  sass_decode.c        decodes one instruction
  *
  * Nothing here calls the driver or trusts the image. NVIDIA documents neither fat binaries nor
  * machine code, so every layout and encoding is pinned by tests on what nvcc compiles. */
 #pragma once
 
+#include "shim/image/error.h"
 #include "shim/image/traits.h"
-
-enum image_error {
-    IMAGE_OK,
-    IMAGE_MALFORMED, /* or cut short */
-    IMAGE_UNKNOWN_KIND,
-    IMAGE_UNKNOWN_ARCHITECTURE,
-    IMAGE_TOO_LARGE,
-    IMAGE_NO_MEMORY,
-};
 
 enum {
     IMAGE_MAX_TARGETS = 8

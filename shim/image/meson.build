@@ -5,6 +5,7 @@ image_sources = files(
   'ptx_tma.c',
   'ptx_tokens.c',
   'sass.c',
+  'sass_decode.c',
   'sass_tma.c',
   'traits.c',
 )

@@ -117,6 +117,11 @@ bool loader_is_driver(const char *path)
     return loader_is_named(path, "libcuda.so");
 }
 
+EARLY bool loader_is_driver_name(const char *name)
+{
+    return name && name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
+}
+
 bool loader_is_below_us(const char *path)
 {
     return loader_is_driver(path) || loader_is_named(path, "libcupti") ||

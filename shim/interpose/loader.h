@@ -35,5 +35,8 @@ bool loader_is_ours(const void *address);
 bool loader_is_program(const void *address);
 bool loader_is_driver(const char *path);
 
+/* Whether it is spelt like a driver function: cuInit, but not cublasCreate or cudaMalloc. */
+bool loader_is_driver_name(const char *name);
+
 /* The driver, its companions and its profiling library, whose own calls we leave alone. */
 bool loader_is_below_us(const char *path);

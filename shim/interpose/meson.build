@@ -1,4 +1,6 @@
 interpose_sources = files(
   'loader.c',
   'objects.c',
+  'role.c',
+  'unhooked.c',
 )

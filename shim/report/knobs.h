@@ -50,10 +50,11 @@ struct knobs {
 /* Constant once knobs_load() has returned. */
 extern struct knobs knobs;
 
-/* Fills `knobs`. A bad name or value costs one warning and leaves the default. */
-void knobs_load(void);
-
 struct json;
+struct knob_value;
+
+/* Fills `knobs` from one value for each row of knobs.def. The values are never freed. */
+void knobs_set(const struct knob_value *parsed);
 
 /* Writes an object of every knob's name and value. */
 void knobs_write_json(struct json *json, const char *key);

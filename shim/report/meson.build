@@ -6,6 +6,7 @@ report_sources = parser_sources + files(
   'file.c',
   'json.c',
   'kept_out.c',
+  'knob_loader.c',
   'knobs.c',
   'log.c',
   'nvtx.c',

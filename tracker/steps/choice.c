@@ -103,22 +103,22 @@ static uint64_t launches_around(const struct loop *outer, const struct loop *inn
 }
 
 /* Whether a loop may take over: it contains the current step, or has run on after its end. */
-static bool is_rival(const struct steps *steps, const struct history *history,
+static bool is_rival(const struct choice *choice, const struct history *history,
                      const struct loop *loop)
 {
-    const struct loop *current = steps->current;
+    const struct loop *current = choice->current;
 
-    if (loop == current || loop == steps->chosen || loop->is_epoch || !has_repeated(loop, 2) ||
+    if (loop == current || loop == choice->chosen || loop->is_epoch || !has_repeated(loop, 2) ||
         !loop_is_in_history(loop, history))
         return false;
     if (current && loop->period <= current->period)
         return loop->run.end >=
-               steps->cursor + current->period + current->opening.length + loop->launches / 2;
+               choice->cursor + current->period + current->opening.length + loop->launches / 2;
     if (current && launches_around(loop, current, history) <
                        (current->step_launches < LONG_RUN ? current->step_launches : LONG_RUN) / 2)
         return false;
-    if (steps->main && loop->period <= steps->main->period)
-        return loop->run.end > steps->cursor;
+    if (choice->main && loop->period <= choice->main->period)
+        return loop->run.end > choice->cursor;
     return loop->run.end > loop->followed_until;
 }
 
@@ -159,14 +159,14 @@ static bool is_ripe(const struct loop *loop, const struct history *history, enum
 
 /* Takes the ripe loop with the most launches, unless a longer one has half as many: that is the
  * loop around it, which takes longer to show. */
-static struct loop *outermost(struct steps *steps, const struct history *history,
+static struct loop *outermost(const struct choice *choice, const struct history *history,
                               enum occasion occasion)
 {
-    struct loop *end = steps->loops.all + steps->loops.count;
+    struct loop *end = choice->loops->all + choice->loops->count;
     struct loop *best = NULL;
 
-    for (struct loop *loop = steps->loops.all; loop < end; loop++) {
-        if ((!best || loop->launches > best->launches) && is_rival(steps, history, loop) &&
+    for (struct loop *loop = choice->loops->all; loop < end; loop++) {
+        if ((!best || loop->launches > best->launches) && is_rival(choice, history, loop) &&
             is_ripe(loop, history, occasion))
             best = loop;
     }
@@ -174,8 +174,8 @@ static struct loop *outermost(struct steps *steps, const struct history *history
         return NULL;
     const struct loop *busiest = best;
 
-    for (struct loop *loop = steps->loops.all; loop < end; loop++) {
-        if (loop->period > best->period && is_rival(steps, history, loop) &&
+    for (struct loop *loop = choice->loops->all; loop < end; loop++) {
+        if (loop->period > best->period && is_rival(choice, history, loop) &&
             launches_around(loop, busiest, history) >= busiest->launches / 2)
             best = loop;
     }
@@ -208,14 +208,14 @@ static struct loop *step_inside(struct loops *loops, const struct history *histo
     return inner;
 }
 
-struct loop *choice_of_step(struct steps *steps, const struct history *history,
+struct loop *choice_of_step(const struct choice *choice, const struct history *history,
                             enum occasion occasion)
 {
-    struct loop *chosen = outermost(steps, history, occasion);
+    struct loop *chosen = outermost(choice, history, occasion);
 
-    for (struct loop *inner; chosen && (inner = step_inside(&steps->loops, history, chosen));)
+    for (struct loop *inner; chosen && (inner = step_inside(choice->loops, history, chosen));)
         chosen = inner;
-    return chosen == steps->current || chosen == steps->chosen ? NULL : chosen;
+    return chosen == choice->current || chosen == choice->chosen ? NULL : chosen;
 }
 
 bool choice_is_phase(const struct loop *loop, const struct history *history,

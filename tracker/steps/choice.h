@@ -1,7 +1,7 @@
 /* Decides which loop is the program's step. */
 #pragma once
 
-#include "tracker/steps/steps.h"
+#include "tracker/steps/loops.h"
 
 enum occasion {
     AFTER_LAUNCHES,
@@ -9,8 +9,17 @@ enum occasion {
     AT_EXIT
 };
 
+/* What has been decided so far. The members mean the same as in struct steps. */
+struct choice {
+    struct loops *loops;
+    const struct loop *chosen;
+    const struct loop *current;
+    const struct loop *main;
+    uint64_t cursor;
+};
+
 /* The loop to follow from now on, or NULL if nothing is to change yet. */
-struct loop *choice_of_step(struct steps *steps, const struct history *history,
+struct loop *choice_of_step(const struct choice *choice, const struct history *history,
                             enum occasion occasion);
 
 /* Whether a loop looks like the step of another phase of the program, such as evaluation. */

@@ -237,7 +237,9 @@ static struct loop *admit_phases(struct steps *steps, const struct history *hist
 
 static void reconsider(struct steps *steps, struct history *history, enum occasion occasion)
 {
-    struct loop *loop = choice_of_step(steps, history, occasion);
+    struct choice choice = {&steps->loops, steps->chosen, steps->current, steps->main,
+                            steps->cursor};
+    struct loop *loop = choice_of_step(&choice, history, occasion);
 
     if (!loop)
         return;

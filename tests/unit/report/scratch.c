@@ -11,7 +11,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "shim/report/knobs.h"
+#include "shim/report/knob_loader.h"
 
 static char directory[] = "/tmp/cgshim-test-XXXXXX";
 static int real_stderr;

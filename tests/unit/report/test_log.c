@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "shim/report/knob_loader.h"
 #include "shim/report/log.h"
 #include "shim/report/process.h"
 #include "tests/unit/report/scratch.h"

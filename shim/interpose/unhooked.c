@@ -1,14 +1,16 @@
-#include "shim/hooks/unhooked.h"
+#include "shim/interpose/unhooked.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdint.h>
 
-#include "shim/hooks/api.h"
 #include "shim/interpose/loader.h"
 #include "shim/interpose/objects.h"
+#include "shim/interpose/role.h"
 #include "shim/report/log.h"
 #include "shim/state/bypass.h"
 #include "shim/submit/flush.h"
+#include "shim/submit/submit_lock.h"
 #include "util/clock.h"
 
 /* We jump to dlopen, so we never see it return. Another thread's may take this long to show. */
@@ -32,9 +34,13 @@ struct census {
     uint64_t present;
 };
 
+/* Returns why the object is an unhooked path, or NULL. */
+typedef const char *object_test(const struct dl_phdr_info *object, void *data);
+
 struct search {
     uint64_t to_skip;
-    const char *(*test)(const struct dl_phdr_info *object);
+    object_test *test;
+    void *data;
     const char *found;
 };
 
@@ -71,27 +77,28 @@ static int test_object(struct dl_phdr_info *object, size_t size, void *data)
     if (search->to_skip > 0)
         search->to_skip--;
     else
-        search->found = search->test(object);
+        search->found = search->test(object, search->data);
     return search->found != NULL;
 }
 
 /* Tests the objects added since number `first`, which are the last in the list. */
-static void search_since(uint64_t first, const char *(*test)(const struct dl_phdr_info *object))
+static void search_since(uint64_t first, object_test *test, void *data)
 {
     struct census census = {0};
 
     objects_iterate(count_object, &census);
 
     uint64_t fresh = census.added - first;
-    struct search search = {fresh < census.present ? census.present - fresh : 0, test, NULL};
+    struct search search = {fresh < census.present ? census.present - fresh : 0, test, data, NULL};
 
     objects_iterate(test_object, &search);
     if (search.found)
         unhooked_report(search.found);
 }
 
-static const char *test_deep_object(const struct dl_phdr_info *object)
+static const char *test_deep_object(const struct dl_phdr_info *object, void *unused)
 {
+    (void)unused;
     if (loader_is_below_us(object->dlpi_name) ||
         !(object_mentions(object, "libcuda.so") || object_mentions(object, "cuLaunchKernel") ||
           object_mentions(object, "cuGetProcAddress")))
@@ -107,20 +114,21 @@ static int is_driver_with(struct dl_phdr_info *object, size_t size, void *symbol
 
 /* Other libraries, such as cuFile, name their functions as the driver does. dlsym() could tell, but
  * would take the loader's locks in the wrong order here. */
-static bool is_unknown_driver_function(const struct import *import, void *unused)
+static bool is_unknown_driver_function(const struct import *import, void *data)
 {
-    (void)unused;
-    return api_is_driver_name(import->name) && !api_find_symbol(import->name) &&
+    symbol_test *is_known = (symbol_test *)data;
+
+    return loader_is_driver_name(import->name) && !is_known(import->name) &&
            objects_iterate(is_driver_with, (void *)import->name);
 }
 
-static const char *test_any_object(const struct dl_phdr_info *object)
+static const char *test_any_object(const struct dl_phdr_info *object, void *is_known)
 {
     for (size_t i = 0; i < sizeof opaque_libraries / sizeof *opaque_libraries; i++)
         if (loader_is_named(object->dlpi_name, opaque_libraries[i]))
             return "OptiX or a video codec is loaded, and sends work that we cannot see";
     if (!loader_is_below_us(object->dlpi_name) &&
-        object_visit_imports(object, is_unknown_driver_function, NULL))
+        object_visit_imports(object, is_unknown_driver_function, is_known))
         return "the program is linked against a driver function that is newer than cgshim";
     return NULL;
 }
@@ -130,7 +138,7 @@ static void check_deep_objects(void)
     uint64_t first = deep_from;
 
     if (first != UINT64_MAX && first < objects_added()) {
-        search_since(first, test_deep_object);
+        search_since(first, test_deep_object, NULL);
         atomic_compare_exchange_strong(&deep_from, &first, UINT64_MAX);
     }
 }
@@ -153,7 +161,7 @@ void unhooked_report(const char *why)
     stop_if_found();
 }
 
-void unhooked_check(void)
+void unhooked_check(symbol_test *is_known)
 {
     uint64_t load_ns = last_load_ns;
 
@@ -168,7 +176,7 @@ void unhooked_check(void)
 
     if (added != checked_until) {
         check_deep_objects();
-        search_since(checked_until, test_any_object);
+        search_since(checked_until, test_any_object, (void *)is_known);
         checked_until = added;
     }
     stop_if_found();
@@ -222,19 +230,9 @@ static const char *foreign_path(const void *address)
     return path;
 }
 
-static const char *find_other_definition(const char *symbol)
+const char *unhooked_find_other_definition(const char *symbol)
 {
     const char *path = foreign_path(loader_find(RTLD_DEFAULT, symbol));
 
     return path ? path : foreign_path(loader_find(RTLD_NEXT, symbol));
-}
-
-const char *unhooked_find_other_hook(void)
-{
-    const char *path = find_other_definition("dlsym");
-
-    for (struct api *api = api_table; !path && api < api_table + API_KNOWN; api++)
-        if (api->class != API_PASS)
-            path = find_other_definition(api->symbol);
-    return path;
 }
