@@ -93,7 +93,8 @@ static void track_launches(void)
         *kernel = (struct kernel){"kernel", &param, 1, param.size};
         for (uint32_t word = 0; word < workload->words; word += 2)
             args[word] = FIRST_ADDRESS + (site * MAX_WORDS + word) * 256 % (1000UL * STRIDE);
-        tracker_launch(tracker, &table, &(struct launch){kernel, args, param.size, NULL, 0});
+        tracker_launch(tracker, &table,
+                       &(struct tracked_launch){kernel, args, param.size, NULL, 0});
     }
     fail_unless(tracker_latest_step(tracker), "no step was found");
     tracker_destroy(tracker);

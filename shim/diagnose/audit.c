@@ -16,7 +16,7 @@
 #define UNCHECKED UINT64_MAX
 
 enum {
-    MEMO_SIZE = 256
+    LIVE_CACHE_SIZE = 256
 };
 
 struct exec {
@@ -31,7 +31,7 @@ struct exec {
 /* One launch's check. A graph has many pointers into few allocations, so it notes the live ones. */
 struct check {
     const struct exec *exec;
-    uint64_t live_generations[MEMO_SIZE];
+    uint64_t live_generations[LIVE_CACHE_SIZE];
     bool is_sound;
 };
 
@@ -264,10 +264,10 @@ static void check_work(struct check *check, const struct audit_work *work)
 {
     for (uint32_t i = 0; i < work->pointer_count; i++) {
         struct audit_pointer *pointer = &work->pointers[i];
-        uint64_t memo = check->live_generations[pointer->target.generation % MEMO_SIZE];
+        uint64_t cached = check->live_generations[pointer->target.generation % LIVE_CACHE_SIZE];
 
-        if (memo == pointer->target.generation || audit_is_sound(pointer)) {
-            check->live_generations[pointer->target.generation % MEMO_SIZE] =
+        if (cached == pointer->target.generation || audit_is_sound(pointer)) {
+            check->live_generations[pointer->target.generation % LIVE_CACHE_SIZE] =
                 pointer->target.generation;
         } else {
             check->is_sound = false;

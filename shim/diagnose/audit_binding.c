@@ -30,8 +30,8 @@ struct given {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct given *given_addresses; /* least recently given first */
 
-/* Memory that the heap does not follow, such as a module's variables, may lie where an allocation
- * once did. */
+/* Memory that the registry does not follow, such as a module's variables, may lie where an
+ * allocation once did. */
 static bool driver_knows(uint64_t address)
 {
     CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;

@@ -4,7 +4,8 @@
 #include "tracker/memory/allocation.h"
 #include "tracker/words.h"
 
-/* Enough of an allocation to know it again, and to report it after the heap has forgotten it. */
+/* Enough of an allocation to know it again, and to report it after the registry has forgotten it.
+ */
 struct audit_target {
     uint64_t generation;
     uint64_t base;
@@ -19,7 +20,7 @@ struct audit_pointer {
     struct audit_target target; /* zero until the pointer is bound */
 };
 
-/* What a node does. A copy or a memset passes for a kernel of that name. */
+/* What a node does. A copy or a memset is treated as a kernel of that name. */
 struct audit_work {
     const struct kernel *kernel;
     struct audit_pointer *pointers; /* the caller frees them */

@@ -24,8 +24,7 @@ static bool take_from(struct quota *quota, uint64_t burst)
     return true;
 }
 
-static struct finding_table_entry *add(struct finding_table *finding_table,
-                                       const struct finding *finding)
+static struct finding_table_entry *add(struct finding_table *table, const struct finding *finding)
 {
     struct finding_table_entry *entry = calloc(1, sizeof *entry);
 
@@ -33,51 +32,50 @@ static struct finding_table_entry *add(struct finding_table *finding_table,
         return NULL;
     entry->key = finding->key;
     entry->event = finding->event;
-    HASH_ADD(hh, finding_table->entries, key, sizeof entry->key, entry);
+    HASH_ADD(hh, table->entries, key, sizeof entry->key, entry);
     if (TABLE_ADDED(entry))
         return entry;
     free(entry);
     return NULL;
 }
 
-static enum verdict note_new(struct finding_table *finding_table, const struct finding *finding)
+static enum verdict note_new(struct finding_table *table, const struct finding *finding)
 {
-    bool listed = finding_table->listed < FINDING_TABLE_MAX_LISTED &&
-                  take_from(finding->quota, finding->burst);
-    struct finding_table_entry *entry = listed || finding_table->omitted < FINDING_TABLE_MAX_KNOWN
-                                            ? add(finding_table, finding)
-                                            : NULL;
+    bool listed =
+        table->listed < FINDING_TABLE_MAX_LISTED && take_from(finding->quota, finding->burst);
+    struct finding_table_entry *entry =
+        listed || table->omitted < FINDING_TABLE_MAX_KNOWN ? add(table, finding) : NULL;
 
     /* What cannot be remembered would pass for new every time. */
     if (!entry)
         return VERDICT_KNOWN;
-    finding_table->changes++;
+    table->changes++;
     if (!listed) {
-        finding_table->omitted++;
+        table->omitted++;
         return VERDICT_OMITTED;
     }
-    entry->count = &finding_table->counts[finding_table->listed++];
+    entry->count = &table->counts[table->listed++];
     *entry->count = 1;
     return VERDICT_LISTED;
 }
 
-enum verdict finding_table_note(struct finding_table *finding_table, const struct finding *finding)
+enum verdict finding_table_note(struct finding_table *table, const struct finding *finding)
 {
     struct finding_table_entry *entry;
 
-    HASH_FIND(hh, finding_table->entries, &finding->key, sizeof finding->key, entry);
+    HASH_FIND(hh, table->entries, &finding->key, sizeof finding->key, entry);
     if (!entry)
-        return note_new(finding_table, finding);
+        return note_new(table, finding);
     if (entry->count && (finding->event == 0 || finding->event != entry->event)) {
         ++*entry->count;
-        finding_table->changes++;
+        table->changes++;
     }
     entry->event = finding->event;
     return VERDICT_KNOWN;
 }
 
-void finding_table_clear(struct finding_table *finding_table)
+void finding_table_clear(struct finding_table *table)
 {
-    TABLE_FREE_ALL(finding_table->entries);
-    *finding_table = (struct finding_table){0};
+    TABLE_FREE_ALL(table->entries);
+    *table = (struct finding_table){0};
 }

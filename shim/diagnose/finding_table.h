@@ -1,5 +1,5 @@
 /* Keeps findings readable: each is listed once and then counted, and only so many are listed.
- * A zeroed finding_table is empty. */
+ * A zeroed table is empty. */
 #pragma once
 
 #include <stdbool.h>
@@ -41,5 +41,5 @@ struct finding_table {
     uint64_t changes;
 };
 
-enum verdict finding_table_note(struct finding_table *finding_table, const struct finding *finding);
-void finding_table_clear(struct finding_table *finding_table);
+enum verdict finding_table_note(struct finding_table *table, const struct finding *finding);
+void finding_table_clear(struct finding_table *table);

@@ -31,12 +31,12 @@ static struct quota cause_quotas[] = {
     [CAUSE_MOVED] = {.per_burst = 32, .in_all = 128},
 };
 
-/* A caching allocator moves hundreds of tensors at a time, and a few tell the story. */
+/* A caching allocator moves hundreds of tensors at a time, and a few are enough to show it. */
 static struct quota suballocated_quota = {.per_burst = 8, .in_all = 24};
 static struct quota stale_quota = {.per_burst = 32, .in_all = 256};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct finding_table finding_table;
+static struct finding_table table;
 
 /* Counts are written after a delay that doubles each time, so that they cannot fill the dump. */
 static struct {
@@ -53,10 +53,10 @@ static struct {
 
 static void update_lines(void)
 {
-    for (uint32_t id = 0; id < finding_table.listed; id++) {
-        if (lines[id].count != finding_table.counts[id])
-            dump_set_counter(lines[id].offset, finding_table.counts[id]);
-        lines[id].count = finding_table.counts[id];
+    for (uint32_t id = 0; id < table.listed; id++) {
+        if (lines[id].count != table.counts[id])
+            dump_set_counter(lines[id].offset, table.counts[id]);
+        lines[id].count = table.counts[id];
     }
 }
 
@@ -64,22 +64,21 @@ static void write_counts(void)
 {
     update_lines();
 
-    struct json *event =
-        counts.changes != finding_table.changes ? dump_begin("finding_counts") : NULL;
+    struct json *event = counts.changes != table.changes ? dump_begin("finding_counts") : NULL;
 
     if (!event)
         return;
     json_open_array(event, "counts");
-    for (uint32_t id = 0; id < finding_table.listed; id++) {
+    for (uint32_t id = 0; id < table.listed; id++) {
         json_open_object(event, NULL);
         json_number(event, "id", id);
-        json_number(event, "count", finding_table.counts[id]);
+        json_number(event, "count", table.counts[id]);
         json_close_object(event);
     }
     json_close_array(event);
-    json_number(event, "omitted", finding_table.omitted);
+    json_number(event, "omitted", table.omitted);
     dump_end(event);
-    counts.changes = finding_table.changes;
+    counts.changes = table.changes;
 }
 
 static void write_counts_if_due(void)
@@ -95,15 +94,15 @@ static void write_counts_if_due(void)
 }
 
 /* Returns whether the finding is to be written out. */
-static bool enter_in_finding_table(const struct finding *finding, enum counter counter)
+static bool count_finding(const struct finding *finding, enum counter counter)
 {
-    enum verdict verdict = finding_table_note(&finding_table, finding);
+    enum verdict verdict = finding_table_note(&table, finding);
 
     if (verdict == VERDICT_KNOWN)
         write_counts_if_due();
     else
         stats_add(counter, 1);
-    if (verdict == VERDICT_OMITTED && finding_table.omitted == 1)
+    if (verdict == VERDICT_OMITTED && table.omitted == 1)
         log_info("there are too many findings to list, so some are only counted");
     return verdict == VERDICT_LISTED;
 }
@@ -122,7 +121,7 @@ static struct json *begin_finding(const char *name, const struct kernel *kernel,
 
     if (!event)
         return NULL;
-    json_number(event, "id", finding_table.listed - 1);
+    json_number(event, "id", table.listed - 1);
     events_kernel(event, "kernel", kernel);
     json_number(event, "arg", place.arg);
     json_number(event, "offset", place.offset);
@@ -135,8 +134,8 @@ static void end_finding(struct json *event, const struct kernel *kernel)
     size_t position = json_counter(event, "count", 1);
 
     json_string(event, "symbol", kernel->name);
-    lines[finding_table.listed - 1].offset = dump_end_with_counter(event, position);
-    lines[finding_table.listed - 1].count = 1;
+    lines[table.listed - 1].offset = dump_end_with_counter(event, position);
+    lines[table.listed - 1].count = 1;
 }
 
 static const char *name_argument(char out[PHRASE_SIZE], const struct kernel *kernel,
@@ -159,7 +158,7 @@ static uint64_t alignment_of(uint64_t address)
     return address & -address;
 }
 
-static const char *tell_what_happened(char out[PHRASE_SIZE], const struct mismatch *mismatch)
+static const char *describe_change(char out[PHRASE_SIZE], const struct mismatch *mismatch)
 {
     uint64_t old = mismatch->old.address;
     uint64_t new = mismatch->new.address;
@@ -188,7 +187,7 @@ static void write_mismatch(const struct mismatch *mismatch, const struct dated_a
 
     log_info("at site %u of step %" PRIu64 ", %s %s; the kernel was given %s", mismatch->site,
              mismatch->step, name_argument(argument, mismatch->kernel, mismatch->place),
-             tell_what_happened(change, mismatch),
+             describe_change(change, mismatch),
              mismatch->copied ? "an aligned copy" : "the program's address");
 
     struct json *event = begin_finding("static_mismatch", mismatch->kernel, mismatch->place);
@@ -235,7 +234,7 @@ void findings_mismatch(const struct mismatch *mismatch, const struct dated_alloc
     };
 
     pthread_mutex_lock(&lock);
-    if (enter_in_finding_table(&finding, COUNTER_STATIC_MISMATCHES))
+    if (count_finding(&finding, COUNTER_STATIC_MISMATCHES))
         write_mismatch(mismatch, old, new);
     pthread_mutex_unlock(&lock);
 }
@@ -276,7 +275,7 @@ void findings_stale_pointer(const struct stale_pointer *stale)
     };
 
     pthread_mutex_lock(&lock);
-    if (enter_in_finding_table(&finding, COUNTER_STALE_POINTERS))
+    if (count_finding(&finding, COUNTER_STALE_POINTERS))
         write_stale_pointer(stale, cause);
     pthread_mutex_unlock(&lock);
 }

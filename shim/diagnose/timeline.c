@@ -8,76 +8,76 @@
 #include "util/clock.h"
 
 enum {
-    MAX_PIECES_WRITTEN = 512
+    MAX_ENTRIES_WRITTEN = 512
 };
 
 static const char *const KIND_NAMES[] = {
-    [PIECE_GRAPH] = "graph", [PIECE_DIRECT] = "direct", [PIECE_CUT] = "cut"};
+    [TIMELINE_GRAPH] = "graph", [TIMELINE_DIRECT] = "direct", [TIMELINE_CUT] = "cut"};
 
-static const struct piece *piece_at(const struct piece_ring *ring, uint64_t index)
+static const struct timeline_entry *entry_at(const struct timeline_ring *ring, uint64_t index)
 {
-    return &ring->pieces[index % PIECES_KEPT];
+    return &ring->entries[index % TIMELINE_LENGTH];
 }
 
-static struct piece *newest(struct piece_ring *ring)
+static struct timeline_entry *newest(struct timeline_ring *ring)
 {
-    return ring->count > 0 ? &ring->pieces[(ring->count - 1) % PIECES_KEPT] : NULL;
+    return ring->count > 0 ? &ring->entries[(ring->count - 1) % TIMELINE_LENGTH] : NULL;
 }
 
-static void append(struct piece_ring *ring, struct piece piece)
+static void append(struct timeline_ring *ring, struct timeline_entry entry)
 {
-    piece.time_ns = clock_ns();
-    ring->pieces[ring->count++ % PIECES_KEPT] = piece;
+    entry.time_ns = clock_ns();
+    ring->entries[ring->count++ % TIMELINE_LENGTH] = entry;
 }
 
-static struct span take_launches(struct timeline *pieces, uint32_t launches)
+static struct launch_range take_launches(struct timeline *timeline, uint32_t launches)
 {
-    pieces->launches_sent += launches;
-    return (struct span){pieces->launches_sent - launches, pieces->launches_sent};
+    timeline->launches_sent += launches;
+    return (struct launch_range){timeline->launches_sent - launches, timeline->launches_sent};
 }
 
-void timeline_add_graph(struct timeline *pieces, uint32_t launches, uint64_t graph,
+void timeline_add_graph(struct timeline *timeline, uint32_t launches, uint64_t graph,
                         uint32_t patched)
 {
-    append(&pieces->sends, (struct piece){.launches = take_launches(pieces, launches),
-                                          .kind = PIECE_GRAPH,
-                                          .graph = graph,
-                                          .patched = patched});
+    append(&timeline->sends, (struct timeline_entry){.launches = take_launches(timeline, launches),
+                                                     .kind = TIMELINE_GRAPH,
+                                                     .graph = graph,
+                                                     .patched = patched});
 }
 
-void timeline_add_direct(struct timeline *pieces, uint32_t launches, enum reason reason)
+void timeline_add_direct(struct timeline *timeline, uint32_t launches, enum reason reason)
 {
-    struct span span = take_launches(pieces, launches);
-    struct piece *last = newest(&pieces->sends);
+    struct launch_range range = take_launches(timeline, launches);
+    struct timeline_entry *last = newest(&timeline->sends);
 
-    if (last && last->kind == PIECE_DIRECT && last->reason == reason)
-        last->launches.end = span.end;
+    if (last && last->kind == TIMELINE_DIRECT && last->reason == reason)
+        last->launches.end = range.end;
     else
-        append(&pieces->sends,
-               (struct piece){.launches = span, .kind = PIECE_DIRECT, .reason = reason});
+        append(&timeline->sends, (struct timeline_entry){
+                                     .launches = range, .kind = TIMELINE_DIRECT, .reason = reason});
 }
 
 /* Of several calls in a row, only the first cuts anything. A wait after it is worth showing too. */
-void timeline_add_cut(struct timeline *pieces, uint64_t launches_before, const char *call,
+void timeline_add_cut(struct timeline *timeline, uint64_t launches_before, const char *call,
                       bool waits)
 {
-    const struct piece *last = newest(&pieces->cuts);
+    const struct timeline_entry *last = newest(&timeline->cuts);
 
     if (last && last->launches.end == launches_before && (last->waits || !waits))
         return;
-    append(&pieces->cuts, (struct piece){.launches = {launches_before, launches_before},
-                                         .kind = PIECE_CUT,
-                                         .call = call,
-                                         .waits = waits});
+    append(&timeline->cuts, (struct timeline_entry){.launches = {launches_before, launches_before},
+                                                    .kind = TIMELINE_CUT,
+                                                    .call = call,
+                                                    .waits = waits});
 }
 
-/* Finds the first piece that ends after `launch`. Returns false if it may have been overwritten. */
-static bool seek(const struct piece_ring *ring, uint64_t launch, uint64_t *index)
+/* Finds the first entry that ends after `launch`. Returns false if it may have been overwritten. */
+static bool seek(const struct timeline_ring *ring, uint64_t launch, uint64_t *index)
 {
     for (*index = ring->count; *index > 0; --*index) {
-        if (ring->count - *index == PIECES_KEPT)
+        if (ring->count - *index == TIMELINE_LENGTH)
             return false;
-        if (piece_at(ring, *index - 1)->launches.end <= launch)
+        if (entry_at(ring, *index - 1)->launches.end <= launch)
             break;
     }
     return true;
@@ -85,79 +85,80 @@ static bool seek(const struct piece_ring *ring, uint64_t launch, uint64_t *index
 
 struct writer {
     struct json *json;
-    uint64_t pieces;
+    uint64_t entries;
     uint64_t time_ns; /* never runs back, though a cut is noted before the sends that it causes */
 };
 
-static void write_piece(struct writer *writer, const struct piece *piece, uint64_t launches)
+static void write_entry(struct writer *writer, const struct timeline_entry *entry,
+                        uint64_t launches)
 {
     struct json *json = writer->json;
 
-    if (writer->pieces++ >= MAX_PIECES_WRITTEN)
+    if (writer->entries++ >= MAX_ENTRIES_WRITTEN)
         return;
     json_open_object(json, NULL);
-    json_string(json, "kind", KIND_NAMES[piece->kind]);
-    if (piece->kind == PIECE_CUT) {
-        json_string(json, "call", piece->call);
-        json_bool(json, "waits", piece->waits);
-    } else if (piece->kind == PIECE_GRAPH) {
+    json_string(json, "kind", KIND_NAMES[entry->kind]);
+    if (entry->kind == TIMELINE_CUT) {
+        json_string(json, "call", entry->call);
+        json_bool(json, "waits", entry->waits);
+    } else if (entry->kind == TIMELINE_GRAPH) {
         json_number(json, "launches", launches);
-        json_number(json, "graph", piece->graph);
-        json_number(json, "patched", piece->patched);
+        json_number(json, "graph", entry->graph);
+        json_number(json, "patched", entry->patched);
     } else {
         json_number(json, "launches", launches);
-        json_string(json, "reason", reason_key(piece->reason));
+        json_string(json, "reason", reason_key(entry->reason));
     }
-    writer->time_ns = MAX(piece->time_ns, writer->time_ns);
+    writer->time_ns = MAX(entry->time_ns, writer->time_ns);
     events_time(json, writer->time_ns);
     json_close_object(json);
 }
 
 /* Merges the two rings. A send is split where a cut or the edge of the step falls inside it. */
-static void write_pieces(struct writer *writer, const struct timeline *pieces, struct span left,
-                         uint64_t send, uint64_t cut)
+static void write_entries(struct writer *writer, const struct timeline *timeline,
+                          struct launch_range left, uint64_t send, uint64_t cut)
 {
     for (;;) {
-        const struct piece *next_cut = piece_at(&pieces->cuts, cut);
-        uint64_t cut_at = cut < pieces->cuts.count ? next_cut->launches.end : UINT64_MAX;
+        const struct timeline_entry *next_cut = entry_at(&timeline->cuts, cut);
+        uint64_t cut_at = cut < timeline->cuts.count ? next_cut->launches.end : UINT64_MAX;
 
         if (cut_at <= left.start) {
-            write_piece(writer, next_cut, 0);
+            write_entry(writer, next_cut, 0);
             cut++;
             continue;
         }
         if (left.start == left.end)
             return;
-        const struct piece *next_send = piece_at(&pieces->sends, send);
+        const struct timeline_entry *next_send = entry_at(&timeline->sends, send);
         uint64_t end = MIN(MIN(cut_at, left.end), next_send->launches.end);
 
         if (end > left.start)
-            write_piece(writer, next_send, end - left.start);
+            write_entry(writer, next_send, end - left.start);
         left.start = end;
         send += end == next_send->launches.end;
     }
 }
 
-bool timeline_write_step(const struct timeline *pieces, const struct step *step)
+bool timeline_write_step(const struct timeline *timeline, const struct step *step)
 {
     uint64_t send;
     uint64_t cut;
 
-    if (pieces->launches_sent < step->launches.end ||
-        !seek(&pieces->sends, step->launches.start, &send) ||
-        !seek(&pieces->cuts, step->launches.start, &cut))
+    if (timeline->launches_sent < step->launches.end ||
+        !seek(&timeline->sends, step->launches.start, &send) ||
+        !seek(&timeline->cuts, step->launches.start, &cut))
         return false;
     struct writer writer = {.json = dump_begin("step_pieces")};
 
     if (!writer.json)
         return false;
-    writer.time_ns = cut > 0 ? piece_at(&pieces->cuts, cut - 1)->time_ns : 0;
+    writer.time_ns = cut > 0 ? entry_at(&timeline->cuts, cut - 1)->time_ns : 0;
     json_number(writer.json, "step", step->number);
     json_number(writer.json, "launches", step->launches.end - step->launches.start);
     json_open_array(writer.json, "pieces");
-    write_pieces(&writer, pieces, step->launches, send, cut);
+    write_entries(&writer, timeline, step->launches, send, cut);
     json_close_array(writer.json);
-    json_number(writer.json, "omitted", writer.pieces - MIN(writer.pieces, MAX_PIECES_WRITTEN));
+    json_number(writer.json, "omitted", writer.entries - MIN(writer.entries, MAX_ENTRIES_WRITTEN));
     dump_end(writer.json);
     return true;
 }

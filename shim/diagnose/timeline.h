@@ -1,22 +1,22 @@
 /* How the latest launches were sent and what cut them, kept until their step is known.
- * The caller keeps threads apart. A zeroed log is empty. */
+ * The caller keeps threads apart. A zeroed timeline is empty. */
 #pragma once
 
 #include "shim/report/stats.h"
 #include "tracker/steps/steps.h"
 
 enum {
-    PIECES_KEPT = 1 << 14
+    TIMELINE_LENGTH = 1 << 14
 };
 
-/* Launches that went out together, or a cut, which is an empty span between two launches. */
-struct piece {
-    struct span launches;
+/* Launches that went out together, or a cut, which is an empty range between two launches. */
+struct timeline_entry {
+    struct launch_range launches;
     uint64_t time_ns;
     enum {
-        PIECE_GRAPH,
-        PIECE_DIRECT,
-        PIECE_CUT
+        TIMELINE_GRAPH,
+        TIMELINE_DIRECT,
+        TIMELINE_CUT
     } kind;
     union {
         struct {
@@ -31,23 +31,23 @@ struct piece {
     };
 };
 
-struct piece_ring {
-    struct piece pieces[PIECES_KEPT];
+struct timeline_ring {
+    struct timeline_entry entries[TIMELINE_LENGTH];
     uint64_t count;
 };
 
 /* Cuts are known at once and sends later, so each kind has a ring, in the order of the launches. */
 struct timeline {
-    struct piece_ring sends;
-    struct piece_ring cuts;
+    struct timeline_ring sends;
+    struct timeline_ring cuts;
     uint64_t launches_sent;
 };
 
-void timeline_add_graph(struct timeline *pieces, uint32_t launches, uint64_t graph,
+void timeline_add_graph(struct timeline *timeline, uint32_t launches, uint64_t graph,
                         uint32_t patched);
-void timeline_add_direct(struct timeline *pieces, uint32_t launches, enum reason reason);
-void timeline_add_cut(struct timeline *pieces, uint64_t launches_before, const char *call,
+void timeline_add_direct(struct timeline *timeline, uint32_t launches, enum reason reason);
+void timeline_add_cut(struct timeline *timeline, uint64_t launches_before, const char *call,
                       bool waits);
 
 /* Writes a step_pieces event, unless the step is not all sent yet or is no longer all here. */
-bool timeline_write_step(const struct timeline *pieces, const struct step *step);
+bool timeline_write_step(const struct timeline *timeline, const struct step *step);

@@ -36,7 +36,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
     struct tracker *tracker; /* NULL before the start and after the finish */
-    struct timeline *pieces;
+    struct timeline *timeline;
     struct step snapshot;   /* a step to describe once it has all been sent, if it has a loop */
     uint64_t next_snapshot; /* the least number of the one after that */
     uint64_t described_end; /* of the last step to be described */
@@ -136,7 +136,7 @@ static void write_paths(void)
 
 static void describe_step(const struct step *step)
 {
-    if (step->launches.end != watch.described_end && timeline_write_step(watch.pieces, step))
+    if (step->launches.end != watch.described_end && timeline_write_step(watch.timeline, step))
         watch.described_end = step->launches.end;
     write_paths();
 }
@@ -150,7 +150,7 @@ static void take_snapshot_if_due(void)
         watch.snapshot = *latest;
         watch.next_snapshot = (latest->number + 1) * SNAPSHOT_SPACING;
     }
-    if (watch.snapshot.loop && watch.pieces->launches_sent >= watch.snapshot.launches.end) {
+    if (watch.snapshot.loop && watch.timeline->launches_sent >= watch.snapshot.launches.end) {
         describe_step(&watch.snapshot);
         watch.snapshot.loop = NULL;
     }
@@ -204,7 +204,7 @@ void watch_finish(void)
 static void on_launched(const struct kernel *kernel, const void *args, uint32_t args_size,
                         const uint64_t *copied_bases, uint32_t copied_count)
 {
-    struct launch launch = {kernel, args, args_size, copied_bases, copied_count};
+    struct tracked_launch launch = {kernel, args, args_size, copied_bases, copied_count};
 
     if (!enter())
         return;
@@ -221,7 +221,7 @@ static void on_replayed(uint32_t launches, uint64_t graph, uint32_t patched)
 {
     if (!enter())
         return;
-    timeline_add_graph(watch.pieces, launches, graph, patched);
+    timeline_add_graph(watch.timeline, launches, graph, patched);
     leave();
 }
 
@@ -229,7 +229,7 @@ static void on_sent_directly(uint32_t launches, enum reason reason)
 {
     if (!enter())
         return;
-    timeline_add_direct(watch.pieces, launches, reason);
+    timeline_add_direct(watch.timeline, launches, reason);
     leave();
 }
 
@@ -237,7 +237,7 @@ static void on_flushed(const char *call, bool waits_for_gpu)
 {
     if (!enter())
         return;
-    timeline_add_cut(watch.pieces, watch.tracker->history.count, call, waits_for_gpu);
+    timeline_add_cut(watch.timeline, watch.tracker->history.count, call, waits_for_gpu);
     if (waits_for_gpu) {
         tracker_wait(watch.tracker, registry_lock());
         registry_unlock();
@@ -306,8 +306,8 @@ void watch_start(void)
     events_start();
     if (!knobs.dump && knobs.log < LEVEL_INFO && knobs.mode != MODE_OBSERVE)
         return;
-    watch.pieces = calloc(1, sizeof *watch.pieces);
-    watch.tracker = watch.pieces ? tracker_create(rules, listener) : NULL;
+    watch.timeline = calloc(1, sizeof *watch.timeline);
+    watch.tracker = watch.timeline ? tracker_create(rules, listener) : NULL;
     if (watch.tracker)
         observer = &callbacks;
     else

@@ -1,3 +1,9 @@
+/* Each loaded image has one owner handle, a module or a library, and any number of aliases.
+ *
+ * An image that the program may free after the load is read at once. One that it has promised to
+ * keep is read when a kernel of it is first asked about: by the caller if it is small, or else by a
+ * thread that lives until the queue is empty. That thread reads with the lock released, so an
+ * unload waits for it before the program may free the bytes. */
 #include "shim/guard/images.h"
 
 #include <errno.h>
@@ -50,7 +56,8 @@ static struct {
 } images = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, NULL, false, {{0}, NULL}};
 
 /* The driver reads only what it needs, so a size in a header may lead off the program's memory.
- * The kernel copies this call's set in before it refuses the operation, so the error tells. */
+ * Linux reads this call's signal set before it rejects the invalid operation, so EFAULT means that
+ * the page cannot be read. */
 static bool is_readable(const void *start, size_t size)
 {
     uintptr_t first = (uintptr_t)start;
@@ -148,7 +155,7 @@ static void free_image(struct image *image)
     free(image);
 }
 
-/* An owner takes its aliases and its image with it. */
+/* Removing an owner also removes its aliases, and frees its image. */
 static void remove_handle(struct handle *removed)
 {
     struct image *image = removed->is_alias ? NULL : removed->image;
@@ -157,8 +164,8 @@ static void remove_handle(struct handle *removed)
 
     HASH_ITER (hh, images.handles, handle, next) {
         if (handle == removed || handle->image == image) {
-            HASH_DEL(images.handles,
-                     handle); // NOLINT(clang-analyzer-unix.Malloc): it misreads uthash
+            // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misreads uthash
+            HASH_DEL(images.handles, handle);
             free(handle);
         }
     }
@@ -206,7 +213,7 @@ void images_add_file(const void *owner, CUcontext context, const char *path)
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
     size_t size = file >= 0 && fstat(file, &status) == 0 ? (size_t)status.st_size : 0;
-    /* One more byte ends a text. */
+    /* The extra byte is the zero that ends PTX text. */
     unsigned char *contents = scratch_map(size + 1);
 
     if (contents && read(file, contents, size) == (ssize_t)size)

@@ -1,4 +1,8 @@
-/* The two ways to ask for a driver function by name: dlsym and cuGetProcAddress. */
+/* The two ways to ask for a driver function by name: dlsym and cuGetProcAddress.
+ *
+ * Both must give our wrapper wherever they would have given the driver's function, and otherwise
+ * behave as if we were not loaded. dlsym's scope depends on its return address, so its entry is in
+ * assembly, and jumps to what route_dlsym() returns: the real dlsym, or give_answer(). */
 #include <dlfcn.h>
 #include <errno.h>
 

@@ -1,5 +1,11 @@
-/* CUDA may be used before our constructors run. No dl* call is made under a lock or a once-guard.
- */
+/* Start-up has two stages, and neither is a constructor, since CUDA may be used before ours run.
+ *
+ * The first look-up or call of a driver function reads the knobs and decides whether to stand
+ * aside. Once CUDA is initialised, the engine starts and the process gets its role. Each stage asks
+ * the loader what it needs first, and only then takes the lock.
+ *
+ * At exit, an atexit handler stops holding while the driver still works, and a destructor writes
+ * the reports. */
 #include "shim/hooks/process.h"
 
 #include <pthread.h>
@@ -43,8 +49,8 @@ static void open_files(void)
     has_files = true;
 }
 
-/* A child that is forked before CUDA starts may use it, unless a lost thread has left us half set
- * up. In any other, CUDA is unusable, and what is held is the parent's to send. */
+/* A child that is forked before CUDA starts may use it, unless another thread was in the middle of
+ * our start-up. In any other child CUDA is unusable, and held work is the parent's to send. */
 static void settle_child(void)
 {
     if (process_current_role == ROLE_WAITING && pthread_mutex_trylock(&lock) == 0) {
@@ -225,7 +231,7 @@ CUresult on_cuInit(struct api *api, PFN_cuInit_v2000 real, unsigned int Flags)
 /* Later than any atexit handler, so the launches that those make are counted. */
 __attribute__((destructor)) static void finish(void)
 {
-    /* A hook in front of us may have kept every call from us. Say so. */
+    /* If a hook in front of us has taken every call, this is the only chance to warn of it. */
     if (!has_decided && loader_driver_symbol("cuInit") && cuda_is_initialised())
         process_takes_calls();
     if (!has_files)

@@ -202,16 +202,16 @@ static bool is_as_expected(const struct launch *launch, const struct launch *exp
 
 bool runtime_claims(const struct launch *launch)
 {
-    static _Thread_local uint64_t the_long_way;
+    static _Thread_local uint64_t unredirected_launches;
 
     if (passed_on) {
         passed_on->launches++;
         passed_on->handle = is_as_expected(launch, passed_on->expected) ? launch->handle : NULL;
         return passed_on->is_repeat;
     }
-    the_long_way++;
-    if (the_long_way >= FIRST_REDIRECT && (the_long_way & (the_long_way - 1)) == 0 &&
-        query_cache_is_usable())
+    unredirected_launches++;
+    if (unredirected_launches >= FIRST_REDIRECT &&
+        (unredirected_launches & (unredirected_launches - 1)) == 0 && query_cache_is_usable())
         redirect_all();
     return false;
 }

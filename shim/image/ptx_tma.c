@@ -26,13 +26,13 @@ struct slot {
     origin value;
 };
 
-struct flow {
+struct ptx_flow {
     struct slot *slots;
     bool has_changed;
     struct descriptors descriptors;
 };
 
-static origin *find_register(struct flow *flow, struct bytes name)
+static origin *find_register(struct ptx_flow *flow, struct bytes name)
 {
     uint64_t hash = hash_bytes(0, name.data, name.size);
     uint32_t key = (uint32_t)(hash >> 32) | 1;
@@ -79,7 +79,7 @@ static bool take_statement(struct bytes *text, struct statement *statement)
     return text->size > 0;
 }
 
-static origin result_of(struct flow *flow, const struct statement *statement, origin unique)
+static origin result_of(struct ptx_flow *flow, const struct statement *statement, origin unique)
 {
     origin a = *find_register(flow, statement->operands[1]);
     origin b = *find_register(flow, statement->operands[2]);
@@ -95,7 +95,7 @@ static origin result_of(struct flow *flow, const struct statement *statement, or
     return unique;
 }
 
-static void assign(struct flow *flow, struct bytes name, origin value)
+static void assign(struct ptx_flow *flow, struct bytes name, origin value)
 {
     origin *known = find_register(flow, name);
     origin merged = origin_merge(*known, value);
@@ -109,7 +109,7 @@ static bool acquires(struct bytes opcode)
     return bytes_start_with(opcode, "fence.proxy.tensormap") && bytes_contain(opcode, "acquire");
 }
 
-static void sweep(struct flow *flow, struct bytes body)
+static void sweep(struct ptx_flow *flow, struct bytes body)
 {
     struct statement statement;
 
@@ -131,7 +131,7 @@ static void sweep(struct flow *flow, struct bytes body)
 
 bool ptx_tma_is_sound(struct bytes body)
 {
-    struct flow flow = {.slots = scratch_map(SLOTS * sizeof *flow.slots), .has_changed = true};
+    struct ptx_flow flow = {.slots = scratch_map(SLOTS * sizeof *flow.slots), .has_changed = true};
 
     if (!flow.slots)
         return false;

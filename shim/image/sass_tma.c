@@ -27,7 +27,7 @@ struct guarded_write {
     origin merged;
 };
 
-struct flow {
+struct sass_flow {
     const struct sass_target *target;
     struct bytes code;
     size_t count;
@@ -57,7 +57,7 @@ static bool merge_into(struct state *restrict into, const struct state *restrict
 }
 
 /* The index that a relative branch or call leads to, or `flow->count` for any other instruction. */
-static size_t branch_target(const struct flow *flow, struct instruction instruction, size_t at)
+static size_t branch_target(const struct sass_flow *flow, struct instruction instruction, size_t at)
 {
     unsigned opcode = sass_opcode(instruction);
     int64_t words = ((int64_t)instruction.low >> 34) * 256 + sass_field(instruction, 16, 8);
@@ -120,50 +120,50 @@ static bool writes_uniform_register(unsigned opcode)
            opcode == 0x1c3 /* S2UR */ || opcode == 0x1c4 /* REDUX */;
 }
 
-/* An instruction in the midst of the analysis. */
-struct step {
-    struct flow *flow;
+/* The instruction that the analysis has reached, and what is known before it. */
+struct position {
+    struct sass_flow *flow;
     struct state *state;
     struct instruction instruction;
     size_t at;
 };
 
-static bool is_zero_register(const struct flow *flow, unsigned index)
+static bool is_zero_register(const struct sass_flow *flow, unsigned index)
 {
     return index == 0xff ||
            index == UNIFORM_BASE + (flow->target->architecture == 90 ? 0x3f : 0xff);
 }
 
-static origin get(const struct step *step, unsigned index)
+static origin get(const struct position *here, unsigned index)
 {
-    const struct guarded_write *write = &step->flow->guarded[index];
-    origin known = step->state->registers[index];
+    const struct guarded_write *write = &here->flow->guarded[index];
+    origin known = here->state->registers[index];
 
-    if (is_zero_register(step->flow, index))
+    if (is_zero_register(here->flow, index))
         return ORIGIN_NULL;
-    return write->predicate == predicate_of(step->instruction) && write->merged == known
+    return write->predicate == predicate_of(here->instruction) && write->merged == known
                ? write->value
                : known;
 }
 
-static void set(const struct step *step, unsigned index, origin value)
+static void set(const struct position *here, unsigned index, origin value)
 {
-    unsigned predicate = predicate_of(step->instruction);
-    origin *known = &step->state->registers[index];
+    unsigned predicate = predicate_of(here->instruction);
+    origin *known = &here->state->registers[index];
 
     /* An R2UR is predicated on the thread that is elected to use its result. */
-    if (predicate == ALWAYS || sass_opcode(step->instruction) == SASS_R2UR)
+    if (predicate == ALWAYS || sass_opcode(here->instruction) == SASS_R2UR)
         *known = value;
     else
         *known = origin_merge(value, *known);
-    step->flow->guarded[index] = (struct guarded_write){predicate, value, *known};
+    here->flow->guarded[index] = (struct guarded_write){predicate, value, *known};
 }
 
 struct operands {
     origin first, second, third;
 };
 
-static struct operands read_operands(const struct step *step)
+static struct operands read_operands(const struct position *here)
 {
     enum {
         REGISTERS_ONLY = 1,
@@ -172,17 +172,17 @@ static struct operands read_operands(const struct step *step)
         SECOND_UNIFORM = 6,
         THIRD_UNIFORM = 7
     };
-    const struct instruction instruction = step->instruction;
+    const struct instruction instruction = here->instruction;
     unsigned own = sass_opcode(instruction) & SASS_UNIFORM ? UNIFORM_BASE : 0;
     unsigned form = sass_field(instruction, 9, 3);
-    origin first = get(step, own + sass_field(instruction, 24, 8));
-    origin last = get(step, own + sass_field(instruction, 64, 8));
+    origin first = get(here, own + sass_field(instruction, 24, 8));
+    origin last = get(here, own + sass_field(instruction, 64, 8));
     origin middle = origin_named(form, sass_field(instruction, 32, 32));
 
     if (form == REGISTERS_ONLY)
-        middle = get(step, own + sass_field(instruction, 32, 8));
+        middle = get(here, own + sass_field(instruction, 32, 8));
     else if (form == SECOND_UNIFORM || form == THIRD_UNIFORM)
-        middle = get(step, UNIFORM_BASE + sass_field(instruction, 32, 8));
+        middle = get(here, UNIFORM_BASE + sass_field(instruction, 32, 8));
     if (form == THIRD_IMMEDIATE || form == THIRD_CONSTANT || form == THIRD_UNIFORM)
         return (struct operands){first, last, middle};
     return (struct operands){first, middle, last};
@@ -207,11 +207,11 @@ static origin multiply_and_add(struct instruction instruction, struct operands i
     return in.first == ORIGIN_ARGUMENT || in.third == ORIGIN_ARGUMENT ? ORIGIN_ARGUMENT : unique;
 }
 
-static origin result_of(const struct step *step)
+static origin result_of(const struct position *here)
 {
-    const struct instruction instruction = step->instruction;
-    const struct sass_target *target = step->flow->target;
-    const origin unique = origin_named(0, step->at);
+    const struct instruction instruction = here->instruction;
+    const struct sass_target *target = here->flow->target;
+    const origin unique = origin_named(0, here->at);
     unsigned opcode = sass_opcode(instruction);
     struct constant_operand constant;
 
@@ -222,9 +222,9 @@ static origin result_of(const struct step *step)
             return origin_named(SASS_LDC, constant.bank << 24 | constant.offset);
     }
     if (opcode == SASS_R2UR)
-        return get(step, sass_field(instruction, 24, 8));
+        return get(here, sass_field(instruction, 24, 8));
 
-    struct operands in = read_operands(step);
+    struct operands in = read_operands(here);
 
     switch (opcode == SASS_UIADD3_64 ? SASS_IADD3 : opcode & ~SASS_UNIFORM) {
     case SASS_MOV:
@@ -255,9 +255,9 @@ static unsigned words_moved(struct instruction instruction)
 }
 
 /* Returns whether it was a spill or a reload. */
-static bool use_stack(const struct step *step)
+static bool use_stack(const struct position *here)
 {
-    const struct instruction instruction = step->instruction;
+    const struct instruction instruction = here->instruction;
     bool is_store = sass_opcode(instruction) == SASS_STL;
     unsigned slot = STACK_BASE + sass_field(instruction, 40, 24) / 4;
     unsigned first = sass_field(instruction, is_store ? 32 : 16, 8);
@@ -267,32 +267,32 @@ static bool use_stack(const struct step *step)
         slot + words_moved(instruction) > REGISTERS)
         return false;
     for (unsigned i = 0; i < words_moved(instruction); i++)
-        set(step, (is_store ? slot : first) + i, get(step, (is_store ? first : slot) + i));
+        set(here, (is_store ? slot : first) + i, get(here, (is_store ? first : slot) + i));
     return true;
 }
 
-static void execute(const struct step *step)
+static void execute(const struct position *here)
 {
-    const struct instruction instruction = step->instruction;
+    const struct instruction instruction = here->instruction;
     unsigned opcode = sass_opcode(instruction);
-    origin address = get(step, UNIFORM_BASE + sass_field(instruction, 24, 8));
+    origin address = get(here, UNIFORM_BASE + sass_field(instruction, 24, 8));
     unsigned index =
         sass_field(instruction, 16, 8) + (writes_uniform_register(opcode) ? UNIFORM_BASE : 0);
     bool is_load = (opcode >= SASS_LD && opcode <= SASS_LDS) || opcode == SASS_LDCU;
 
     if (sass_uses_tensor_map(opcode))
-        origin_set_add(&step->flow->descriptors.used, address);
+        origin_set_add(&here->flow->descriptors.used, address);
     /* The same instruction with this bit only prefetches. */
     if (opcode == SASS_UTMACCTL && !sass_field(instruction, 82, 1))
-        origin_set_add(&step->flow->descriptors.acquired, address);
-    if (use_stack(step) || writes_no_register(opcode))
+        origin_set_add(&here->flow->descriptors.acquired, address);
+    if (use_stack(here) || writes_no_register(opcode))
         return;
-    set(step, index, result_of(step));
+    set(here, index, result_of(here));
     if (is_load && words_moved(instruction) > 2)
-        set(step, index + 2, origin_named(1, step->at));
+        set(here, index + 2, origin_named(1, here->at));
 }
 
-static void sweep(struct flow *flow)
+static void sweep(struct sass_flow *flow)
 {
     struct state state;
 
@@ -314,7 +314,7 @@ static void sweep(struct flow *flow)
                 origin_set_add(&flow->descriptors.used, ORIGIN_MIXED);
             continue;
         }
-        execute(&(struct step){flow, &state, instruction, at});
+        execute(&(struct position){flow, &state, instruction, at});
         if (target < flow->count)
             flow->has_changed |= merge_into(&flow->labels[flow->label_at[target]], &state);
         if (is_indirect_branch(sass_opcode(instruction)))
@@ -324,7 +324,7 @@ static void sweep(struct flow *flow)
     }
 }
 
-static bool find_labels(struct flow *flow)
+static bool find_labels(struct sass_flow *flow)
 {
     unsigned labels = 1;
 
@@ -339,7 +339,8 @@ static bool find_labels(struct flow *flow)
 
 bool sass_tma_is_sound(const struct sass_target *target, struct bytes code)
 {
-    struct flow flow = {target, code, code.size / sizeof(struct instruction), .has_changed = true};
+    struct sass_flow flow = {target, code, code.size / sizeof(struct instruction),
+                             .has_changed = true};
     /* Only the pages that are used take memory. */
     size_t size = MAX_LABELS * sizeof *flow.labels + flow.count * sizeof *flow.label_at;
 

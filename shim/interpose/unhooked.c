@@ -13,23 +13,24 @@
 #include "shim/submit/submit_lock.h"
 #include "util/clock.h"
 
-/* We jump to dlopen, so we never see it return. Another thread's may take this long to show. */
+/* We jump to dlopen, so we never see it return. After another thread's dlopen, every CUDA call
+ * looks for new objects until this much time has passed. */
 enum {
-    LOAD_PATIENCE_NS = NS_PER_S
+    LOAD_TIMEOUT_NS = NS_PER_S
 };
 
 /* These launch kernels of the program's without the public functions. */
 static const char *const opaque_libraries[] = {"libnvoptix.", "libnvcuvid.", "libnvidia-encode."};
 
-static _Atomic(const char *) found_road;
+static _Atomic(const char *) first_found;
 static _Atomic uint64_t last_load_ns;
 static _Thread_local uint64_t own_load_ns;
 
 /* The loader numbers the objects that it adds. All of these are such numbers. */
 static _Atomic uint64_t checked_until;
-static _Atomic uint64_t deep_from = UINT64_MAX;
+static _Atomic uint64_t deep_from = UINT64_MAX; /* the first that RTLD_DEEPBIND may have added */
 
-struct census {
+struct object_counts {
     uint64_t added;
     uint64_t present;
 };
@@ -61,11 +62,11 @@ static uint64_t objects_added(void)
 
 static int count_object(struct dl_phdr_info *object, size_t size, void *data)
 {
-    struct census *census = data;
+    struct object_counts *counts = data;
 
     (void)size;
-    census->added = object->dlpi_adds;
-    census->present++;
+    counts->added = object->dlpi_adds;
+    counts->present++;
     return 0;
 }
 
@@ -84,12 +85,12 @@ static int test_object(struct dl_phdr_info *object, size_t size, void *data)
 /* Tests the objects added since number `first`, which are the last in the list. */
 static void search_since(uint64_t first, object_test *test, void *data)
 {
-    struct census census = {0};
+    struct object_counts counts = {0};
 
-    objects_iterate(count_object, &census);
+    objects_iterate(count_object, &counts);
 
-    uint64_t fresh = census.added - first;
-    struct search search = {fresh < census.present ? census.present - fresh : 0, test, data, NULL};
+    uint64_t fresh = counts.added - first;
+    struct search search = {fresh < counts.present ? counts.present - fresh : 0, test, data, NULL};
 
     objects_iterate(test_object, &search);
     if (search.found)
@@ -147,8 +148,8 @@ static void stop_if_found(void)
 {
     static struct flush_cause cause = {.name = "dlopen"};
 
-    if (found_road && process_current_role == ROLE_ACTIVE && !submit_lock_in_hand &&
-        knobs.mode != MODE_OBSERVE && bypass_for_good(found_road))
+    if (first_found && process_current_role == ROLE_ACTIVE && !submit_lock_in_hand &&
+        knobs.mode != MODE_OBSERVE && bypass_for_good(first_found))
         flush(&cause, NULL);
 }
 
@@ -156,7 +157,7 @@ void unhooked_report(const char *why)
 {
     const char *none = NULL;
 
-    atomic_compare_exchange_strong(&found_road, &none, why);
+    atomic_compare_exchange_strong(&first_found, &none, why);
     process_needs_rescan = true;
     stop_if_found();
 }
@@ -165,7 +166,7 @@ void unhooked_check(symbol_test *is_known)
 {
     uint64_t load_ns = last_load_ns;
 
-    if (load_ns == own_load_ns || clock_ns() - load_ns > LOAD_PATIENCE_NS) {
+    if (load_ns == own_load_ns || clock_ns() - load_ns > LOAD_TIMEOUT_NS) {
         process_needs_rescan = false;
         /* A load that came just now must not be lost. */
         if (last_load_ns != load_ns)
@@ -187,7 +188,7 @@ static void note_load(int flags, const void *caller)
     static struct flush_cause cause = {.name = "dlopen"};
     int saved_errno = errno;
 
-    /* What is loaded from here on is not the last call's doing. */
+    /* Objects added from here on do not belong to an earlier dlopen with RTLD_DEEPBIND. */
     check_deep_objects();
     deep_from = UINT64_MAX;
     if ((flags & RTLD_DEEPBIND) && !loader_is_below_us(loader_path_of(caller))) {

@@ -11,60 +11,60 @@ enum {
 };
 
 /* A run of plain text, or one escape. */
-struct piece {
+struct pattern_token {
     enum {
-        PIECE_TEXT,
-        PIECE_PID,
-        PIECE_HOST,
-        PIECE_VARIABLE,
-        PIECE_INVALID
+        TOKEN_TEXT,
+        TOKEN_PID,
+        TOKEN_HOST,
+        TOKEN_VARIABLE,
+        TOKEN_INVALID
     } kind;
     struct span text; /* the text, or the variable's name */
     size_t length;    /* in the pattern */
 };
 
-static struct piece read_variable(const char *escape)
+static struct pattern_token read_variable(const char *escape)
 {
     size_t opening = strlen("%q{");
     struct span name = {escape + opening, strcspn(escape + opening, "}")};
 
     if (name.length == 0 || name.length >= VARIABLE_NAME_SIZE || name.start[name.length] != '}')
-        return (struct piece){.kind = PIECE_INVALID};
-    return (struct piece){PIECE_VARIABLE, name, opening + name.length + 1};
+        return (struct pattern_token){.kind = TOKEN_INVALID};
+    return (struct pattern_token){TOKEN_VARIABLE, name, opening + name.length + 1};
 }
 
-static struct piece read_piece(const char *pattern)
+static struct pattern_token read_token(const char *pattern)
 {
     size_t plain = strcspn(pattern, "%");
 
     if (plain > 0)
-        return (struct piece){PIECE_TEXT, {pattern, plain}, plain};
+        return (struct pattern_token){TOKEN_TEXT, {pattern, plain}, plain};
     if (pattern[1] == '%')
-        return (struct piece){PIECE_TEXT, {pattern, 1}, 2};
+        return (struct pattern_token){TOKEN_TEXT, {pattern, 1}, 2};
     if (pattern[1] == 'p')
-        return (struct piece){.kind = PIECE_PID, .length = 2};
+        return (struct pattern_token){.kind = TOKEN_PID, .length = 2};
     if (pattern[1] == 'h')
-        return (struct piece){.kind = PIECE_HOST, .length = 2};
+        return (struct pattern_token){.kind = TOKEN_HOST, .length = 2};
     if (pattern[1] == 'q' && pattern[2] == '{')
         return read_variable(pattern);
-    return (struct piece){.kind = PIECE_INVALID};
+    return (struct pattern_token){.kind = TOKEN_INVALID};
 }
 
-static bool expand_piece(const struct piece *piece, const struct pattern_values *values, char *out,
-                         size_t capacity)
+static bool expand_token(const struct pattern_token *token, const struct pattern_values *values,
+                         char *out, size_t capacity)
 {
     char variable[VARIABLE_NAME_SIZE];
     const char *value;
 
-    switch (piece->kind) {
-    case PIECE_TEXT:
-        return span_copy(piece->text, out, capacity);
-    case PIECE_PID:
+    switch (token->kind) {
+    case TOKEN_TEXT:
+        return span_copy(token->text, out, capacity);
+    case TOKEN_PID:
         return (size_t)snprintf(out, capacity, "%d", values->pid) < capacity;
-    case PIECE_HOST:
+    case TOKEN_HOST:
         return span_copy(span_of(values->host), out, capacity);
-    case PIECE_VARIABLE:
-        span_copy(piece->text, variable, sizeof variable);
+    case TOKEN_VARIABLE:
+        span_copy(token->text, variable, sizeof variable);
         value = values->variable(variable);
         return span_copy(span_of(value ? value : ""), out, capacity);
     default:
@@ -75,11 +75,11 @@ static bool expand_piece(const struct piece *piece, const struct pattern_values 
 bool file_pattern_is_valid(const char *pattern)
 {
     while (*pattern) {
-        struct piece piece = read_piece(pattern);
+        struct pattern_token token = read_token(pattern);
 
-        if (piece.kind == PIECE_INVALID)
+        if (token.kind == TOKEN_INVALID)
             return false;
-        pattern += piece.length;
+        pattern += token.length;
     }
     return true;
 }
@@ -93,12 +93,12 @@ bool file_pattern_expand(const char *pattern, const struct pattern_values *value
         return false;
     name[0] = '\0';
     while (*pattern) {
-        struct piece piece = read_piece(pattern);
+        struct pattern_token token = read_token(pattern);
 
-        if (!expand_piece(&piece, values, name + length, capacity - length))
+        if (!expand_token(&token, values, name + length, capacity - length))
             return false;
         length += strlen(name + length);
-        pattern += piece.length;
+        pattern += token.length;
     }
     return true;
 }

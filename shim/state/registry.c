@@ -13,8 +13,7 @@
 #include "tracker/memory/pool_cache.h"
 #include "util/clock.h"
 
-/* Without a dump these are all the tracking there is. Out of line, a profile can tell their cost.
- */
+/* Without a dump, these are all the tracking. They stay out of line so that profiles show them. */
 #define TRACKING __attribute__((noinline))
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -1,4 +1,4 @@
-"""Files as kills, editors and strangers leave them."""
+"""Files as a kill, an editor or another program leaves them."""
 
 import gzip
 import json

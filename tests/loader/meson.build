@@ -13,7 +13,7 @@ test(
     'test_bystanders.c',
     'test_routes.c',
     'test_runtime.c',
-    'test_unseen_roads.c',
+    'test_unhooked.c',
     dependencies: [criterion, cuda_headers, harness],
   ),
   depends: [libcgshim_copy, sim_driver, loader_programs],

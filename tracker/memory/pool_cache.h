@@ -14,19 +14,19 @@ enum {
 
 /* All zero at first. It serves one table. */
 struct pool_cache {
-    uint64_t frees; /* ever */
+    uint64_t frees; /* in all: emptying the cache does not reset it */
     uint32_t count;
-    uint16_t slots[POOL_CACHE_SLOTS]; /* by base: 0, or one more than an index of `young` */
-    struct allocation young[POOL_CACHE_SIZE];
+    uint16_t slots[POOL_CACHE_SLOTS]; /* by base: 0, or one more than an index of `entries` */
+    struct allocation entries[POOL_CACHE_SIZE];
 };
 
 /* As allocations_add(). */
-void pool_cache_add(struct pool_cache *pool_cache, struct allocations *table,
+void pool_cache_add(struct pool_cache *cache, struct allocations *table,
                     const struct allocation *made);
 
 /* Returns false if no live allocation here starts at `base` and is no newer than `generation`. */
-bool pool_cache_free(struct pool_cache *pool_cache, uint64_t base, uint64_t generation,
+bool pool_cache_free(struct pool_cache *cache, uint64_t base, uint64_t generation,
                      const struct moment *when);
 
 /* Brings the table up to date. Do so before adding to it directly. */
-void pool_cache_empty(struct pool_cache *pool_cache, struct allocations *table);
+void pool_cache_empty(struct pool_cache *cache, struct allocations *table);

@@ -22,20 +22,20 @@ static bool has_repeated(const struct loop *loop, uint64_t times)
     return loop->launches >= times * loop->period;
 }
 
-static bool waits_each_time(const struct loop *loop, const struct history *history)
+static bool waits_each_time(const struct loop *loop, const struct launch_history *history)
 {
     return history_waits(history, loop->run.end, loop->period) > 0 &&
            history_waits(history, loop->run.end - loop->period, loop->period) > 0;
 }
 
 /* How many launches repeat one from the last two periods, pointers and all. */
-static uint32_t steady_launches(const struct loop *loop, const struct history *history)
+static uint32_t steady_launches(const struct loop *loop, const struct launch_history *history)
 {
     return history_reuses(history, loop->run.end, loop->period, 1, 2 * loop->period);
 }
 
 /* Layers differ in their weights and steps do not, so this may be several steps. */
-static bool repeats_within(const struct loop *loop, const struct history *history)
+static bool repeats_within(const struct loop *loop, const struct launch_history *history)
 {
     uint32_t period = loop->period;
     uint32_t often = history_reuses(history, loop->run.end, period, 1, period - 1);
@@ -45,7 +45,7 @@ static bool repeats_within(const struct loop *loop, const struct history *histor
 }
 
 /* Whether some kernel runs on several sets of pointers that each come round once a period. */
-static bool has_layers(const struct loop *loop, const struct history *history)
+static bool has_layers(const struct loop *loop, const struct launch_history *history)
 {
     uint8_t tallies[KERNEL_TALLIES] = {0};
 
@@ -60,7 +60,7 @@ static bool has_layers(const struct loop *loop, const struct history *history)
 }
 
 /* Whether the period before `end` takes up new pointers and then keeps them for a while. */
-static bool renews_pointers(const struct history *history, uint64_t end, uint32_t period)
+static bool renews_pointers(const struct launch_history *history, uint64_t end, uint32_t period)
 {
     for (uint64_t i = end - period; i < end; i++) {
         uint32_t reuse = history_at(history, i)->reuse;
@@ -76,7 +76,7 @@ static bool renews_pointers(const struct history *history, uint64_t end, uint32_
 }
 
 /* In any loop inside such a one, those pointers would look static and then move. */
-static bool always_renews_pointers(const struct loop *loop, const struct history *history)
+static bool always_renews_pointers(const struct loop *loop, const struct launch_history *history)
 {
     uint64_t period = loop->period;
     uint64_t start = loop->run.start > history->oldest ? loop->run.start : history->oldest;
@@ -87,7 +87,7 @@ static bool always_renews_pointers(const struct loop *loop, const struct history
 }
 
 /* Whether some launch's pointers took over three repeats to come round, as a layer's do. */
-static bool has_weights(const struct loop *loop, const struct history *history)
+static bool has_weights(const struct loop *loop, const struct launch_history *history)
 {
     return history_reuses(history, loop->run.end, loop->period, 3 * loop->period + 1, UINT32_MAX) >
            0;
@@ -95,7 +95,7 @@ static bool has_weights(const struct loop *loop, const struct history *history)
 
 /* Steps that branch at random fall into longer loops by chance, but only in short runs. */
 static uint64_t launches_around(const struct loop *outer, const struct loop *inner,
-                                const struct history *history)
+                                const struct launch_history *history)
 {
     return loop_is_in_history(inner, history) && !has_weights(inner, history)
                ? outer->run.end - outer->run.start
@@ -103,8 +103,8 @@ static uint64_t launches_around(const struct loop *outer, const struct loop *inn
 }
 
 /* Whether a loop may take over: it contains the current step, or has run on after its end. */
-static bool is_rival(const struct choice *choice, const struct history *history,
-                     const struct loop *loop)
+static bool is_candidate(const struct choice *choice, const struct launch_history *history,
+                         const struct loop *loop)
 {
     const struct loop *current = choice->current;
 
@@ -123,7 +123,7 @@ static bool is_rival(const struct choice *choice, const struct history *history,
 }
 
 /* The longest loop that can be found takes five eighths of the history to show. */
-static bool is_fading(const struct loop *loop, const struct history *history)
+static bool is_leaving_history(const struct loop *loop, const struct launch_history *history)
 {
     return loop->since < history->oldest ||
            history->count - loop->since >= HISTORY_LAUNCHES / 8UL * 5 ||
@@ -131,18 +131,18 @@ static bool is_fading(const struct loop *loop, const struct history *history)
                HISTORY_POINTERS / 8UL * 5;
 }
 
-static bool has_run_for_long(const struct loop *loop, const struct history *history)
+static bool has_run_for_long(const struct loop *loop, const struct launch_history *history)
 {
     if (!has_repeated(loop, FEW_REPEATS))
         return false;
-    if (is_fading(loop, history))
+    if (is_leaving_history(loop, history))
         return loop->launches >= (history->count - history->oldest) / 8;
     return loop->run.end - loop->run.start >= LONG_RUN &&
            (has_repeated(loop, SOME_REPEATS) || !repeats_within(loop, history));
 }
 
 /* Judging these early gets their findings out before a fault or a kill. */
-static bool is_plainly_a_step(const struct loop *loop, const struct history *history)
+static bool is_clearly_a_step(const struct loop *loop, const struct launch_history *history)
 {
     return loop->run.end == history->count && has_repeated(loop, SOME_REPEATS) &&
            waits_each_time(loop, history) &&
@@ -151,23 +151,24 @@ static bool is_plainly_a_step(const struct loop *loop, const struct history *his
              steady_launches(loop, history) == loop->period));
 }
 
-static bool is_ripe(const struct loop *loop, const struct history *history, enum occasion occasion)
+static bool is_ready(const struct loop *loop, const struct launch_history *history,
+                     enum occasion occasion)
 {
     return occasion == AT_EXIT ||
-           (occasion == AFTER_WAIT ? is_plainly_a_step : has_run_for_long)(loop, history);
+           (occasion == AFTER_WAIT ? is_clearly_a_step : has_run_for_long)(loop, history);
 }
 
-/* Takes the ripe loop with the most launches, unless a longer one has half as many: that is the
+/* Takes the ready loop with the most launches, unless a longer one has half as many: that is the
  * loop around it, which takes longer to show. */
-static struct loop *outermost(const struct choice *choice, const struct history *history,
+static struct loop *outermost(const struct choice *choice, const struct launch_history *history,
                               enum occasion occasion)
 {
     struct loop *end = choice->loops->all + choice->loops->count;
     struct loop *best = NULL;
 
     for (struct loop *loop = choice->loops->all; loop < end; loop++) {
-        if ((!best || loop->launches > best->launches) && is_rival(choice, history, loop) &&
-            is_ripe(loop, history, occasion))
+        if ((!best || loop->launches > best->launches) && is_candidate(choice, history, loop) &&
+            is_ready(loop, history, occasion))
             best = loop;
     }
     if (!best)
@@ -175,7 +176,7 @@ static struct loop *outermost(const struct choice *choice, const struct history 
     const struct loop *busiest = best;
 
     for (struct loop *loop = choice->loops->all; loop < end; loop++) {
-        if (loop->period > best->period && is_rival(choice, history, loop) &&
+        if (loop->period > best->period && is_candidate(choice, history, loop) &&
             launches_around(loop, busiest, history) >= busiest->launches / 2)
             best = loop;
     }
@@ -184,7 +185,7 @@ static struct loop *outermost(const struct choice *choice, const struct history 
 
 /* The step inside a loop that is several steps, such as an epoch or the cycle of a branch; or NULL.
  * An inner loop that does not wait is only part of a step, if waits or weights mark the outer. */
-static struct loop *step_inside(struct loops *loops, const struct history *history,
+static struct loop *step_inside(struct loops *loops, const struct launch_history *history,
                                 struct loop *outer)
 {
     if (!repeats_within(outer, history) || always_renews_pointers(outer, history))
@@ -208,7 +209,7 @@ static struct loop *step_inside(struct loops *loops, const struct history *histo
     return inner;
 }
 
-struct loop *choice_of_step(const struct choice *choice, const struct history *history,
+struct loop *choice_of_step(const struct choice *choice, const struct launch_history *history,
                             enum occasion occasion)
 {
     struct loop *chosen = outermost(choice, history, occasion);
@@ -218,7 +219,7 @@ struct loop *choice_of_step(const struct choice *choice, const struct history *h
     return chosen == choice->current || chosen == choice->chosen ? NULL : chosen;
 }
 
-bool choice_is_phase(const struct loop *loop, const struct history *history,
+bool choice_is_phase(const struct loop *loop, const struct launch_history *history,
                      const struct loop *chosen)
 {
     bool is_inside = loop->run.start >= chosen->run.start && loop->run.end <= chosen->run.end;

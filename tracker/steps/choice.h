@@ -19,9 +19,9 @@ struct choice {
 };
 
 /* The loop to follow from now on, or NULL if nothing is to change yet. */
-struct loop *choice_of_step(const struct choice *choice, const struct history *history,
+struct loop *choice_of_step(const struct choice *choice, const struct launch_history *history,
                             enum occasion occasion);
 
 /* Whether a loop looks like the step of another phase of the program, such as evaluation. */
-bool choice_is_phase(const struct loop *loop, const struct history *history,
+bool choice_is_phase(const struct loop *loop, const struct launch_history *history,
                      const struct loop *chosen);

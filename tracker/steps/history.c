@@ -3,11 +3,11 @@
 
 #include "util/hash.h"
 
-/* Sequences are hashed as polynomials, so that any stretch follows from two prefixes. */
+/* Sequences are hashed as polynomials, so that the hash of any range follows from two prefixes. */
 static const uint64_t HASH_BASE = 0xd1342543de82ef95U;
 
 /* While nothing is allocated or freed, an address that was seen before needs no search. */
-static const struct allocation *resolve(struct history *history,
+static const struct allocation *resolve(struct launch_history *history,
                                         const struct allocations *allocations, uint64_t address)
 {
     struct resolved_address *slot =
@@ -19,7 +19,7 @@ static const struct allocation *resolve(struct history *history,
     return slot->allocation;
 }
 
-static bool was_copied(const struct launch *launch, const struct allocation *allocation)
+static bool was_copied(const struct tracked_launch *launch, const struct allocation *allocation)
 {
     for (uint32_t i = 0; i < launch->copied_count; i++) {
         if (launch->copied_bases[i] == allocation->base)
@@ -29,8 +29,8 @@ static bool was_copied(const struct launch *launch, const struct allocation *all
 }
 
 /* Returns a hash of the kernel and its pointers. */
-static uint64_t add_pointers(struct history *history, const struct allocations *allocations,
-                             const struct launch *launch, struct past_launch *past)
+static uint64_t add_pointers(struct launch_history *history, const struct allocations *allocations,
+                             const struct tracked_launch *launch, struct past_launch *past)
 {
     struct word_cursor cursor = {launch->kernel, launch->args, launch->args_size, 0, 0};
     uint64_t signature = hash_mix(0, (uintptr_t)launch->kernel);
@@ -54,11 +54,11 @@ static uint64_t add_pointers(struct history *history, const struct allocations *
     return signature;
 }
 
-/* A set keeps its sightings in order, the latest first. */
-static uint32_t launches_since_sighting(struct history *history, uint64_t signature)
+/* A set is kept in order of use, the latest first. */
+static uint32_t launches_since_last_use(struct launch_history *history, uint64_t signature)
 {
-    struct seen_count *set = history->sightings[signature % (HISTORY_LAUNCHES / HISTORY_WAYS)];
-    struct seen_count now = {(uint32_t)(signature >> 32), (uint32_t)history->count};
+    struct last_use *set = history->last_uses[signature % (HISTORY_LAUNCHES / HISTORY_WAYS)];
+    struct last_use now = {(uint32_t)(signature >> 32), (uint32_t)history->count};
     uint32_t way = 0;
 
     while (way < HISTORY_WAYS - 1 && set[way].tag != now.tag)
@@ -71,14 +71,14 @@ static uint32_t launches_since_sighting(struct history *history, uint64_t signat
     return distance;
 }
 
-static bool is_overwritten(const struct history *history, uint64_t launch)
+static bool is_overwritten(const struct launch_history *history, uint64_t launch)
 {
     return history->count - launch > HISTORY_LAUNCHES ||
            history->pointer_count - history_at(history, launch)->first_pointer > HISTORY_POINTERS;
 }
 
-void history_add(struct history *history, const struct allocations *allocations,
-                 const struct launch *launch)
+void history_add(struct launch_history *history, const struct allocations *allocations,
+                 const struct tracked_launch *launch)
 {
     struct past_launch *past = &history->launches[history->count % HISTORY_LAUNCHES];
 
@@ -89,7 +89,7 @@ void history_add(struct history *history, const struct allocations *allocations,
         .follows_wait = history->waited,
     };
     past->reuse =
-        launches_since_sighting(history, add_pointers(history, allocations, launch, past));
+        launches_since_last_use(history, add_pointers(history, allocations, launch, past));
     history->hash = history->hash * HASH_BASE + hash_mix(1, (uintptr_t)launch->kernel);
     history->waited = false;
     history->count++;
@@ -97,7 +97,7 @@ void history_add(struct history *history, const struct allocations *allocations,
         history->oldest++;
 }
 
-uint64_t history_hash(const struct history *history, uint64_t start, uint32_t length)
+uint64_t history_hash(const struct launch_history *history, uint64_t start, uint32_t length)
 {
     uint64_t end = start + length;
     uint64_t all = end == history->count ? history->hash : history_at(history, end)->hash_before;
@@ -108,7 +108,7 @@ uint64_t history_hash(const struct history *history, uint64_t start, uint32_t le
     return all - earlier;
 }
 
-uint32_t history_waits(const struct history *history, uint64_t end, uint32_t length)
+uint32_t history_waits(const struct launch_history *history, uint64_t end, uint32_t length)
 {
     uint32_t waits = 0;
 
@@ -117,7 +117,7 @@ uint32_t history_waits(const struct history *history, uint64_t end, uint32_t len
     return waits;
 }
 
-uint32_t history_reuses(const struct history *history, uint64_t end, uint32_t length,
+uint32_t history_reuses(const struct launch_history *history, uint64_t end, uint32_t length,
                         uint32_t nearest, uint32_t farthest)
 {
     uint32_t reuses = 0;

@@ -13,7 +13,7 @@ enum {
     HISTORY_WAYS = 8,
 };
 
-struct launch {
+struct tracked_launch {
     const struct kernel *kernel; /* NULL if it is unknown */
     const void *args;
     uint32_t args_size;
@@ -39,7 +39,7 @@ struct past_launch {
     bool follows_wait;
 };
 
-struct history {
+struct launch_history {
     uint64_t count;
     uint64_t oldest; /* the first launch that is still here in full */
     uint64_t pointer_count;
@@ -48,10 +48,11 @@ struct history {
     struct past_launch launches[HISTORY_LAUNCHES];
     struct past_pointer pointers[HISTORY_POINTERS];
 
-    struct seen_count {
+    /* When each kernel last had each set of pointers: a set-associative cache, by their hash. */
+    struct last_use {
         uint32_t tag;
         uint32_t launch;
-    } sightings[HISTORY_LAUNCHES / HISTORY_WAYS][HISTORY_WAYS];
+    } last_uses[HISTORY_LAUNCHES / HISTORY_WAYS][HISTORY_WAYS];
 
     struct resolved_address {
         uint64_t address;
@@ -60,24 +61,26 @@ struct history {
     } resolved[1 << HISTORY_CACHE_BITS];
 };
 
-void history_add(struct history *history, const struct allocations *allocations,
-                 const struct launch *launch);
+void history_add(struct launch_history *history, const struct allocations *allocations,
+                 const struct tracked_launch *launch);
 
 /* A hash of the kernels of `length` launches, the same wherever that sequence occurs. */
-uint64_t history_hash(const struct history *history, uint64_t start, uint32_t length);
+uint64_t history_hash(const struct launch_history *history, uint64_t start, uint32_t length);
 
 /* How many of the `length` launches before `end` follow a wait, or have a `reuse` in this range. */
-uint32_t history_waits(const struct history *history, uint64_t end, uint32_t length);
-uint32_t history_reuses(const struct history *history, uint64_t end, uint32_t length,
+uint32_t history_waits(const struct launch_history *history, uint64_t end, uint32_t length);
+uint32_t history_reuses(const struct launch_history *history, uint64_t end, uint32_t length,
                         uint32_t nearest, uint32_t farthest);
 
-static inline const struct past_launch *history_at(const struct history *history, uint64_t launch)
+static inline const struct past_launch *history_at(const struct launch_history *history,
+                                                   uint64_t launch)
 {
     return &history->launches[launch % HISTORY_LAUNCHES];
 }
 
-static inline const struct past_pointer *
-history_pointer(const struct history *history, const struct past_launch *launch, uint32_t index)
+static inline const struct past_pointer *history_pointer(const struct launch_history *history,
+                                                         const struct past_launch *launch,
+                                                         uint32_t index)
 {
     return &history->pointers[(launch->first_pointer + index) % HISTORY_POINTERS];
 }

@@ -37,8 +37,8 @@ static void match_with_itself(struct loops *loops, uint32_t length)
     }
 }
 
-static struct repetition longest_repetition(struct loops *loops, const struct history *history,
-                                            uint32_t window)
+static struct repetition longest_repetition(struct loops *loops,
+                                            const struct launch_history *history, uint32_t window)
 {
     struct repetition best = {0};
 
@@ -53,7 +53,7 @@ static struct repetition longest_repetition(struct loops *loops, const struct hi
 }
 
 /* Boyer and Moore's vote: if most reuse distances over `least` are the same, this is it. */
-static uint32_t likely_reuse(const struct history *history, uint32_t length, uint32_t least)
+static uint32_t likely_reuse(const struct launch_history *history, uint32_t length, uint32_t least)
 {
     uint32_t leader = 0;
     uint32_t lead = 0;
@@ -70,7 +70,7 @@ static uint32_t likely_reuse(const struct history *history, uint32_t length, uin
 }
 
 /* The distance between the last two waits within `length` launches, or 0. */
-static uint32_t wait_distance(const struct history *history, uint32_t length)
+static uint32_t wait_distance(const struct launch_history *history, uint32_t length)
 {
     uint32_t last = 0;
 
@@ -86,8 +86,8 @@ static uint32_t wait_distance(const struct history *history, uint32_t length)
 
 /* How many of a step's launches had their pointers so many steps ago, if it is whole layers; or 0.
  */
-static uint32_t weights_in(const struct history *history, struct repetition kernels, uint32_t step,
-                           uint32_t steps_ago)
+static uint32_t weights_in(const struct launch_history *history, struct repetition kernels,
+                           uint32_t step, uint32_t steps_ago)
 {
     if (step <= kernels.period || step % kernels.period != 0 || step > kernels.length / 2)
         return 0;
@@ -97,7 +97,7 @@ static uint32_t weights_in(const struct history *history, struct repetition kern
 /* A step of nothing but identical layers shows only in its pointers, which come round once a step.
  * Two layers look like ping-pong buffers, and layers with few weights like steps that take turns
  * among inputs, so those need a wait to mark the step. */
-static uint32_t period_of_pointers(const struct history *history, struct repetition kernels)
+static uint32_t period_of_pointers(const struct launch_history *history, struct repetition kernels)
 {
     uint32_t step = wait_distance(history, kernels.length);
     uint32_t weights =
@@ -128,21 +128,21 @@ static struct loop *slot_for(struct loops *loops, uint32_t period, uint64_t cont
     return slot;
 }
 
-static bool repeats(const struct history *history, uint64_t launch, uint32_t period)
+static bool repeats(const struct launch_history *history, uint64_t launch, uint32_t period)
 {
     return launch >= history->oldest + period &&
            history_at(history, launch)->kernel == history_at(history, launch - period)->kernel;
 }
 
-static uint64_t start_of_run(const struct history *history, uint64_t end, uint32_t period)
+static uint64_t start_of_run(const struct launch_history *history, uint64_t end, uint32_t period)
 {
     while (repeats(history, end - 1, period))
         end--;
     return end - period;
 }
 
-static struct loop *note_run(struct loops *loops, const struct history *history, uint64_t end,
-                             uint32_t period)
+static struct loop *note_run(struct loops *loops, const struct launch_history *history,
+                             uint64_t end, uint32_t period)
 {
     uint64_t content = 0;
 
@@ -152,13 +152,13 @@ static struct loop *note_run(struct loops *loops, const struct history *history,
 
     if (loop->run.end >= end)
         return loop;
-    loop->run = (struct span){start_of_run(history, end, period), end};
+    loop->run = (struct launch_range){start_of_run(history, end, period), end};
     loop->since = MIN(loop->since, loop->run.start);
     loop->launches += end - loop->run.start;
     return loop;
 }
 
-static void extend_runs(struct loops *loops, const struct history *history)
+static void extend_runs(struct loops *loops, const struct launch_history *history)
 {
     uint64_t latest = history->count - 1;
 
@@ -170,7 +170,7 @@ static void extend_runs(struct loops *loops, const struct history *history)
     }
 }
 
-void loops_update(struct loops *loops, const struct history *history)
+void loops_update(struct loops *loops, const struct launch_history *history)
 {
     uint64_t window = MIN(WINDOW_PER_INTERVAL * (history->count & -history->count),
                           MIN(2 * (uint64_t)LOOPS_MAX_PERIOD, history->count - history->oldest));
@@ -182,7 +182,8 @@ void loops_update(struct loops *loops, const struct history *history)
 }
 
 /* Pointers take two periods to come round in a loop with ping-pong buffers. */
-static uint32_t halve_if_possible(const struct history *history, uint64_t end, uint32_t period)
+static uint32_t halve_if_possible(const struct launch_history *history, uint64_t end,
+                                  uint32_t period)
 {
     uint32_t half = period / 2;
 
@@ -193,7 +194,7 @@ static uint32_t halve_if_possible(const struct history *history, uint64_t end, u
 }
 
 /* Follows each launch that reuses pointers for as long as kernels repeat at that distance. */
-struct loop *loops_find_inner(struct loops *loops, const struct history *history,
+struct loop *loops_find_inner(struct loops *loops, const struct launch_history *history,
                               const struct loop *outer)
 {
     struct repetition best = {0};
@@ -219,7 +220,8 @@ struct loop *loops_find_inner(struct loops *loops, const struct history *history
     return note_run(loops, history, best_end, halve_if_possible(history, best_end, best.period));
 }
 
-static bool is_first_body(const struct loop *loop, const struct history *history, uint32_t phase)
+static bool is_first_body(const struct loop *loop, const struct launch_history *history,
+                          uint32_t phase)
 {
     uint64_t start = loop->run.end - 2 * (uint64_t)loop->period + phase;
 
@@ -230,7 +232,7 @@ static bool is_first_body(const struct loop *loop, const struct history *history
 
 /* The best place for the body to begin is where the loop first did, if that was the program's start
  * or followed a wait for the GPU. The next best follows a wait. */
-static uint32_t phase_of_body(const struct loop *loop, const struct history *history)
+static uint32_t phase_of_body(const struct loop *loop, const struct launch_history *history)
 {
     uint64_t last = loop->run.end - loop->period;
     uint32_t first = loop->period - (last - loop->run.start) % loop->period;
@@ -251,7 +253,7 @@ static uint32_t phase_of_body(const struct loop *loop, const struct history *his
     return best;
 }
 
-void loop_find_opening(struct loop *loop, struct loops *loops, const struct history *history)
+void loop_find_opening(struct loop *loop, struct loops *loops, const struct launch_history *history)
 {
     uint32_t period = loop->period;
     uint64_t start = loop->run.end - 2 * (uint64_t)period + phase_of_body(loop, history);

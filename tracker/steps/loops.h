@@ -21,19 +21,19 @@ struct opening {
     bool needs_wait;
 };
 
-struct span {
+struct launch_range {
     uint64_t start;
     uint64_t end;
 };
 
 struct loop {
-    uint32_t period;   /* 0 in an unused slot */
-    uint64_t content;  /* a hash of the body that is the same wherever the body is cut */
-    struct span run;   /* its latest unbroken run */
-    uint64_t launches; /* in its runs since this was last reset */
-    uint64_t since;    /* where its first run began */
-    bool is_epoch;     /* it has been taken for several steps */
-    bool pinned;       /* it keeps its slot */
+    uint32_t period;         /* 0 in an unused slot */
+    uint64_t content;        /* a hash of the body that is the same wherever the body is cut */
+    struct launch_range run; /* its latest unbroken run */
+    uint64_t launches;       /* in its runs since this was last reset */
+    uint64_t since;          /* where its first run began */
+    bool is_epoch;           /* it has been taken for several steps */
+    bool pinned;             /* it keeps its slot */
 
     /* The rest is for a loop that has been taken for the step. */
     struct opening opening;
@@ -51,16 +51,17 @@ struct loops {
 };
 
 /* Call after each launch. It takes logarithmic time, amortised. */
-void loops_update(struct loops *loops, const struct history *history);
+void loops_update(struct loops *loops, const struct launch_history *history);
 
 /* The rest look at a loop's latest run, and need two periods of it to be in the history. */
-static inline bool loop_is_in_history(const struct loop *loop, const struct history *history)
+static inline bool loop_is_in_history(const struct loop *loop, const struct launch_history *history)
 {
     return loop->run.end >= history->oldest + 2 * (uint64_t)loop->period;
 }
 
 /* The loop that repeats launches, pointers and all, through much of `outer`; or NULL. */
-struct loop *loops_find_inner(struct loops *loops, const struct history *history,
+struct loop *loops_find_inner(struct loops *loops, const struct launch_history *history,
                               const struct loop *outer);
 
-void loop_find_opening(struct loop *loop, struct loops *loops, const struct history *history);
+void loop_find_opening(struct loop *loop, struct loops *loops,
+                       const struct launch_history *history);

@@ -40,7 +40,7 @@ static uint64_t next_branch(const struct paths *paths, struct bundle bundle)
     return branch;
 }
 
-/* Advances the bundle to where its paths part, and describes that stretch. */
+/* Advances the bundle to where its paths part, and describes the launches up to there. */
 static struct path_node follow(const struct paths *paths, struct bundle *bundle, int parent)
 {
     const struct site *sites = first_of(paths, bundle->members)->sites;
@@ -86,7 +86,8 @@ static void count_pointers(const struct paths *paths, struct path_tree *tree)
 
         for (uint32_t j = 0; j < site->pointer_count; j++) {
             tree->static_pointers += site->pointers[j].is_static;
-            tree->dynamic_pointers += !site->pointers[j].is_static && !site->pointers[j].is_junk;
+            tree->dynamic_pointers +=
+                !site->pointers[j].is_static && !site->pointers[j].is_non_pointer;
         }
     }
 }

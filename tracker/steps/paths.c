@@ -14,8 +14,8 @@ const struct site_pointer *site_pointer_at(const struct site *site, struct word_
     return NULL;
 }
 
-static uint32_t shared_length(const struct path *path, const struct history *history,
-                              struct span launches)
+static uint32_t shared_length(const struct path *path, const struct launch_history *history,
+                              struct launch_range launches)
 {
     uint32_t shared = 0;
 
@@ -48,7 +48,7 @@ static void make_room(struct paths *paths, size_t bytes)
     }
 }
 
-static void lay_out_sites(struct path *path, const struct history *history, uint64_t start)
+static void lay_out_sites(struct path *path, const struct launch_history *history, uint64_t start)
 {
     uint64_t before = 0;
     uint64_t after = 0;
@@ -62,7 +62,8 @@ static void lay_out_sites(struct path *path, const struct history *history, uint
     }
 }
 
-static struct path *add(struct paths *paths, const struct history *history, struct span launches)
+static struct path *add(struct paths *paths, const struct launch_history *history,
+                        struct launch_range launches)
 {
     uint32_t length = (uint32_t)(launches.end - launches.start);
     size_t bytes = sizeof(struct path) + length * sizeof(struct site);
@@ -84,7 +85,8 @@ static struct path *add(struct paths *paths, const struct history *history, stru
     return path;
 }
 
-struct path *paths_intern(struct paths *paths, const struct history *history, struct span launches)
+struct path *paths_intern(struct paths *paths, const struct launch_history *history,
+                          struct launch_range launches)
 {
     uint32_t length = (uint32_t)(launches.end - launches.start);
     uint64_t hash = history_hash(history, launches.start, length);
@@ -99,8 +101,8 @@ struct path *paths_intern(struct paths *paths, const struct history *history, st
     return add(paths, history, launches);
 }
 
-struct path *paths_closest(const struct paths *paths, const struct history *history,
-                           struct span launches, uint32_t *shared)
+struct path *paths_closest(const struct paths *paths, const struct launch_history *history,
+                           struct launch_range launches, uint32_t *shared)
 {
     struct path *closest = NULL;
 

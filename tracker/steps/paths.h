@@ -19,9 +19,9 @@ struct site_pointer {
     struct word_place place;
     bool is_settled; /* from now on its changes are findings */
     bool is_static;
-    bool is_aligned; /* all through warm-up */
-    bool is_alias;   /* inside a struct, it repeated another word of the launch */
-    bool is_junk;    /* inside a struct, it has since held something that is no pointer */
+    bool is_aligned;     /* all through warm-up */
+    bool is_alias;       /* inside a struct, it repeated another word of the launch */
+    bool is_non_pointer; /* inside a struct, it has since held something that is no pointer */
 };
 
 struct site {
@@ -54,11 +54,12 @@ struct paths {
 const struct site_pointer *site_pointer_at(const struct site *site, struct word_place place);
 
 /* The path of these launches, added if it is new; NULL if there is no room for it. */
-struct path *paths_intern(struct paths *paths, const struct history *history, struct span launches);
+struct path *paths_intern(struct paths *paths, const struct launch_history *history,
+                          struct launch_range launches);
 
 /* The path that these launches follow the farthest, and how far; NULL if they follow none. */
-struct path *paths_closest(const struct paths *paths, const struct history *history,
-                           struct span launches, uint32_t *shared);
+struct path *paths_closest(const struct paths *paths, const struct launch_history *history,
+                           struct launch_range launches, uint32_t *shared);
 
 /* Forgets the paths that were last taken at or after `launch`. */
 void paths_forget_since(struct paths *paths, uint64_t launch);

@@ -16,25 +16,25 @@ enum {
 };
 
 /* One launch at its site. */
-struct passage {
+struct site_visit {
     const struct visit *visit;
     uint32_t index;
     uint64_t number;
     const struct past_launch *launch;
 };
 
-static const struct past_pointer *pointer_at(const struct passage *at, uint32_t index)
+static const struct past_pointer *pointer_at(const struct site_visit *at, uint32_t index)
 {
     return history_pointer(at->visit->history, at->launch, index);
 }
 
-static bool is_aligned(const struct passage *at, uint64_t address)
+static bool is_aligned(const struct site_visit *at, uint64_t address)
 {
     return address % at->visit->rules.alignment == 0;
 }
 
 /* Padding often holds a left-over copy of a real argument, which is not worth a second finding. */
-static bool is_alias(const struct passage *at, const struct past_pointer *pointer)
+static bool is_alias(const struct site_visit *at, const struct past_pointer *pointer)
 {
     for (uint32_t i = 0; !pointer->place.whole && i < at->launch->pointer_count; i++) {
         const struct past_pointer *other = pointer_at(at, i);
@@ -46,12 +46,12 @@ static bool is_alias(const struct passage *at, const struct past_pointer *pointe
     return false;
 }
 
-static struct siblings siblings_of(const struct passage *at)
+static struct siblings siblings_of(const struct site_visit *at)
 {
     return (struct siblings){at->visit->paths, at->visit->path, at->index};
 }
 
-static struct site_pointer first_impression(const struct passage *at,
+static struct site_pointer first_impression(const struct site_visit *at,
                                             const struct past_pointer *now)
 {
     bool aligned = is_aligned(at, now->address);
@@ -74,7 +74,7 @@ static struct site_pointer first_impression(const struct passage *at,
     };
 }
 
-static void record(const struct passage *at, struct site *site)
+static void record(const struct site_visit *at, struct site *site)
 {
     uint32_t reuse = at->launch->reuse;
 
@@ -96,7 +96,7 @@ static bool has_origin(const struct site *site, const struct site_pointer *like)
 
 /* A pointer is known by where it used to be, and by how many different launches of its kernel had
  * it earlier in the step. Neither a branch nor the way that steps are cut changes that. */
-static uint64_t name_of(const struct passage *at, struct site_pointer *known)
+static uint64_t name_of(const struct site_visit *at, struct site_pointer *known)
 {
     const struct site *sites = at->visit->path->sites;
     uint64_t earlier = 0;
@@ -110,10 +110,10 @@ static uint64_t name_of(const struct passage *at, struct site_pointer *known)
     return known->name;
 }
 
-static bool launch_had(const struct passage *at, uint64_t number, struct word_place place,
+static bool launch_had(const struct site_visit *at, uint64_t number, struct word_place place,
                        uint64_t address)
 {
-    const struct history *history = at->visit->history;
+    const struct launch_history *history = at->visit->history;
     const struct past_launch *launch = history_at(history, number);
 
     if (number < history->oldest || number >= history->count ||
@@ -129,8 +129,8 @@ static bool launch_had(const struct passage *at, uint64_t number, struct word_pl
 }
 
 /* Whether a longer loop makes this same move each time round, as an epoch might. */
-static bool is_habit(const struct passage *at, const struct site_pointer *known,
-                     const struct past_pointer *now)
+static bool is_periodic_move(const struct site_visit *at, const struct site_pointer *known,
+                             const struct past_pointer *now)
 {
     const struct loops *loops = at->visit->loops;
     uint64_t before = at->visit->path->last_visit + at->index;
@@ -146,7 +146,7 @@ static bool is_habit(const struct passage *at, const struct site_pointer *known,
 
 /* Whether the kernel had this address just before the path's last visit, though not on this path.
  * Then the path has met only one of two ping-pong buffers, by chance. */
-static bool was_alternating(const struct passage *at, const struct past_pointer *now)
+static bool was_alternating(const struct site_visit *at, const struct past_pointer *now)
 {
     const struct path *path = at->visit->path;
     struct site_pointer wanted = {.origin = now->address, .place = now->place};
@@ -162,7 +162,7 @@ static bool was_alternating(const struct passage *at, const struct past_pointer 
 }
 
 /* A step is judged after it has ended, so a free may have come since. */
-static struct pointer_state state_at_launch(const struct passage *at, uint64_t address,
+static struct pointer_state state_at_launch(const struct site_visit *at, uint64_t address,
                                             uint64_t generation)
 {
     const struct allocation *found =
@@ -178,7 +178,7 @@ static struct pointer_state state_at_launch(const struct passage *at, uint64_t a
     return state;
 }
 
-static enum cause cause_of(const struct passage *at, const struct site_pointer *known,
+static enum cause cause_of(const struct site_visit *at, const struct site_pointer *known,
                            const struct past_pointer *now, const struct allocation *old)
 {
     if (known->is_aligned && !is_aligned(at, now->address))
@@ -190,7 +190,7 @@ static enum cause cause_of(const struct passage *at, const struct site_pointer *
     return old->live ? CAUSE_MOVED : CAUSE_FREED;
 }
 
-static void report(const struct passage *at, struct site_pointer *known,
+static void report(const struct site_visit *at, struct site_pointer *known,
                    const struct past_pointer *now)
 {
     const struct visit *visit = at->visit;
@@ -218,7 +218,7 @@ static bool is_unchanged(const struct site_pointer *known, const struct past_poi
     return now->address == known->address && now->generation == known->generation && now->live;
 }
 
-static void check(const struct passage *at, struct site_pointer *known,
+static void check(const struct site_visit *at, struct site_pointer *known,
                   const struct past_pointer *now)
 {
     bool misaligned = known->is_aligned && !is_aligned(at, now->address);
@@ -233,7 +233,7 @@ static void check(const struct passage *at, struct site_pointer *known,
     }
 }
 
-static void learn(const struct passage *at, struct site_pointer *known,
+static void learn(const struct site_visit *at, struct site_pointer *known,
                   const struct past_pointer *now)
 {
     struct path *path = at->visit->path;
@@ -249,8 +249,8 @@ static void learn(const struct passage *at, struct site_pointer *known,
 }
 
 /* Whether a change is still to be learned from, rather than reported. */
-static bool is_lesson(const struct passage *at, struct site_pointer *known,
-                      const struct past_pointer *now)
+static bool is_still_learning(const struct site_visit *at, struct site_pointer *known,
+                              const struct past_pointer *now)
 {
     const struct path *path = at->visit->path;
 
@@ -261,11 +261,11 @@ static bool is_lesson(const struct passage *at, struct site_pointer *known,
     known->is_settled =
         path->visits + siblings_confirmations(siblings_of(at), known) >= path->warm_visits &&
         (now->address == known->address || !now->live ||
-         !(is_habit(at, known, now) || was_alternating(at, now)));
+         !(is_periodic_move(at, known, now) || was_alternating(at, now)));
     return !known->is_settled;
 }
 
-static void compare(const struct passage *at, struct site *site)
+static void compare(const struct site_visit *at, struct site *site)
 {
     uint32_t next = 0;
 
@@ -280,9 +280,9 @@ static void compare(const struct passage *at, struct site *site)
         if (next == at->launch->pointer_count ||
             word_order(now->place) != word_order(known->place)) {
             known->is_static = false;
-            known->is_junk = !known->place.whole;
-        } else if (!is_unchanged(known, now) && !known->is_junk) {
-            (is_lesson(at, known, now) ? learn : check)(at, known, now);
+            known->is_non_pointer = !known->place.whole;
+        } else if (!is_unchanged(known, now) && !known->is_non_pointer) {
+            (is_still_learning(at, known, now) ? learn : check)(at, known, now);
         }
     }
 }
@@ -296,7 +296,7 @@ void pointers_visit(const struct visit *visit)
         path->warm_visits = 1 + (uint64_t)visit->rules.warmup;
     for (uint32_t i = 0; i < visit->length; i++) {
         uint64_t number = visit->step->launches.start + i;
-        struct passage at = {visit, i, number, history_at(visit->history, number)};
+        struct site_visit at = {visit, i, number, history_at(visit->history, number)};
         struct site *site = &path->sites[i];
 
         if (path->visits == 0) {

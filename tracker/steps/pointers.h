@@ -32,12 +32,12 @@ struct pointer_rules {
     uint32_t warmup; /* visits that must confirm what the first one recorded */
 };
 
-/* One step's passage along a path. */
+/* One step's run along a path. */
 struct visit {
     struct path *path;
     const struct step *step;
     uint32_t length; /* less than the path's if the step was cut short */
-    const struct history *history;
+    const struct launch_history *history;
     const struct paths *paths;
     const struct loops *loops;
     const struct allocations *allocations;

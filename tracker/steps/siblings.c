@@ -32,7 +32,7 @@ static const struct site_pointer *counterpart(struct siblings at, const struct p
     const struct site *site = shared_site(at, other);
     const struct site_pointer *pointer = site ? site_pointer_at(site, place) : NULL;
 
-    return pointer && !pointer->is_junk ? pointer : NULL;
+    return pointer && !pointer->is_non_pointer ? pointer : NULL;
 }
 
 uint64_t siblings_confirmations(struct siblings at, const struct site_pointer *known)

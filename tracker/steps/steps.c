@@ -20,7 +20,8 @@ static uint64_t longest_step(const struct loop *loop)
     return 4 * (uint64_t)loop->period + 64;
 }
 
-static bool opens_step(const struct loop *loop, const struct history *history, uint64_t launch)
+static bool opens_step(const struct loop *loop, const struct launch_history *history,
+                       uint64_t launch)
 {
     const struct opening *opening = &loop->opening;
     const struct past_launch *first = history_at(history, launch);
@@ -42,7 +43,7 @@ static void repin(struct steps *steps, struct loop **role, struct loop *loop)
         loop->pinned = true;
 }
 
-/* What ran inside a step is explained, and must not add up to a rival. */
+/* What ran inside a step is explained, and must not add up to a candidate for the step. */
 static void discount_inner_loops(struct steps *steps)
 {
     for (uint32_t i = 0; i < steps->loops.count; i++) {
@@ -53,7 +54,8 @@ static void discount_inner_loops(struct steps *steps)
     }
 }
 
-static void close_step(struct steps *steps, struct history *history, uint64_t end, bool is_last)
+static void close_step(struct steps *steps, struct launch_history *history, uint64_t end,
+                       bool is_last)
 {
     struct loop *loop = steps->current;
     struct step step = {loop, steps->number, {steps->cursor, end}, is_last};
@@ -73,7 +75,7 @@ static void close_step(struct steps *steps, struct history *history, uint64_t en
     steps->on_step(steps->context, &step);
 }
 
-static void leave_loop(struct steps *steps, struct history *history, uint64_t limit)
+static void leave_loop(struct steps *steps, struct launch_history *history, uint64_t limit)
 {
     uint64_t usual_end = steps->cursor + steps->current->period;
 
@@ -83,7 +85,8 @@ static void leave_loop(struct steps *steps, struct history *history, uint64_t li
     repin(steps, &steps->current, NULL);
 }
 
-static bool is_body_at(const struct loop *loop, const struct history *history, uint64_t launch)
+static bool is_body_at(const struct loop *loop, const struct launch_history *history,
+                       uint64_t launch)
 {
     return loop->opening.length > 0 && launch + loop->period <= history->count &&
            opens_step(loop, history, launch) &&
@@ -91,16 +94,17 @@ static bool is_body_at(const struct loop *loop, const struct history *history, u
 }
 
 /* How many launches show that the program has come back to a loop from other work. */
-static uint32_t telling_length(const struct loop *loop)
+static uint32_t lookahead_length(const struct loop *loop)
 {
     return loop->period >= TELLING_BODY || loop->opening.had_waits ? loop->period
                                                                    : TELLING_REPEATS * loop->period;
 }
 
 /* A tiny body turns up anywhere by chance, so it must wait as it used to, or else repeat. */
-static bool resumes_at(const struct loop *loop, const struct history *history, uint64_t launch)
+static bool resumes_at(const struct loop *loop, const struct launch_history *history,
+                       uint64_t launch)
 {
-    for (uint32_t done = 0; done < telling_length(loop); done += loop->period)
+    for (uint32_t done = 0; done < lookahead_length(loop); done += loop->period)
         if (!is_body_at(loop, history, launch + done))
             return false;
     return loop->period >= TELLING_BODY || !loop->opening.had_waits ||
@@ -108,7 +112,7 @@ static bool resumes_at(const struct loop *loop, const struct history *history, u
 }
 
 /* Whether the steps before this launch are complete, and it does not open another of their kind. */
-static bool is_between_phases(const struct steps *steps, const struct history *history,
+static bool is_between_phases(const struct steps *steps, const struct launch_history *history,
                               uint64_t launch)
 {
     const struct loop *loop = steps->current;
@@ -121,7 +125,8 @@ static bool is_between_phases(const struct steps *steps, const struct history *h
 }
 
 /* The loop to turn to at this launch, or NULL. Only the chosen one interrupts a shorter one. */
-static struct loop *loop_at(struct steps *steps, const struct history *history, uint64_t launch)
+static struct loop *loop_at(struct steps *steps, const struct launch_history *history,
+                            uint64_t launch)
 {
     bool is_free = is_between_phases(steps, history, launch);
     struct loop *found = NULL;
@@ -145,7 +150,7 @@ static bool is_long_enough(const struct loop *loop, uint64_t length)
            (length > 1 || loop->period == 1);
 }
 
-static void scan_launch(struct steps *steps, struct history *history, uint64_t launch)
+static void scan_launch(struct steps *steps, struct launch_history *history, uint64_t launch)
 {
     struct loop *loop = steps->current;
     struct loop *next = loop_at(steps, history, launch);
@@ -170,14 +175,14 @@ static void scan_launch(struct steps *steps, struct history *history, uint64_t l
 }
 
 /* How many launches it takes to tell whether the first of them begins a step. */
-static uint32_t lookahead(const struct steps *steps, const struct history *history)
+static uint32_t lookahead(const struct steps *steps, const struct launch_history *history)
 {
     return steps->current == steps->chosen && !is_between_phases(steps, history, steps->scanned)
                ? steps->chosen->opening.length
                : steps->longest;
 }
 
-static void follow(struct steps *steps, struct history *history, bool is_final)
+static void follow(struct steps *steps, struct launch_history *history, bool is_final)
 {
     while (steps->chosen &&
            steps->scanned + (is_final ? 1 : lookahead(steps, history)) <= history->count)
@@ -185,13 +190,14 @@ static void follow(struct steps *steps, struct history *history, bool is_final)
 }
 
 /* Walks back from the loop's earliest run in reach, over steps of a likely length, to the first. */
-static uint64_t first_step(const struct loop *loop, const struct history *history, uint64_t floor)
+static uint64_t first_step(const struct loop *loop, const struct launch_history *history,
+                           uint64_t floor)
 {
-    struct span run = loop->run;
+    struct launch_range run = loop->run;
     bool found = false;
 
     if (loop->since >= floor)
-        run = (struct span){loop->since, loop->since + 2 * (uint64_t)loop->period};
+        run = (struct launch_range){loop->since, loop->since + 2 * (uint64_t)loop->period};
     uint64_t first = run.end;
 
     for (uint64_t launch = first; launch-- > floor && first - launch <= longest_step(loop);) {
@@ -209,16 +215,16 @@ static uint64_t first_step(const struct loop *loop, const struct history *histor
     return first > floor ? first : floor;
 }
 
-static void admit(struct steps *steps, const struct history *history, struct loop *loop)
+static void admit(struct steps *steps, const struct launch_history *history, struct loop *loop)
 {
     if (loop->opening.length == 0)
         loop_find_opening(loop, &steps->loops, history);
-    if (telling_length(loop) > steps->longest)
-        steps->longest = telling_length(loop);
+    if (lookahead_length(loop) > steps->longest)
+        steps->longest = lookahead_length(loop);
 }
 
 /* Lets the program's other phases be followed too, and returns the loop that comes first. */
-static struct loop *admit_phases(struct steps *steps, const struct history *history,
+static struct loop *admit_phases(struct steps *steps, const struct launch_history *history,
                                  struct loop *chosen, uint64_t floor)
 {
     struct loop *first = chosen;
@@ -235,7 +241,7 @@ static struct loop *admit_phases(struct steps *steps, const struct history *hist
     return first;
 }
 
-static void reconsider(struct steps *steps, struct history *history, enum occasion occasion)
+static void reconsider(struct steps *steps, struct launch_history *history, enum occasion occasion)
 {
     struct choice choice = {&steps->loops, steps->chosen, steps->current, steps->main,
                             steps->cursor};
@@ -257,7 +263,7 @@ static void reconsider(struct steps *steps, struct history *history, enum occasi
     follow(steps, history, false);
 }
 
-void steps_after_launch(struct steps *steps, struct history *history)
+void steps_after_launch(struct steps *steps, struct launch_history *history)
 {
     loops_update(&steps->loops, history);
     follow(steps, history, false);
@@ -265,7 +271,7 @@ void steps_after_launch(struct steps *steps, struct history *history)
         reconsider(steps, history, AFTER_LAUNCHES);
 }
 
-void steps_after_wait(struct steps *steps, struct history *history)
+void steps_after_wait(struct steps *steps, struct launch_history *history)
 {
     reconsider(steps, history, AFTER_WAIT);
 
@@ -280,7 +286,7 @@ void steps_after_wait(struct steps *steps, struct history *history)
     }
 }
 
-void steps_finish(struct steps *steps, struct history *history)
+void steps_finish(struct steps *steps, struct launch_history *history)
 {
     reconsider(steps, history, AT_EXIT);
     follow(steps, history, true);
@@ -288,7 +294,8 @@ void steps_finish(struct steps *steps, struct history *history)
         leave_loop(steps, history, history->count);
 }
 
-uint64_t steps_number_at(const struct steps *steps, const struct history *history, uint64_t launch)
+uint64_t steps_number_at(const struct steps *steps, const struct launch_history *history,
+                         uint64_t launch)
 {
     if (launch >= steps->cursor)
         return steps->number;

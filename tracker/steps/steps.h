@@ -6,7 +6,7 @@
 struct step {
     struct loop *loop;
     uint64_t number; /* among the steps of its loop */
-    struct span launches;
+    struct launch_range launches;
     bool is_last; /* the loop ended here: it may be cut short, or run on into other work */
 };
 
@@ -26,10 +26,11 @@ struct steps {
 };
 
 /* Each of these may call on_step() any number of times. */
-void steps_after_launch(struct steps *steps, struct history *history);
-void steps_after_wait(struct steps *steps, struct history *history);
-void steps_finish(struct steps *steps, struct history *history);
+void steps_after_launch(struct steps *steps, struct launch_history *history);
+void steps_after_wait(struct steps *steps, struct launch_history *history);
+void steps_finish(struct steps *steps, struct launch_history *history);
 
 /* The number of the step that a launch belongs to: 0 before the first, and an estimate for a launch
  * that has left the history. */
-uint64_t steps_number_at(const struct steps *steps, const struct history *history, uint64_t launch);
+uint64_t steps_number_at(const struct steps *steps, const struct launch_history *history,
+                         uint64_t launch);

@@ -54,7 +54,7 @@ static void judge_step(void *context, const struct step *step)
     tracker->step = step;
     if (!step->loop->announced && step->loop->step_launches >= ANNOUNCE_AFTER_LAUNCHES)
         announce(tracker, step);
-    struct span onward = {step->launches.start, tracker->history.count};
+    struct launch_range onward = {step->launches.start, tracker->history.count};
 
     visit.path = step->is_last
                      ? paths_closest(&tracker->paths, &tracker->history, onward, &visit.length)
@@ -83,7 +83,7 @@ void tracker_destroy(struct tracker *tracker)
 }
 
 void tracker_launch(struct tracker *tracker, const struct allocations *allocations,
-                    const struct launch *launch)
+                    const struct tracked_launch *launch)
 {
     tracker->allocations = allocations;
     history_add(&tracker->history, allocations, launch);

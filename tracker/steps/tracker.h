@@ -17,7 +17,7 @@ struct tracker_listener {
 struct tracker {
     struct pointer_rules rules;
     struct tracker_listener listener;
-    struct history history;
+    struct launch_history history;
     struct steps steps;
     struct paths paths;
     uint64_t judged;   /* the end of the latest step */
@@ -33,7 +33,7 @@ struct tracker *tracker_create(struct pointer_rules rules, struct tracker_listen
 void tracker_destroy(struct tracker *tracker);
 
 void tracker_launch(struct tracker *tracker, const struct allocations *allocations,
-                    const struct launch *launch);
+                    const struct tracked_launch *launch);
 
 /* The program has waited for the GPU. */
 void tracker_wait(struct tracker *tracker, const struct allocations *allocations);

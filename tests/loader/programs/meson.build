@@ -43,7 +43,7 @@ loader_programs = [
   shared_library('export_limiter', 'limiter.c', dependencies: loader_program),
   shared_library('dlsym_limiter', 'limiter.c', dependencies: loader_program, c_args: '-DBY_DLSYM'),
 ]
-foreach name : ['bystander', 'lookups', 'patcher', 'roads']
+foreach name : ['bystander', 'lookups', 'patcher', 'unhooked']
   loader_programs += executable(
     name,
     name + '.c',

@@ -72,8 +72,8 @@ void release(uint64_t base)
 void launch_words(int kernel, const uint64_t words[WORD_COUNT])
 {
     tracker_launch(program.tracker, &program.allocations,
-                   &(struct launch){&program.kernels[kernel], words, 8 * WORD_COUNT,
-                                    &program.copied_base, program.copied_base != 0});
+                   &(struct tracked_launch){&program.kernels[kernel], words, 8 * WORD_COUNT,
+                                            &program.copied_base, program.copied_base != 0});
 }
 
 void wait_for_gpu(void)

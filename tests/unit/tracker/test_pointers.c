@@ -146,7 +146,7 @@ Test(pointers, padding_that_echoes_a_pointer_is_not_a_second_finding)
 Test(pointers, an_unknown_kernel_is_only_a_place_in_the_step)
 {
     for (int i = 0; i < 20; i++) {
-        tracker_launch(program.tracker, &program.allocations, &(struct launch){0});
+        tracker_launch(program.tracker, &program.allocations, &(struct tracked_launch){0});
         run(1, PLAIN, i < 10 ? input : other, 0);
     }
     cr_assert_eq(expect(1, CAUSE_MOVED)->site, 1);

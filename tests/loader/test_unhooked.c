@@ -8,10 +8,11 @@
 #define EXPORT_LIMITER PROGRAMS "libexport_limiter.so"
 #define DLSYM_LIMITER PROGRAMS "libdlsym_limiter.so"
 
-/* These scenarios replay a loop and one more step, open the road, and launch as much again. */
+/* These scenarios replay a loop and one more step, open an unhooked path, and launch as much again.
+ */
 static void expect_replay_to_end(const char *scenario, const char *warning)
 {
-    const struct run *run = compare((struct comparison){"roads", scenario, .warning = warning});
+    const struct run *run = compare((struct comparison){"unhooked", scenario, .warning = warning});
 
     cr_expect(loop_was_replayed(run));
     cr_expect_leq(run_stat(run, "replayed"), LOOP_LAUNCHES + STEP_LAUNCHES);
@@ -31,58 +32,58 @@ static void expect_limiter_to_see_all(struct comparison comparison)
     free(seen);
 }
 
-Test(roads, the_launches_of_an_ordinary_plugin_are_seen)
+Test(unhooked, the_launches_of_an_ordinary_plugin_are_seen)
 {
-    const struct run *run = compare((struct comparison){"roads", .scenario = "ordinary_plugin"});
+    const struct run *run = compare((struct comparison){"unhooked", .scenario = "ordinary_plugin"});
 
     cr_expect_eq(run_stat(run, "launches"), 2 * LOOP_LAUNCHES + STEP_LAUNCHES + STEPS);
     cr_expect_gt(run_stat(run, "replayed"), LOOP_LAUNCHES * 3 / 2);
 }
 
-Test(roads, deepbind_before_cuda_starts)
+Test(unhooked, deepbind_before_cuda_starts)
 {
     const struct run *run =
-        compare((struct comparison){"roads", "deep_plugin_first", .warning = "RTLD_DEEPBIND"});
+        compare((struct comparison){"unhooked", "deep_plugin_first", .warning = "RTLD_DEEPBIND"});
 
     cr_expect_eq(run_stat(run, "replayed"), 0);
     cr_expect(run_passed_through(run));
 }
 
-Test(roads, deepbind_of_a_plugin_that_looks_the_driver_up)
+Test(unhooked, deepbind_of_a_plugin_that_looks_the_driver_up)
 {
     expect_replay_to_end("deep_plugin_later", "RTLD_DEEPBIND");
 }
 
-Test(roads, deepbind_of_a_plugin_that_is_linked_against_the_driver)
+Test(unhooked, deepbind_of_a_plugin_that_is_linked_against_the_driver)
 {
     expect_replay_to_end("deep_linked_plugin", "RTLD_DEEPBIND");
 }
 
-Test(roads, deepbind_of_an_unrelated_plugin_does_not_stop_replay)
+Test(unhooked, deepbind_of_an_unrelated_plugin_does_not_stop_replay)
 {
     cr_expect(loop_was_replayed(
-        compare((struct comparison){"roads", .scenario = "deep_unrelated_plugin"})));
+        compare((struct comparison){"unhooked", .scenario = "deep_unrelated_plugin"})));
 }
 
-Test(roads, dlmopen)
+Test(unhooked, dlmopen)
 {
     expect_replay_to_end("new_namespace", "dlmopen");
 }
 
-Test(roads, optix)
+Test(unhooked, optix)
 {
     expect_replay_to_end("optix", "OptiX");
 }
 
-Test(roads, an_import_of_an_unknown_driver_function)
+Test(unhooked, an_import_of_an_unknown_driver_function)
 {
     expect_replay_to_end("newer_import", "newer than cgshim");
 }
 
-Test(roads, an_import_that_is_only_named_like_one_does_not_stop_replay)
+Test(unhooked, an_import_that_is_only_named_like_one_does_not_stop_replay)
 {
     cr_expect(
-        loop_was_replayed(compare((struct comparison){"roads", .scenario = "similar_import"})));
+        loop_was_replayed(compare((struct comparison){"unhooked", .scenario = "similar_import"})));
 }
 
 Test(other_hooks, by_exports_before_us)
