@@ -33,14 +33,17 @@ enum lock_rank {
     LOCK_SETTINGS,      /* the function attributes that the program has set */
     LOCK_IMAGES,        /* the loaded images, and the queue of those to read */
     LOCK_AUDIT,         /* the program's executable graphs */
-    LOCK_WATCH,         /* the tracker */
+    LOCK_BINDINGS,      /* which allocation each address given to a graph was meant for */
+    LOCK_WATCH,         /* the tracker, and the timeline */
     LOCK_KERNELS,       /* the kernels, and their handles */
     LOCK_SHARING,       /* the ranges of shared memory */
     LOCK_REGISTRY,      /* the table of allocations */
     LOCK_BACKTRACES,    /* the recorded call stacks */
     LOCK_FINDINGS,      /* the table of findings */
     LOCK_DUMP,          /* the dump's buffer and file */
-    LOCK_LOG,           /* the log's file */
+    LOCK_ATTACHMENTS,   /* the uses of contexts that cuCtxAttach has added */
+    LOCK_UNKNOWN,       /* the API table's spare rows, for functions that api.txt lacks */
+    LOCK_REDIRECT,      /* rewriting the runtime's call slots; only tried, so dl* calls are safe */
     LOCK_RANKS,
 };
 
@@ -74,6 +77,19 @@ static inline void mutex_unlock(struct mutex *lock)
 {
     pthread_mutex_unlock(&lock->mutex);
     locks_note_released(lock->rank);
+}
+
+/* The mutex is released during the wait, and held again after it. */
+static inline void mutex_wait(struct mutex *lock, pthread_cond_t *condition)
+{
+    locks_assert_held(lock->rank);
+    pthread_cond_wait(condition, &lock->mutex);
+}
+
+/* For a forked child, where no other thread can take or release it. */
+static inline bool mutex_is_free(struct mutex *lock)
+{
+    return pthread_mutex_trylock(&lock->mutex) == 0 && pthread_mutex_unlock(&lock->mutex) == 0;
 }
 
 /* Cheaper than a mutex, since its release is a plain store. */

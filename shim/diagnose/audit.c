@@ -2,13 +2,13 @@
  * a launch if anything has been freed since they were last found sound. */
 #include "shim/diagnose/audit.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "shim/diagnose/audit_binding.h"
 #include "shim/diagnose/audit_nodes.h"
 #include "shim/diagnose/findings.h"
 #include "shim/diagnose/watch.h"
+#include "shim/locks.h"
 #include "shim/report/knobs.h"
 #include "shim/state/registry.h"
 #include "util/table.h"
@@ -35,7 +35,7 @@ struct check {
     bool is_sound;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_AUDIT);
 static struct exec *execs;
 static uint64_t exec_serial;
 static uint64_t check_serial;
@@ -111,12 +111,12 @@ static void destroy(struct exec *exec)
 
 void audit_forget(CUgraphExec handle)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     struct exec *exec = find_exec(handle);
 
     if (exec)
         HASH_DEL(execs, exec);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     destroy(exec);
 }
 
@@ -130,11 +130,11 @@ void audit_instantiate(CUgraphExec handle, CUgraph graph)
         return;
     *exec =
         (struct exec){.handle = handle, .sound_at_frees = UNCHECKED, .nodes = read_as_given(graph)};
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     exec->serial = ++exec_serial;
     HASH_ADD_PTR(execs, handle, exec);
     bool added = TABLE_ADDED(exec);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 
     if (!added)
         destroy(exec);
@@ -158,7 +158,7 @@ static void update_graph(CUgraphExec handle, CUgraphNode holder, CUgraph graph)
 {
     struct audit_nodes update = read_as_given(graph);
 
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     struct exec *exec = find_exec(handle);
     struct audit_node *node = holder ? find_node(exec, holder) : NULL;
 
@@ -168,7 +168,7 @@ static void update_graph(CUgraphExec handle, CUgraphNode holder, CUgraph graph)
         replace_work(exec->nodes.all, exec->nodes.count, &update);
     if (exec)
         exec->sound_at_frees = UNCHECKED;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     audit_nodes_free(&update);
 }
 
@@ -189,7 +189,7 @@ static void recheck_if_stale(struct exec *exec, const struct audit_work *work)
 static void update_work(CUgraphExec handle, CUgraphNode node_handle, struct audit_work work)
 {
     audit_bind_now(&work);
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     struct exec *exec = find_exec(handle);
     struct audit_node *node = find_node(exec, node_handle);
 
@@ -198,7 +198,7 @@ static void update_work(CUgraphExec handle, CUgraphNode node_handle, struct audi
         node->work = work;
         recheck_if_stale(exec, &work);
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 void audit_update_node(CUgraphExec handle, CUgraphNode node, const CUgraphNodeParams *params)
@@ -213,7 +213,7 @@ void audit_update_node(CUgraphExec handle, CUgraphNode node, const CUgraphNodePa
 
 void audit_enable_node(CUgraphExec handle, CUgraphNode node_handle, bool enabled)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     struct exec *exec = find_exec(handle);
     struct audit_node *node = find_node(exec, node_handle);
 
@@ -221,7 +221,7 @@ void audit_enable_node(CUgraphExec handle, CUgraphNode node_handle, bool enabled
         node->disabled = !enabled;
         recheck_if_stale(exec, &node->work);
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 static struct allocation recall(const struct audit_pointer *pointer)
@@ -293,10 +293,10 @@ CUresult audit_check_launch(CUgraphExec handle)
 {
     uint64_t frees = registry_frees();
 
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     struct exec *exec = find_exec(handle);
     bool is_sound = !exec || exec->sound_at_frees == frees || check_exec(exec, frees);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 
     return is_sound || knobs.audit != AUDIT_ERROR ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

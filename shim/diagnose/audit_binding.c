@@ -2,11 +2,11 @@
 #include "shim/diagnose/audit_binding.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "shim/locks.h"
 #include "shim/state/driver.h"
 #include "shim/state/registry.h"
 #include "util/table.h"
@@ -27,7 +27,7 @@ struct given {
     UT_hash_handle hh;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_BINDINGS);
 static struct given *given_addresses; /* least recently given first */
 
 /* Memory that the registry does not follow, such as a module's variables, may lie where an
@@ -122,7 +122,7 @@ static struct given *take_entry(const struct audit_pointer *pointer)
 
 static void remember(const struct audit_pointer *pointer)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     struct given *entry = take_entry(pointer);
 
     if (entry) {
@@ -131,7 +131,7 @@ static void remember(const struct audit_pointer *pointer)
         if (!TABLE_ADDED(entry))
             free(entry);
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 static void bind_now(struct audit_pointer *pointer)
@@ -147,12 +147,12 @@ static void bind_and_remember(struct audit_pointer *pointer)
 
 static void bind_as_given(struct audit_pointer *pointer)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     const struct given *entry = find_entry(pointer);
 
     if (entry)
         pointer->target = entry->target;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 static void keep_bound(struct audit_work *work, void (*bind)(struct audit_pointer *pointer))
@@ -191,9 +191,9 @@ bool audit_is_sound(struct audit_pointer *pointer)
 
 void audit_forget_given(void)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     TABLE_FREE_ALL(given_addresses);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 void audit_bind_now(struct audit_work *work)

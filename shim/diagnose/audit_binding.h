@@ -16,8 +16,8 @@ void audit_bind_and_remember(struct audit_work *work);
 void audit_bind_as_given(struct audit_work *work);
 
 /* Whether the pointer still leads to the memory that it was meant for. If that has been mapped,
- * registered or opened again, the pointer is bound to the new allocation. The audit's lock may be
- * held for this one. */
+ * registered or opened again, the pointer is bound to the new allocation. Unlike the others, this
+ * never calls the driver, so a lock may be held. */
 bool audit_is_sound(struct audit_pointer *pointer);
 
 /* After a graph could not be read: what its addresses meant before must not stand for them. */

@@ -2,10 +2,10 @@
 #include "shim/diagnose/findings.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdio.h>
 
 #include "shim/diagnose/finding_table.h"
+#include "shim/locks.h"
 #include "shim/report/dump.h"
 #include "shim/report/log.h"
 #include "shim/report/stats.h"
@@ -35,7 +35,7 @@ static struct quota cause_quotas[] = {
 static struct quota suballocated_quota = {.per_burst = 8, .in_all = 24};
 static struct quota stale_quota = {.per_burst = 32, .in_all = 256};
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_FINDINGS);
 static struct finding_table table;
 
 /* Counts are written after a delay that doubles each time, so that they cannot fill the dump. */
@@ -233,10 +233,10 @@ void findings_mismatch(const struct mismatch *mismatch, const struct dated_alloc
         .quota = quota_for(mismatch),
     };
 
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     if (count_finding(&finding, COUNTER_STATIC_MISMATCHES))
         write_mismatch(mismatch, old, new);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 static void write_stale_pointer(const struct stale_pointer *stale, enum cause cause)
@@ -274,15 +274,15 @@ void findings_stale_pointer(const struct stale_pointer *stale)
         .quota = &stale_quota,
     };
 
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     if (count_finding(&finding, COUNTER_STALE_POINTERS))
         write_stale_pointer(stale, cause);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 void findings_write_counts(void)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     write_counts();
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }

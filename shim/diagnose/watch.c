@@ -1,16 +1,13 @@
-/* Shows the program's launches to the tracker, and reports what it finds.
- *
- * Locks are taken in the order audit, watch, heap, findings, dump, and none across a driver call.
- */
+/* Shows the program's launches to the tracker, and reports what it finds. */
 #include "shim/diagnose/watch.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "shim/diagnose/findings.h"
 #include "shim/diagnose/timeline.h"
+#include "shim/locks.h"
 #include "shim/report/dump.h"
 #include "shim/report/log.h"
 #include "shim/state/observer.h"
@@ -32,7 +29,7 @@ struct listed_kernel {
     UT_hash_handle hh;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_WATCH);
 
 static struct {
     struct tracker *tracker; /* NULL before the start and after the finish */
@@ -49,18 +46,18 @@ static struct {
 
 static bool enter(void)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     watch.saved_errno = errno;
     if (watch.tracker)
         return true;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return false;
 }
 
 static void leave(void)
 {
     errno = watch.saved_errno;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 static uint64_t step_at(uint64_t launch)

@@ -13,6 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "shim/locks.h"
 #include "shim/state/driver.h"
 #include "util/table.h"
 #include "util/thread.h"
@@ -47,13 +48,13 @@ struct handle {
 };
 
 static struct {
-    pthread_mutex_t lock;
+    struct mutex lock;
     pthread_cond_t has_read;
     struct handle *handles;
     struct image *queue;
     bool has_thread;
     struct image_reader reader;
-} images = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, NULL, false, {{0}, NULL}};
+} images = {MUTEX(LOCK_IMAGES), PTHREAD_COND_INITIALIZER, NULL, NULL, false, {{0}, NULL}};
 
 /* The driver reads only what it needs, so a size in a header may lead off the program's memory.
  * Linux reads this call's signal set before it rejects the invalid operation, so EFAULT means that
@@ -105,20 +106,20 @@ static void scan(struct image *image)
 
 static void *read_queue(void *unused)
 {
-    pthread_mutex_lock(&images.lock);
+    mutex_lock(&images.lock);
     while (images.queue) {
         struct image *image = images.queue;
 
         DL_DELETE(images.queue, image);
         image->progress = READING;
-        pthread_mutex_unlock(&images.lock);
+        mutex_unlock(&images.lock);
         scan(image);
-        pthread_mutex_lock(&images.lock);
+        mutex_lock(&images.lock);
         image->progress = READ;
         pthread_cond_broadcast(&images.has_read);
     }
     images.has_thread = false;
-    pthread_mutex_unlock(&images.lock);
+    mutex_unlock(&images.lock);
     return unused;
 }
 
@@ -148,7 +149,7 @@ static struct handle *find(const void *handle)
 static void free_image(struct image *image)
 {
     while (image->progress == READING)
-        pthread_cond_wait(&images.has_read, &images.lock);
+        mutex_wait(&images.lock, &images.has_read);
     if (image->progress == QUEUED)
         DL_DELETE(images.queue, image);
     traits_free(&image->traits);
@@ -201,10 +202,10 @@ void images_add(const void *owner, CUcontext context, const void *image, bool is
     *made = (struct image){.data = image, .progress = is_preserved ? UNREAD : READ};
     if (!is_preserved)
         scan(made);
-    pthread_mutex_lock(&images.lock);
+    mutex_lock(&images.lock);
     if (!insert((struct handle){.handle = owner, .context = context, .image = made}))
         free_image(made);
-    pthread_mutex_unlock(&images.lock);
+    mutex_unlock(&images.lock);
 }
 
 void images_add_file(const void *owner, CUcontext context, const char *path)
@@ -229,7 +230,7 @@ void images_add_file(const void *owner, CUcontext context, const char *path)
 
 void images_add_alias(const void *handle, CUcontext context, const void *known)
 {
-    pthread_mutex_lock(&images.lock);
+    mutex_lock(&images.lock);
 
     const struct handle *original = find(known);
     const struct handle *old = find(handle);
@@ -237,7 +238,7 @@ void images_add_alias(const void *handle, CUcontext context, const void *known)
     if (original && (!old || old->image != original->image))
         insert((struct handle){
             .handle = handle, .context = context, .image = original->image, .is_alias = true});
-    pthread_mutex_unlock(&images.lock);
+    mutex_unlock(&images.lock);
 }
 
 const void *images_owner_of_kernel(CUkernel kernel)
@@ -251,18 +252,18 @@ const void *images_owner_of_kernel(CUkernel kernel)
 
 void images_remove(const void *owner)
 {
-    pthread_mutex_lock(&images.lock);
+    mutex_lock(&images.lock);
 
     struct handle *handle = find(owner);
 
     if (handle)
         remove_handle(handle);
-    pthread_mutex_unlock(&images.lock);
+    mutex_unlock(&images.lock);
 }
 
 void images_remove_context(CUcontext context)
 {
-    pthread_mutex_lock(&images.lock);
+    mutex_lock(&images.lock);
     for (struct handle *handle = images.handles; handle;) {
         if (handle->context == context) {
             remove_handle(handle);
@@ -271,12 +272,12 @@ void images_remove_context(CUcontext context)
             handle = handle->hh.next;
         }
     }
-    pthread_mutex_unlock(&images.lock);
+    mutex_unlock(&images.lock);
 }
 
 bool images_find(const void *handle, const char *kernel_name, struct code_facts *facts)
 {
-    pthread_mutex_lock(&images.lock);
+    mutex_lock(&images.lock);
 
     const struct handle *found = find(handle);
     struct image *image = found ? found->image : NULL;
@@ -290,6 +291,6 @@ bool images_find(const void *handle, const char *kernel_name, struct code_facts 
     if (image && is_known)
         *facts = (struct code_facts){traits_find(&image->traits, kernel_name),
                                      image_error_text(image->error)};
-    pthread_mutex_unlock(&images.lock);
+    mutex_unlock(&images.lock);
     return is_known;
 }

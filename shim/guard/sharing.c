@@ -1,10 +1,10 @@
 #include "shim/guard/sharing.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "shim/locks.h"
 #include "shim/report/log.h"
 #include "shim/state/registry.h"
 #include "util/ranges.h"
@@ -21,7 +21,7 @@ struct shared_range {
 };
 
 static struct {
-    pthread_mutex_t lock;
+    struct mutex lock;
     struct range *ranges;
     atomic_bool extends_to_all;
     /* A filter that nearly every word of a launch fails, with no lock. It may be too wide. The
@@ -29,7 +29,7 @@ static struct {
     _Atomic uint64_t lowest;
     _Atomic uint64_t highest;
     _Atomic uint8_t pages[FILTER_BITS / 8];
-} sharing = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} sharing = {.lock = MUTEX(LOCK_SHARING)};
 
 static void drop(struct range *range)
 {
@@ -60,7 +60,7 @@ void sharing_add(uint64_t base, uint64_t size, const void *context)
         return;
     }
     *made = (struct shared_range){{.start = base, .end = base + MAX(size, 1)}, context};
-    pthread_mutex_lock(&sharing.lock);
+    mutex_lock(&sharing.lock);
     while ((overlap = ranges_first_overlap(sharing.ranges, made->range.start, made->range.end))) {
         made->range.start = MIN(made->range.start, overlap->start);
         made->range.end = MAX(made->range.end, overlap->end);
@@ -68,7 +68,7 @@ void sharing_add(uint64_t base, uint64_t size, const void *context)
     }
     ranges_insert(&sharing.ranges, &made->range);
     widen_filter(&made->range);
-    pthread_mutex_unlock(&sharing.lock);
+    mutex_unlock(&sharing.lock);
 }
 
 void sharing_add_allocation(uint64_t address)
@@ -105,24 +105,24 @@ void sharing_remove(uint64_t base, uint64_t size)
 
     if (size == 1 && !passes_filter(base))
         return;
-    pthread_mutex_lock(&sharing.lock);
+    mutex_lock(&sharing.lock);
     while ((range = ranges_first_overlap(sharing.ranges, base, base + size)) &&
            range->start >= base)
         drop(range);
-    pthread_mutex_unlock(&sharing.lock);
+    mutex_unlock(&sharing.lock);
 }
 
 void sharing_remove_context(const void *context)
 {
     struct range *range;
 
-    pthread_mutex_lock(&sharing.lock);
+    mutex_lock(&sharing.lock);
     for (uint64_t at = 0; (range = ranges_first_overlap(sharing.ranges, at, UINT64_MAX));) {
         at = range->end;
         if (((struct shared_range *)range)->context == context)
             drop(range);
     }
-    pthread_mutex_unlock(&sharing.lock);
+    mutex_unlock(&sharing.lock);
 }
 
 void sharing_extend_to_all(const char *cause)
@@ -140,11 +140,11 @@ bool sharing_extends_to_all(void)
 
 static bool is_shared(uint64_t address)
 {
-    pthread_mutex_lock(&sharing.lock);
+    mutex_lock(&sharing.lock);
 
     bool is_found = ranges_first_overlap(sharing.ranges, address, address + 1) != NULL;
 
-    pthread_mutex_unlock(&sharing.lock);
+    mutex_unlock(&sharing.lock);
     return is_found;
 }
 

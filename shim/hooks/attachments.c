@@ -1,8 +1,8 @@
 #include "shim/hooks/attachments.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
+#include "shim/locks.h"
 #include "shim/state/bypass.h"
 #include "util/table.h"
 
@@ -11,7 +11,7 @@ struct attachment {
     struct attachment *next;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_ATTACHMENTS);
 static struct attachment *attachments;
 
 void attachments_add(CUcontext context)
@@ -23,20 +23,20 @@ void attachments_add(CUcontext context)
         return;
     }
     attachment->context = context;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     LL_PREPEND(attachments, attachment);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 bool attachments_remove(CUcontext context)
 {
     struct attachment *attachment;
 
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     LL_SEARCH_SCALAR(attachments, attachment, context, context);
     if (attachment)
         LL_DELETE(attachments, attachment);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     if (!attachment)
         return false;
     free(attachment);

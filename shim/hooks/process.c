@@ -18,6 +18,7 @@
 #include "shim/hooks/api_rows.h"
 #include "shim/interpose/loader.h"
 #include "shim/interpose/unhooked.h"
+#include "shim/locks.h"
 #include "shim/queue/queue.h"
 #include "shim/report/dump.h"
 #include "shim/report/knob_loader.h"
@@ -35,7 +36,7 @@ enum {
 /* glibc's, for C++'s thread_local. No C header declares it. */
 int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *in_library);
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_PROCESS);
 static atomic_bool has_decided;
 static bool has_files;
 static bool is_watching;
@@ -53,10 +54,8 @@ static void open_files(void)
  * our start-up. In any other child CUDA is unusable, and held work is the parent's to send. */
 static void settle_child(void)
 {
-    if (process_current_role == ROLE_WAITING && pthread_mutex_trylock(&lock) == 0) {
-        pthread_mutex_unlock(&lock);
+    if (process_current_role == ROLE_WAITING && mutex_is_free(&lock))
         return;
-    }
     process_current_role = ROLE_ASIDE;
     has_decided = true;
     has_files = false;
@@ -100,11 +99,11 @@ bool process_takes_calls(void)
         const char *other_hook = find_other_hook();
 
         pthread_once(&once, add_fork_handler);
-        pthread_mutex_lock(&lock);
+        mutex_lock(&lock);
         if (!has_decided)
             decide(other_hook);
         has_decided = true;
-        pthread_mutex_unlock(&lock);
+        mutex_unlock(&lock);
     }
     return process_current_role != ROLE_ASIDE;
 }
@@ -189,13 +188,13 @@ static void start_once(void)
     struct driver found;
     bool has_all_functions = driver_resolve(&found, loader_driver_symbol);
 
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     if (process_current_role == ROLE_WAITING) {
         driver = found;
         process_needs_rescan = true;
         process_current_role = start(has_all_functions);
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 static bool is_known_symbol(const char *symbol)

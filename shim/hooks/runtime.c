@@ -9,10 +9,10 @@
 #include "shim/hooks/launch_path.h"
 #include "shim/interpose/loader.h"
 #include "shim/interpose/objects.h"
+#include "shim/locks.h"
 #include "shim/report/log.h"
 #include "shim/state/driver.h"
 #include "shim/state/query_cache.h"
-#include "util/spin.h"
 
 /* Slots are bound lazily, and libraries come late, so we look again at each doubling. */
 enum {
@@ -177,18 +177,18 @@ static int redirect_object(struct dl_phdr_info *object, size_t size, void *unuse
 
 SLOW_PATH static void redirect_all(void)
 {
-    static atomic_bool is_busy;
+    static struct spinlock lock = SPINLOCK(LOCK_REDIRECT);
     static void *runtime; /* never closed, since we keep pointers into it */
     static char path[PATH_MAX];
 
-    if (!spin_try_lock(&is_busy))
+    if (!spinlock_try(&lock))
         return;
     if (!runtime && objects_iterate(find_runtime, path) && (runtime = loader_open_loaded(path)))
         for (int i = 0; i < REDIRECT_COUNT; i++)
             originals[i] = loader_find(runtime, redirects[i].name);
     if (runtime)
         objects_iterate(redirect_object, NULL);
-    spin_unlock(&is_busy);
+    spinlock_unlock(&lock);
 }
 
 static bool is_as_expected(const struct launch *launch, const struct launch *expected)

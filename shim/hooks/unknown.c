@@ -1,19 +1,19 @@
 #include "shim/hooks/unknown.h"
 
 #include <limits.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "shim/hooks/api_rows.h"
 #include "shim/interpose/unhooked.h"
+#include "shim/locks.h"
 #include "util/forks.h"
 
 enum {
     NAME_SIZE = 128
 };
 
-static pthread_mutex_t spare_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_UNKNOWN);
 
 /* The latest known ABI of the same function, or NULL. Suffixes such as _v3 and _ptsz go. */
 static const struct api *find_predecessor(const char *name)
@@ -58,7 +58,7 @@ void *unknown_wrap(const char *name, void *real)
     size_t index = 0;
 
     forks_block();
-    pthread_mutex_lock(&spare_lock);
+    mutex_lock(&lock);
     while (index < API_SPARE && spares[index].real && spares[index].real != (api_function)real)
         index++;
     if (index < API_SPARE && !spares[index].real) {
@@ -68,7 +68,7 @@ void *unknown_wrap(const char *name, void *real)
         spares[index].class = class_of(name);
         spares[index].real = (api_function)real;
     }
-    pthread_mutex_unlock(&spare_lock);
+    mutex_unlock(&lock);
     forks_allow();
     if (index < API_SPARE)
         return (void *)spare_stubs[index];

@@ -2,12 +2,12 @@
 #include "shim/report/dump.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "shim/locks.h"
 #include "shim/report/log.h"
 #include "shim/report/output.h"
 #include "shim/report/process.h"
@@ -25,7 +25,7 @@ enum {
  * could wait for that for ever. */
 static _Atomic pid_t writer;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_DUMP);
 
 static struct {
     struct output output;
@@ -49,7 +49,7 @@ static bool enter(void)
 
     if (pid == 0 || pid != getpid())
         return false;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     dump.saved_errno = errno;
     return true;
 }
@@ -59,7 +59,7 @@ static void leave(void)
     if (!dump.output.is_open)
         atomic_store(&writer, 0);
     errno = dump.saved_errno;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 static struct json *open_event(const char *event)

@@ -4,10 +4,10 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "shim/locks.h"
 #include "util/forks.h"
 #include "util/names.h"
 #include "util/table.h"
@@ -25,7 +25,7 @@ struct backtrace {
     UT_hash_handle hh;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_BACKTRACES);
 static struct backtrace *stacks;
 
 /* The offset is from the start of the file's image, which is what addr2line takes. */
@@ -66,10 +66,10 @@ static struct backtrace *keep(struct backtrace *stack)
 {
     if (!stack)
         return NULL;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     HASH_ADD(hh, stacks, addresses, sizeof stack->addresses, stack);
     bool added = TABLE_ADDED(stack);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 
     if (added)
         return stack;
@@ -86,10 +86,10 @@ const struct backtrace *backtrace_here(void)
     forks_block();
     backtrace(addresses, MAX_FRAMES);
     forks_allow();
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     HASH_FIND(hh, stacks, addresses, sizeof addresses, stack);
     bool full = HASH_COUNT(stacks) >= MAX_STACKS;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 
     return stack || full ? stack : keep(name_stack(addresses));
 }

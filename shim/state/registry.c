@@ -2,10 +2,10 @@
 #include "shim/state/registry.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "shim/locks.h"
 #include "shim/report/knobs.h"
 #include "shim/state/backtrace.h"
 #include "shim/state/bypass.h"
@@ -16,7 +16,7 @@
 /* Without a dump, these are all the tracking. They stay out of line so that profiles show them. */
 #define TRACKING __attribute__((noinline))
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_REGISTRY);
 static struct allocations table;
 static struct pool_cache pool_cache; /* pool memory that the table has not been told of */
 static uint32_t capture = 1;
@@ -42,7 +42,7 @@ static struct change begin_change(void)
         .backtrace = knobs.backtrace ? backtrace_here() : NULL,
         .thread = thread,
     };
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     if (bypass_is_capturing())
         change.when.capture = capture;
     else
@@ -54,7 +54,7 @@ static void end_change(const struct change *change)
 {
     atomic_store_explicit(&published_generation, table.generation, memory_order_release);
     atomic_store_explicit(&published_frees, table.frees + pool_cache.frees, memory_order_release);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     errno = change->saved_errno;
 }
 
@@ -115,14 +115,15 @@ void registry_note_close(uint64_t address, uint64_t generation)
 
 bool registry_is_in_this_capture(const struct moment *when)
 {
+    locks_assert_held(LOCK_REGISTRY);
     return when->capture != 0 && when->capture == capture;
 }
 
 void registry_note_capture_end(void)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     capture++;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 void registry_note_graph_memory(uint64_t base, uint64_t size)
@@ -162,7 +163,7 @@ TRACKING bool registry_find_live(uint64_t address, struct allocation *found)
 
 TRACKING bool registry_find_plain(uint64_t address, struct allocation *found)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
 
     const struct allocation *live = allocations_find_live(&table, address);
     bool is_plain = live && (live->kind == ALLOCATION_DEVICE || live->kind == ALLOCATION_PITCHED);
@@ -174,7 +175,7 @@ TRACKING bool registry_is_device_memory(uint64_t address, const void *context)
 {
     static struct pages pages;
 
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
 
     bool answer = pages_is_device_memory(&pages, &table, address, context);
 
@@ -186,7 +187,7 @@ const struct allocations *registry_lock(void)
 {
     int saved_errno = errno;
 
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     pool_cache_empty(&pool_cache, &table);
     errno = saved_errno;
     return &table;
@@ -194,5 +195,5 @@ const struct allocations *registry_lock(void)
 
 void registry_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }

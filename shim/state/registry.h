@@ -43,6 +43,6 @@ uint64_t registry_frees(void);
 /* Dates later allocations and frees: this many launches have been made. */
 void registry_note_launches(uint64_t launches);
 
-/* The table itself, for many look-ups at once. Take this lock after watch's and the audit's. */
+/* The table itself, for many look-ups at once. */
 const struct allocations *registry_lock(void);
 void registry_unlock(void);

@@ -8,6 +8,7 @@ endif
 report_tests = executable(
   'test_report',
   report_sources,
+  locks_source,
   '../../../util/names.c',
   'scratch.c',
   'test_dump.c',
