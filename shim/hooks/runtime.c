@@ -13,6 +13,7 @@
 #include "shim/report/log.h"
 #include "shim/state/driver.h"
 #include "shim/state/query_cache.h"
+#include "util/spin.h"
 
 /* Slots are bound lazily, and libraries come late, so we look again at each doubling. */
 enum {
@@ -47,6 +48,17 @@ struct passed_on {
 
 static _Thread_local struct passed_on *passed_on;
 
+/* This is set before any slot leads to us. But the program loads its slot with no barrier, so on a
+ * weakly ordered processor it can arrive here before the store is visible. */
+static void *original_of(int redirect)
+{
+    void *original;
+
+    while (!(original = originals[redirect]))
+        spin_relax();
+    return original;
+}
+
 /* As the program's own call to cuLaunchKernel would. */
 static CUresult submit_plain(struct launch *launch)
 {
@@ -59,7 +71,7 @@ static CUresult submit_plain(struct launch *launch)
 static int launch_through(int redirect, const void *kernel, struct dim3 grid, struct dim3 block,
                           void **args, size_t shared_bytes, CUstream stream)
 {
-    launch_function *original = (launch_function *)originals[redirect];
+    launch_function *original = (launch_function *)original_of(redirect);
 
     if (process_role() != ROLE_ACTIVE || shared_bytes > UINT32_MAX)
         return original(kernel, grid, block, args, shared_bytes, stream);
@@ -110,7 +122,7 @@ static int launch_by_handle(const void *kernel, struct dim3 grid, struct dim3 bl
 static int get_device(int *device)
 {
     static atomic_bool is_only_device;
-    get_device_function *original = (get_device_function *)originals[GET_DEVICE];
+    get_device_function *original = (get_device_function *)original_of(GET_DEVICE);
 
     if (process_current_role != ROLE_ACTIVE || !device)
         return original(device);
@@ -154,6 +166,7 @@ static int find_runtime(struct dl_phdr_info *object, size_t size, void *path)
            snprintf(path, PATH_MAX, "%s", object->dlpi_name) > 0;
 }
 
+/* The slot is only compared, so its load is relaxed. The store releases `originals`. */
 static bool redirect_slot(const struct import *import, void *object)
 {
     for (int i = 0; i < REDIRECT_COUNT; i++) {

@@ -31,8 +31,11 @@ void kept_out_count(const char *name, enum reason reason)
         size_t index = (hash_mix(0, key) + i) % SLOTS;
         uint64_t found = slots[index].key;
 
-        if (found == key ||
-            (found == 0 && atomic_compare_exchange_strong(&slots[index].key, &found, key))) {
+        /* A failed exchange gives the winner's key, which may be this same one. */
+        if (found == 0 && atomic_compare_exchange_strong(&slots[index].key, &found, key))
+            found = key;
+        if (found == key) {
+            /* Relaxed, so a reader may see the count before the key. */
             atomic_fetch_add_explicit(&slots[index].launches, 1, memory_order_relaxed);
             return;
         }
@@ -54,7 +57,7 @@ void kept_out_write_json(struct json *json, const char *key)
     size_t count = 0;
 
     for (size_t i = 0; i < SLOTS; i++)
-        if (slots[i].launches > 0)
+        if (slots[i].key != 0 && slots[i].launches > 0)
             rows[count++] = (struct row){slots[i].key, slots[i].launches};
     qsort(rows, count, sizeof *rows, by_most_launches);
     json_open_array(json, key);
