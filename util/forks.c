@@ -7,7 +7,8 @@
 /* Either side may hold a lock of the program's that the other needs, so neither waits for ever. */
 #define PATIENCE_NS (UINT64_C(2) * NS_PER_S)
 
-/* Each side announces itself and then looks for the other, so at least one of them waits. */
+/* Each side announces itself and then looks for the other, so at least one of them waits. That
+ * orders a store before a load, which needs sequential consistency. */
 static atomic_uint blockers;
 static atomic_uint forkers;
 

@@ -47,6 +47,8 @@ static inline bool spin_is_sleeping(unsigned attempts)
     return attempts > YIELDS;
 }
 
+/* The relaxed load only spares the cache line while the lock is taken. The exchange acquires what
+ * spin_unlock() released. */
 static inline bool spin_try_lock(atomic_bool *lock)
 {
     return !atomic_load_explicit(lock, memory_order_relaxed) &&

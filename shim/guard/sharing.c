@@ -24,8 +24,9 @@ static struct {
     struct mutex lock;
     struct range *ranges;
     atomic_bool extends_to_all;
-    /* A filter that nearly every word of a launch fails, with no lock. It may be too wide. The
-     * order of the program's own calls makes an addition visible to the launches that need it. */
+    /* A filter that nearly every word of a launch fails, with no lock. Relaxed loads suffice: it
+     * only ever widens, so any mix of old and new values covers the earlier ranges, and the order
+     * of the program's own calls makes an addition visible to the launches that need it. */
     _Atomic uint64_t lowest;
     _Atomic uint64_t highest;
     _Atomic uint8_t pages[FILTER_BITS / 8];
@@ -133,6 +134,7 @@ void sharing_extend_to_all(const char *cause)
                  cause);
 }
 
+/* Relaxed: the flag publishes no other data. */
 bool sharing_extends_to_all(void)
 {
     return atomic_load_explicit(&sharing.extends_to_all, memory_order_relaxed);

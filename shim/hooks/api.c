@@ -17,6 +17,7 @@ api_function api_resolve(struct api *api)
         loader_load_driver();
         real = loader_driver_symbol(api->symbol);
     }
+    /* Release: whoever calls it must see the driver as the loader has left it. */
     atomic_store_explicit(&api->real, (api_function)real, memory_order_release);
     return (api_function)real;
 }

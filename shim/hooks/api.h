@@ -17,6 +17,7 @@ api_function api_resolve(struct api *api);
 
 static inline api_function api_real(struct api *api)
 {
+    /* Acquire: pairs with api_resolve(), and with unknown_wrap(), which fills the row first. */
     api_function real = atomic_load_explicit(&api->real, memory_order_acquire);
 
     return real ? real : api_resolve(api);

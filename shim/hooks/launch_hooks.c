@@ -7,6 +7,7 @@
 
 static CUresult submit(struct api *api, struct launch *launch)
 {
+    /* Relaxed: the wrapper has just acquired it on this thread. */
     launch->real = atomic_load_explicit(&api->real, memory_order_relaxed);
     launch->cause = &api->cause;
     launch->stream = api_stream(api, launch->stream);

@@ -16,6 +16,9 @@ bool process_allows_teardown_hook(void);
 
 enum role process_settle_role(void);
 
+/* The role is stored last at start-up, so acquiring it makes the knobs, the driver's functions and
+ * the engine visible. The flag can be relaxed: a call that the program orders after a dlopen sees
+ * it through that same ordering. */
 static inline enum role process_role(void)
 {
     enum role role = atomic_load_explicit(&process_current_role, memory_order_acquire);

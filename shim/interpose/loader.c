@@ -11,7 +11,9 @@
 typedef void *dlsym_function(void *handle, const char *name);
 typedef void *dlopen_function(const char *path, int flags);
 
-/* Not atomic, because a sanitizer cannot take that this early. Racing threads store one value. */
+/* Not atomic, because a sanitizer turns atomics into calls to its runtime, which has not started.
+ * No ordering is needed: racing threads store the same aligned word, and it points at code that was
+ * mapped before any of them ran. */
 static dlsym_function *volatile libc_dlsym;
 static void *volatile next_dlsym;
 static void *volatile next_dlopen;

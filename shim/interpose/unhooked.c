@@ -168,7 +168,8 @@ void unhooked_check(symbol_test *is_known)
 
     if (load_ns == own_load_ns || clock_ns() - load_ns > LOAD_TIMEOUT_NS) {
         process_needs_rescan = false;
-        /* A load that came just now must not be lost. */
+        /* note_load() stores the time and then the flag. All four accesses are sequentially
+         * consistent, so either this sees its time or its flag is stored after ours. */
         if (last_load_ns != load_ns)
             process_needs_rescan = true;
     }

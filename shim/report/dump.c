@@ -22,7 +22,8 @@ enum {
 };
 
 /* The process whose dump takes events, or 0. It spares the others the lock, and a forked child
- * could wait for that for ever. */
+ * could wait for that for ever. Its release publishes what dump_start() sets up without the lock.
+ */
 static _Atomic pid_t writer;
 
 static struct mutex lock = MUTEX(LOCK_DUMP);

@@ -20,8 +20,13 @@ static struct mutex lock = MUTEX(LOCK_REGISTRY);
 static struct allocations table;
 static struct pool_cache pool_cache; /* pool memory that the table has not been told of */
 static uint32_t capture = 1;
+
+/* Copies for readers that take no lock. Each is released after the change that it counts, so a
+ * reader that acquires a value and then looks at the table finds at least that change. */
 static _Atomic uint64_t published_generation;
 static _Atomic uint64_t published_frees;
+
+/* Relaxed: it only dates events for the reports. */
 static _Atomic uint64_t launch_count;
 
 struct change {
