@@ -301,7 +301,7 @@ void watch_start(void)
     struct tracker_listener listener = {report_step, report_mismatch};
 
     events_start();
-    if (!knobs.dump && knobs.log < LEVEL_INFO && knobs.mode != MODE_OBSERVE)
+    if (!knobs.dump && knobs.mode != MODE_OBSERVE)
         return;
     watch.timeline = calloc(1, sizeof *watch.timeline);
     watch.tracker = watch.timeline ? tracker_create(rules, listener) : NULL;

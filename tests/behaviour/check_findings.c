@@ -41,6 +41,7 @@ struct check {
     long other_findings;
     const char *events[2];
     const char *logs;
+    const char *never_logs;
     bool has_no_dump;
 
     int status;
@@ -57,6 +58,10 @@ static const struct check checks[] = {
      .count = 1,
      .events = {"event=graph_built", "event=step_pieces kind=graph kind=cut waits=true"},
      .logs = "at site 8 of step 30, argument 1 of absorb moved from 0x", .replayed = 50},
+    {"mismatch/moved", GRAPHS "CGSHIM_LOG=info", .has_no_dump = true, .logs = "info: replayed",
+     .never_logs = "step", .replayed = 50},
+    {"mismatch/moved", "CGSHIM_MODE=observe CGSHIM_LOG=info", .has_no_dump = true,
+     .logs = "at site 8 of step 30, argument 1 of absorb moved from 0x"},
     {"mismatch/moved", "", .findings = {LAYER_7 "cause=moved"}, .count = 1,
      .events = {"event=paths static_pointers=26 dynamic_pointers=0 launches=14 visits=60"}},
     {"mismatch/moved", "CGSHIM_MODE=observe", .findings = {LAYER_7 "cause=moved"}, .count = 1,
@@ -254,6 +259,8 @@ static const char *check_run(const struct check *check, const struct run *run)
         return "its exit status is wrong";
     if (check->logs ? !strstr(run->err, check->logs) : *run->err != '\0')
         return "its log is not as expected";
+    if (check->never_logs && strstr(run->err, check->never_logs))
+        return "it logs something that it should not";
     if (100 * run_stat(run, "steady.replayed") < check->replayed * run_stat(run, "steady.launches"))
         return "too little was replayed";
     if (run_stat(run, "realigned") != check->realigned)
