@@ -265,6 +265,7 @@ void images_remove_context(CUcontext context)
 {
     mutex_lock(&images.lock);
     for (struct handle *handle = images.handles; handle;) {
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that uthash moves the head
         if (handle->context == context) {
             remove_handle(handle);
             handle = images.handles;

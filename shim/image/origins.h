@@ -31,7 +31,7 @@ static inline origin origin_merge(origin a, origin b)
     origin higher = a > b ? a : b;
 
     /* With no branch, the compiler merges several registers at once. */
-    return (a <= ORIGIN_NULL) | (b <= ORIGIN_NULL) | (a == b) ? higher : ORIGIN_MIXED;
+    return ((a <= ORIGIN_NULL) | (b <= ORIGIN_NULL) | (a == b)) ? higher : ORIGIN_MIXED;
 }
 
 enum {

@@ -44,6 +44,17 @@ static origin *find_register(struct ptx_flow *flow, struct bytes name)
     return &slot->value;
 }
 
+static void add_word(struct statement *statement, struct bytes word, unsigned operand,
+                     bool is_in_brackets)
+{
+    if (is_in_brackets && !statement->address.size)
+        statement->address = word;
+    else if (operand < MAX_OPERANDS && !statement->operands[operand].size)
+        statement->operands[operand] = word;
+    else if (operand == 0)
+        statement->second_result = word;
+}
+
 /* Reads up to the next semicolon. Labels and predicates come before the opcode, and have no dot. */
 static bool take_statement(struct bytes *text, struct statement *statement)
 {
@@ -68,12 +79,7 @@ static bool take_statement(struct bytes *text, struct statement *statement)
             operand += mark == ',' && brackets == 0 && braces == 0;
         } else {
             word = token;
-            if (brackets > 0 && !statement->address.size)
-                statement->address = word;
-            else if (operand < MAX_OPERANDS && !statement->operands[operand].size)
-                statement->operands[operand] = word;
-            else if (operand == 0)
-                statement->second_result = word;
+            add_word(statement, word, operand, brackets > 0);
         }
     }
     return text->size > 0;
