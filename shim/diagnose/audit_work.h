@@ -4,8 +4,7 @@
 #include "tracker/memory/allocation.h"
 #include "tracker/words.h"
 
-/* Enough of an allocation to know it again, and to report it after the registry has forgotten it.
- */
+/* Enough to recognise an allocation, and to report it after the registry has dropped it. */
 struct audit_target {
     uint64_t generation;
     uint64_t base;

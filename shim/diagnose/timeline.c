@@ -1,4 +1,3 @@
-/* How the latest launches were sent and what cut them, kept until their step is known. */
 #include "shim/diagnose/timeline.h"
 
 #include <sys/param.h>

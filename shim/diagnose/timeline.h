@@ -1,5 +1,5 @@
-/* How the latest launches were sent and what cut them, kept until their step is known.
- * The caller keeps threads apart. A zeroed timeline is empty. */
+/* How the latest launches were sent and which calls flushed between them (cuts), kept until their
+ * step is known. The caller keeps threads apart. A zeroed timeline is empty. */
 #pragma once
 
 #include "shim/report/stats.h"

@@ -75,7 +75,7 @@ static bool renews_pointers(const struct launch_history *history, uint64_t end, 
     return false;
 }
 
-/* In any loop inside such a one, those pointers would look static and then move. */
+/* Such a loop is not split: in a loop inside it, those pointers would look static and then move. */
 static bool always_renews_pointers(const struct loop *loop, const struct launch_history *history)
 {
     uint64_t period = loop->period;
@@ -141,7 +141,7 @@ static bool has_run_for_long(const struct loop *loop, const struct launch_histor
            (has_repeated(loop, SOME_REPEATS) || !repeats_within(loop, history));
 }
 
-/* Judging these early gets their findings out before a fault or a kill. */
+/* Choosing such a loop early gets its findings out before a fault or a kill. */
 static bool is_clearly_a_step(const struct loop *loop, const struct launch_history *history)
 {
     return loop->run.end == history->count && has_repeated(loop, SOME_REPEATS) &&

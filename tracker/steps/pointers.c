@@ -51,8 +51,8 @@ static struct siblings siblings_of(const struct site_visit *at)
     return (struct siblings){at->visit->paths, at->visit->path, at->index};
 }
 
-static struct site_pointer first_impression(const struct site_visit *at,
-                                            const struct past_pointer *now)
+static struct site_pointer initial_state(const struct site_visit *at,
+                                         const struct past_pointer *now)
 {
     bool aligned = is_aligned(at, now->address);
     const struct site_pointer *sibling = aligned ? NULL : siblings_aligned(siblings_of(at), now);
@@ -83,7 +83,7 @@ static void record(const struct site_visit *at, struct site *site)
         const struct past_pointer *now = pointer_at(at, i);
 
         if (now->live)
-            site->pointers[site->pointer_count++] = first_impression(at, now);
+            site->pointers[site->pointer_count++] = initial_state(at, now);
     }
 }
 

@@ -43,7 +43,7 @@ static void repin(struct steps *steps, struct loop **role, struct loop *loop)
         loop->pinned = true;
 }
 
-/* What ran inside a step is explained, and must not add up to a candidate for the step. */
+/* A loop's launches inside a step belong to that step, and must not count towards replacing it. */
 static void discount_inner_loops(struct steps *steps)
 {
     for (uint32_t i = 0; i < steps->loops.count; i++) {
@@ -94,17 +94,17 @@ static bool is_body_at(const struct loop *loop, const struct launch_history *his
 }
 
 /* How many launches show that the program has come back to a loop from other work. */
-static uint32_t lookahead_length(const struct loop *loop)
+static uint32_t launches_to_resume(const struct loop *loop)
 {
     return loop->period >= TELLING_BODY || loop->opening.had_waits ? loop->period
                                                                    : TELLING_REPEATS * loop->period;
 }
 
-/* A tiny body turns up anywhere by chance, so it must wait as it used to, or else repeat. */
+/* A short body can match by chance, so it must also wait for the GPU as before, or else repeat. */
 static bool resumes_at(const struct loop *loop, const struct launch_history *history,
                        uint64_t launch)
 {
-    for (uint32_t done = 0; done < lookahead_length(loop); done += loop->period)
+    for (uint32_t done = 0; done < launches_to_resume(loop); done += loop->period)
         if (!is_body_at(loop, history, launch + done))
             return false;
     return loop->period >= TELLING_BODY || !loop->opening.had_waits ||
@@ -219,8 +219,8 @@ static void admit(struct steps *steps, const struct launch_history *history, str
 {
     if (loop->opening.length == 0)
         loop_find_opening(loop, &steps->loops, history);
-    if (lookahead_length(loop) > steps->longest)
-        steps->longest = lookahead_length(loop);
+    if (launches_to_resume(loop) > steps->longest)
+        steps->longest = launches_to_resume(loop);
 }
 
 /* Lets the program's other phases be followed too, and returns the loop that comes first. */
