@@ -22,8 +22,7 @@ enum {
 };
 
 /* The process whose dump takes events, or 0. It spares the others the lock, and a forked child
- * could wait for that for ever. Its release publishes what dump_start() sets up without the lock.
- */
+ * could wait for that for ever. Its release publishes dump_start()'s set-up. */
 static _Atomic pid_t writer;
 
 static struct mutex lock = MUTEX(LOCK_DUMP);

@@ -8,8 +8,7 @@
 #define EXPORT_LIMITER PROGRAMS "libexport_limiter.so"
 #define DLSYM_LIMITER PROGRAMS "libdlsym_limiter.so"
 
-/* These scenarios replay a loop and one more step, open an unhooked path, and launch as much again.
- */
+/* Each replays a loop and one more step, opens an unhooked path, and launches as much again. */
 static void expect_replay_to_end(const char *scenario, const char *warning)
 {
     const struct run *run = compare((struct comparison){"unhooked", scenario, .warning = warning});
