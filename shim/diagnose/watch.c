@@ -1,16 +1,13 @@
-/* Shows the program's launches to the tracker, and reports what it finds.
- *
- * Locks are taken in the order audit, watch, heap, findings, dump, and none across a driver call.
- */
+/* Shows the program's launches to the tracker, and reports what it finds. */
 #include "shim/diagnose/watch.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "shim/diagnose/findings.h"
 #include "shim/diagnose/timeline.h"
+#include "shim/locks.h"
 #include "shim/report/dump.h"
 #include "shim/report/log.h"
 #include "shim/state/observer.h"
@@ -32,11 +29,11 @@ struct listed_kernel {
     UT_hash_handle hh;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_WATCH);
 
 static struct {
     struct tracker *tracker; /* NULL before the start and after the finish */
-    struct timeline *pieces;
+    struct timeline *timeline;
     struct step snapshot;   /* a step to describe once it has all been sent, if it has a loop */
     uint64_t next_snapshot; /* the least number of the one after that */
     uint64_t described_end; /* of the last step to be described */
@@ -49,18 +46,18 @@ static struct {
 
 static bool enter(void)
 {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     watch.saved_errno = errno;
     if (watch.tracker)
         return true;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return false;
 }
 
 static void leave(void)
 {
     errno = watch.saved_errno;
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 static uint64_t step_at(uint64_t launch)
@@ -136,7 +133,7 @@ static void write_paths(void)
 
 static void describe_step(const struct step *step)
 {
-    if (step->launches.end != watch.described_end && timeline_write_step(watch.pieces, step))
+    if (step->launches.end != watch.described_end && timeline_write_step(watch.timeline, step))
         watch.described_end = step->launches.end;
     write_paths();
 }
@@ -150,7 +147,7 @@ static void take_snapshot_if_due(void)
         watch.snapshot = *latest;
         watch.next_snapshot = (latest->number + 1) * SNAPSHOT_SPACING;
     }
-    if (watch.snapshot.loop && watch.pieces->launches_sent >= watch.snapshot.launches.end) {
+    if (watch.snapshot.loop && watch.timeline->launches_sent >= watch.snapshot.launches.end) {
         describe_step(&watch.snapshot);
         watch.snapshot.loop = NULL;
     }
@@ -204,7 +201,7 @@ void watch_finish(void)
 static void on_launched(const struct kernel *kernel, const void *args, uint32_t args_size,
                         const uint64_t *copied_bases, uint32_t copied_count)
 {
-    struct launch launch = {kernel, args, args_size, copied_bases, copied_count};
+    struct tracked_launch launch = {kernel, args, args_size, copied_bases, copied_count};
 
     if (!enter())
         return;
@@ -221,7 +218,7 @@ static void on_replayed(uint32_t launches, uint64_t graph, uint32_t patched)
 {
     if (!enter())
         return;
-    timeline_add_graph(watch.pieces, launches, graph, patched);
+    timeline_add_graph(watch.timeline, launches, graph, patched);
     leave();
 }
 
@@ -229,7 +226,7 @@ static void on_sent_directly(uint32_t launches, enum reason reason)
 {
     if (!enter())
         return;
-    timeline_add_direct(watch.pieces, launches, reason);
+    timeline_add_direct(watch.timeline, launches, reason);
     leave();
 }
 
@@ -237,7 +234,7 @@ static void on_flushed(const char *call, bool waits_for_gpu)
 {
     if (!enter())
         return;
-    timeline_add_cut(watch.pieces, watch.tracker->history.count, call, waits_for_gpu);
+    timeline_add_cut(watch.timeline, watch.tracker->history.count, call, waits_for_gpu);
     if (waits_for_gpu) {
         tracker_wait(watch.tracker, registry_lock());
         registry_unlock();
@@ -304,10 +301,10 @@ void watch_start(void)
     struct tracker_listener listener = {report_step, report_mismatch};
 
     events_start();
-    if (!knobs.dump && knobs.log < LEVEL_INFO && knobs.mode != MODE_OBSERVE)
+    if (!knobs.dump && knobs.mode != MODE_OBSERVE)
         return;
-    watch.pieces = calloc(1, sizeof *watch.pieces);
-    watch.tracker = watch.pieces ? tracker_create(rules, listener) : NULL;
+    watch.timeline = calloc(1, sizeof *watch.timeline);
+    watch.tracker = watch.timeline ? tracker_create(rules, listener) : NULL;
     if (watch.tracker)
         observer = &callbacks;
     else

@@ -1,3 +1,9 @@
+/* Each loaded image has one owner handle, a module or a library, and any number of aliases.
+ *
+ * An image that the program may free after the load is read at once. One that it has promised to
+ * keep is read when a kernel of it is first asked about: by the caller if it is small, or else by a
+ * thread that lives until the queue is empty. That thread reads with the lock released, so an
+ * unload waits for it before the program may free the bytes. */
 #include "shim/guard/images.h"
 
 #include <errno.h>
@@ -7,6 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "shim/locks.h"
 #include "shim/state/driver.h"
 #include "util/table.h"
 #include "util/thread.h"
@@ -41,16 +48,17 @@ struct handle {
 };
 
 static struct {
-    pthread_mutex_t lock;
+    struct mutex lock;
     pthread_cond_t has_read;
     struct handle *handles;
     struct image *queue;
     bool has_thread;
     struct image_reader reader;
-} images = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, NULL, false, {{0}, NULL}};
+} images = {MUTEX(LOCK_IMAGES), PTHREAD_COND_INITIALIZER, NULL, NULL, false, {{0}, NULL}};
 
 /* The driver reads only what it needs, so a size in a header may lead off the program's memory.
- * The kernel copies this call's set in before it refuses the operation, so the error tells. */
+ * Linux reads this call's signal set before it rejects the invalid operation, so EFAULT means that
+ * the page cannot be read. */
 static bool is_readable(const void *start, size_t size)
 {
     uintptr_t first = (uintptr_t)start;
@@ -98,20 +106,20 @@ static void scan(struct image *image)
 
 static void *read_queue(void *unused)
 {
-    pthread_mutex_lock(&images.lock);
+    mutex_lock(&images.lock);
     while (images.queue) {
         struct image *image = images.queue;
 
         DL_DELETE(images.queue, image);
         image->progress = READING;
-        pthread_mutex_unlock(&images.lock);
+        mutex_unlock(&images.lock);
         scan(image);
-        pthread_mutex_lock(&images.lock);
+        mutex_lock(&images.lock);
         image->progress = READ;
         pthread_cond_broadcast(&images.has_read);
     }
     images.has_thread = false;
-    pthread_mutex_unlock(&images.lock);
+    mutex_unlock(&images.lock);
     return unused;
 }
 
@@ -120,7 +128,7 @@ static void begin_reading(struct image *image)
     bool is_small = image_scan_size(&images.reader, image->data) <= SMALL_IMAGE_BYTES;
 
     if (!is_small && !images.has_thread)
-        images.has_thread = thread_start(read_queue, NULL, "cgshim-read");
+        images.has_thread = thread_start(read_queue, NULL, NULL, "cgshim-read");
     if (!is_small && images.has_thread) {
         DL_APPEND(images.queue, image);
         image->progress = QUEUED;
@@ -141,14 +149,14 @@ static struct handle *find(const void *handle)
 static void free_image(struct image *image)
 {
     while (image->progress == READING)
-        pthread_cond_wait(&images.has_read, &images.lock);
+        mutex_wait(&images.lock, &images.has_read);
     if (image->progress == QUEUED)
         DL_DELETE(images.queue, image);
     traits_free(&image->traits);
     free(image);
 }
 
-/* An owner takes its aliases and its image with it. */
+/* Removing an owner also removes its aliases, and frees its image. */
 static void remove_handle(struct handle *removed)
 {
     struct image *image = removed->is_alias ? NULL : removed->image;
@@ -157,8 +165,8 @@ static void remove_handle(struct handle *removed)
 
     HASH_ITER (hh, images.handles, handle, next) {
         if (handle == removed || handle->image == image) {
-            HASH_DEL(images.handles,
-                     handle); // NOLINT(clang-analyzer-unix.Malloc): it misreads uthash
+            // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misreads uthash
+            HASH_DEL(images.handles, handle);
             free(handle);
         }
     }
@@ -194,10 +202,10 @@ void images_add(const void *owner, CUcontext context, const void *image, bool is
     *made = (struct image){.data = image, .progress = is_preserved ? UNREAD : READ};
     if (!is_preserved)
         scan(made);
-    pthread_mutex_lock(&images.lock);
+    mutex_lock(&images.lock);
     if (!insert((struct handle){.handle = owner, .context = context, .image = made}))
         free_image(made);
-    pthread_mutex_unlock(&images.lock);
+    mutex_unlock(&images.lock);
 }
 
 void images_add_file(const void *owner, CUcontext context, const char *path)
@@ -206,7 +214,7 @@ void images_add_file(const void *owner, CUcontext context, const char *path)
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
     size_t size = file >= 0 && fstat(file, &status) == 0 ? (size_t)status.st_size : 0;
-    /* One more byte ends a text. */
+    /* The extra byte is the zero that ends PTX text. */
     unsigned char *contents = scratch_map(size + 1);
 
     if (contents && read(file, contents, size) == (ssize_t)size)
@@ -222,7 +230,7 @@ void images_add_file(const void *owner, CUcontext context, const char *path)
 
 void images_add_alias(const void *handle, CUcontext context, const void *known)
 {
-    pthread_mutex_lock(&images.lock);
+    mutex_lock(&images.lock);
 
     const struct handle *original = find(known);
     const struct handle *old = find(handle);
@@ -230,24 +238,25 @@ void images_add_alias(const void *handle, CUcontext context, const void *known)
     if (original && (!old || old->image != original->image))
         insert((struct handle){
             .handle = handle, .context = context, .image = original->image, .is_alias = true});
-    pthread_mutex_unlock(&images.lock);
+    mutex_unlock(&images.lock);
 }
 
 void images_remove(const void *owner)
 {
-    pthread_mutex_lock(&images.lock);
+    mutex_lock(&images.lock);
 
     struct handle *handle = find(owner);
 
     if (handle)
         remove_handle(handle);
-    pthread_mutex_unlock(&images.lock);
+    mutex_unlock(&images.lock);
 }
 
 void images_remove_context(CUcontext context)
 {
-    pthread_mutex_lock(&images.lock);
+    mutex_lock(&images.lock);
     for (struct handle *handle = images.handles; handle;) {
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that uthash moves the head
         if (handle->context == context) {
             remove_handle(handle);
             handle = images.handles;
@@ -255,12 +264,12 @@ void images_remove_context(CUcontext context)
             handle = handle->hh.next;
         }
     }
-    pthread_mutex_unlock(&images.lock);
+    mutex_unlock(&images.lock);
 }
 
 bool images_find(const void *handle, const char *kernel_name, struct code_facts *facts)
 {
-    pthread_mutex_lock(&images.lock);
+    mutex_lock(&images.lock);
 
     const struct handle *found = find(handle);
     struct image *image = found ? found->image : NULL;
@@ -274,6 +283,6 @@ bool images_find(const void *handle, const char *kernel_name, struct code_facts 
     if (image && is_known)
         *facts = (struct code_facts){traits_find(&image->traits, kernel_name),
                                      image_error_text(image->error)};
-    pthread_mutex_unlock(&images.lock);
+    mutex_unlock(&images.lock);
     return is_known;
 }

@@ -1,5 +1,11 @@
-/* CUDA may be used before our constructors run. No dl* call is made under a lock or a once-guard.
- */
+/* Start-up has two stages, and neither is a constructor, since CUDA may be used before ours run.
+ *
+ * The first look-up or call of a driver function reads the knobs and decides whether to stand
+ * aside. Once CUDA is initialised, the engine starts and the process gets its role. Each stage asks
+ * the loader what it needs first, and only then takes the lock.
+ *
+ * At exit, an atexit handler stops holding while the driver still works, and a destructor writes
+ * the reports. */
 #include "shim/hooks/process.h"
 
 #include <pthread.h>
@@ -9,10 +15,12 @@
 
 #include "shim/diagnose/audit.h"
 #include "shim/diagnose/watch.h"
-#include "shim/hooks/api.h"
-#include "shim/hooks/unhooked.h"
+#include "shim/hooks/api_rows.h"
 #include "shim/interpose/loader.h"
+#include "shim/interpose/unhooked.h"
+#include "shim/locks.h"
 #include "shim/report/dump.h"
+#include "shim/report/knob_loader.h"
 #include "shim/report/log.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
@@ -27,10 +35,7 @@ enum {
 /* glibc's, for C++'s thread_local. No C header declares it. */
 int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *in_library);
 
-_Atomic enum role process_current_role = ROLE_WAITING;
-atomic_bool process_needs_rescan;
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex lock = MUTEX(LOCK_PROCESS);
 static atomic_bool has_decided;
 static bool has_files;
 static bool is_watching;
@@ -44,14 +49,12 @@ static void open_files(void)
     has_files = true;
 }
 
-/* A child that is forked before CUDA starts may use it, unless a lost thread has left us half set
- * up. In any other, CUDA is unusable, and what is held is the parent's to send. */
+/* A child that is forked before CUDA starts may use it, unless another thread was in the middle of
+ * our start-up. In any other child CUDA is unusable, and held work is the parent's to send. */
 static void settle_child(void)
 {
-    if (process_current_role == ROLE_WAITING && pthread_mutex_trylock(&lock) == 0) {
-        pthread_mutex_unlock(&lock);
+    if (process_current_role == ROLE_WAITING && mutex_is_free(&lock))
         return;
-    }
     process_current_role = ROLE_ASIDE;
     has_decided = true;
     has_files = false;
@@ -60,6 +63,17 @@ static void settle_child(void)
 static void add_fork_handler(void)
 {
     pthread_atfork(NULL, NULL, settle_child);
+}
+
+/* The path of another library that hooks the driver or dlsym, or NULL. */
+static const char *find_other_hook(void)
+{
+    const char *path = unhooked_find_other_definition("dlsym");
+
+    for (struct api *api = api_table; !path && api < api_table + API_KNOWN; api++)
+        if (api->class != API_PASS)
+            path = unhooked_find_other_definition(api->symbol);
+    return path;
 }
 
 static void decide(const char *other_hook)
@@ -81,14 +95,14 @@ bool process_takes_calls(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     if (!has_decided) {
-        const char *other_hook = unhooked_find_other_hook();
+        const char *other_hook = find_other_hook();
 
         pthread_once(&once, add_fork_handler);
-        pthread_mutex_lock(&lock);
+        mutex_lock(&lock);
         if (!has_decided)
             decide(other_hook);
         has_decided = true;
-        pthread_mutex_unlock(&lock);
+        mutex_unlock(&lock);
     }
     return process_current_role != ROLE_ASIDE;
 }
@@ -173,13 +187,18 @@ static void start_once(void)
     struct driver found;
     bool has_all_functions = driver_resolve(&found, loader_driver_symbol);
 
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     if (process_current_role == ROLE_WAITING) {
         driver = found;
         process_needs_rescan = true;
         process_current_role = start(has_all_functions);
     }
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
+}
+
+static bool is_known_symbol(const char *symbol)
+{
+    return api_find_symbol(symbol) != NULL;
 }
 
 enum role process_settle_role(void)
@@ -191,7 +210,7 @@ enum role process_settle_role(void)
     enum role role = process_current_role;
 
     if (role == ROLE_ACTIVE && process_needs_rescan)
-        unhooked_check();
+        unhooked_check(is_known_symbol);
     else if (role != ROLE_ACTIVE && role != ROLE_WAITING)
         process_needs_rescan = false;
     return role;
@@ -210,7 +229,7 @@ CUresult on_cuInit(struct api *api, PFN_cuInit_v2000 real, unsigned int Flags)
 /* Later than any atexit handler, so the launches that those make are counted. */
 __attribute__((destructor)) static void finish(void)
 {
-    /* A hook in front of us may have kept every call from us. Say so. */
+    /* If a hook in front of us has taken every call, this is the only chance to warn of it. */
     if (!has_decided && loader_driver_symbol("cuInit") && cuda_is_initialised())
         process_takes_calls();
     if (!has_files)

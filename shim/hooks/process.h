@@ -4,19 +4,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "shim/interpose/role.h"
 #include "shim/state/context.h"
-
-enum role {
-    ROLE_WAITING,  /* CUDA is not initialised yet */
-    ROLE_ASIDE,    /* every call goes straight on */
-    ROLE_COUNTING, /* the same, but launches are counted */
-    ROLE_ACTIVE,
-};
-
-extern _Atomic enum role process_current_role;
-
-/* Set while something has been loaded that has not been looked at. */
-extern atomic_bool process_needs_rescan;
 
 /* Whether to hand out wrappers. The first call reads the knobs. */
 bool process_takes_calls(void);
@@ -27,6 +16,9 @@ bool process_allows_teardown_hook(void);
 
 enum role process_settle_role(void);
 
+/* The role is stored last at start-up, so acquiring it makes the knobs, the driver's functions and
+ * the engine visible. The flag can be relaxed: a call that the program orders after a dlopen sees
+ * it through that same ordering. */
 static inline enum role process_role(void)
 {
     enum role role = atomic_load_explicit(&process_current_role, memory_order_acquire);

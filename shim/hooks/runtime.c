@@ -5,9 +5,11 @@
 #include <string.h>
 
 #include "shim/hooks/api.h"
-#include "shim/hooks/launch_hooks.h"
+#include "shim/hooks/forward.h"
+#include "shim/hooks/launch_path.h"
 #include "shim/interpose/loader.h"
 #include "shim/interpose/objects.h"
+#include "shim/locks.h"
 #include "shim/report/log.h"
 #include "shim/state/driver.h"
 #include "shim/state/query_cache.h"
@@ -46,10 +48,30 @@ struct passed_on {
 
 static _Thread_local struct passed_on *passed_on;
 
+/* This is set before any slot leads to us. But the program loads its slot with no barrier, so on a
+ * weakly ordered processor it can arrive here before the store is visible. */
+static void *original_of(int redirect)
+{
+    void *original;
+
+    while (!(original = originals[redirect]))
+        spin_relax();
+    return original;
+}
+
+/* As the program's own call to cuLaunchKernel would. */
+static CUresult submit_plain(struct launch *launch)
+{
+    launch->forward = forward_plain;
+    launch->real = (api_function)driver.cuLaunchKernel;
+    launch->cause = &api_table[API_INDEX_cuLaunchKernel].cause;
+    return launch_path_enter(launch);
+}
+
 static int launch_through(int redirect, const void *kernel, struct dim3 grid, struct dim3 block,
                           void **args, size_t shared_bytes, CUstream stream)
 {
-    launch_function *original = (launch_function *)originals[redirect];
+    launch_function *original = (launch_function *)original_of(redirect);
 
     if (process_role() != ROLE_ACTIVE || shared_bytes > UINT32_MAX)
         return original(kernel, grid, block, args, shared_bytes, stream);
@@ -70,7 +92,7 @@ static int launch_through(int redirect, const void *kernel, struct dim3 grid, st
 
     if (call.is_repeat) {
         launch.handle = (CUfunction)handle;
-        if (launch_hooks_submit_plain(&launch) == CUDA_SUCCESS)
+        if (submit_plain(&launch) == CUDA_SUCCESS)
             return 0;
     }
     passed_on = &call;
@@ -100,7 +122,7 @@ static int launch_by_handle(const void *kernel, struct dim3 grid, struct dim3 bl
 static int get_device(int *device)
 {
     static atomic_bool is_only_device;
-    get_device_function *original = (get_device_function *)originals[GET_DEVICE];
+    get_device_function *original = (get_device_function *)original_of(GET_DEVICE);
 
     if (process_current_role != ROLE_ACTIVE || !device)
         return original(device);
@@ -144,6 +166,7 @@ static int find_runtime(struct dl_phdr_info *object, size_t size, void *path)
            snprintf(path, PATH_MAX, "%s", object->dlpi_name) > 0;
 }
 
+/* The slot is only compared, so its load is relaxed. The store releases `originals`. */
 static bool redirect_slot(const struct import *import, void *object)
 {
     for (int i = 0; i < REDIRECT_COUNT; i++) {
@@ -167,18 +190,18 @@ static int redirect_object(struct dl_phdr_info *object, size_t size, void *unuse
 
 SLOW_PATH static void redirect_all(void)
 {
-    static atomic_bool is_busy;
+    static struct spinlock lock = SPINLOCK(LOCK_REDIRECT);
     static void *runtime; /* never closed, since we keep pointers into it */
     static char path[PATH_MAX];
 
-    if (!spin_try_lock(&is_busy))
+    if (!spinlock_try(&lock))
         return;
     if (!runtime && objects_iterate(find_runtime, path) && (runtime = loader_open_loaded(path)))
         for (int i = 0; i < REDIRECT_COUNT; i++)
             originals[i] = loader_find(runtime, redirects[i].name);
     if (runtime)
         objects_iterate(redirect_object, NULL);
-    spin_unlock(&is_busy);
+    spinlock_unlock(&lock);
 }
 
 static bool is_as_expected(const struct launch *launch, const struct launch *expected)
@@ -192,16 +215,16 @@ static bool is_as_expected(const struct launch *launch, const struct launch *exp
 
 bool runtime_claims(const struct launch *launch)
 {
-    static _Thread_local uint64_t the_long_way;
+    static _Thread_local uint64_t unredirected_launches;
 
     if (passed_on) {
         passed_on->launches++;
         passed_on->handle = is_as_expected(launch, passed_on->expected) ? launch->handle : NULL;
         return passed_on->is_repeat;
     }
-    the_long_way++;
-    if (the_long_way >= FIRST_REDIRECT && (the_long_way & (the_long_way - 1)) == 0 &&
-        query_cache_is_usable())
+    unredirected_launches++;
+    if (unredirected_launches >= FIRST_REDIRECT &&
+        (unredirected_launches & (unredirected_launches - 1)) == 0 && query_cache_is_usable())
         redirect_all();
     return false;
 }

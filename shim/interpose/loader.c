@@ -11,7 +11,9 @@
 typedef void *dlsym_function(void *handle, const char *name);
 typedef void *dlopen_function(const char *path, int flags);
 
-/* Not atomic, because a sanitizer cannot take that this early. Racing threads store one value. */
+/* Not atomic, because a sanitizer turns atomics into calls to its runtime, which has not started.
+ * No ordering is needed: racing threads store the same aligned word, and it points at code that was
+ * mapped before any of them ran. */
 static dlsym_function *volatile libc_dlsym;
 static void *volatile next_dlsym;
 static void *volatile next_dlopen;
@@ -115,6 +117,11 @@ bool loader_is_named(const char *path, const char *prefix)
 bool loader_is_driver(const char *path)
 {
     return loader_is_named(path, "libcuda.so");
+}
+
+EARLY bool loader_is_driver_name(const char *name)
+{
+    return name && name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
 }
 
 bool loader_is_below_us(const char *path)

@@ -1,40 +1,47 @@
-#include "shim/hooks/unhooked.h"
+#include "shim/interpose/unhooked.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdint.h>
 
-#include "shim/hooks/api.h"
 #include "shim/interpose/loader.h"
 #include "shim/interpose/objects.h"
+#include "shim/interpose/role.h"
 #include "shim/report/log.h"
 #include "shim/state/bypass.h"
+#include "shim/state/context.h"
 #include "shim/submit/flush.h"
 #include "util/clock.h"
 
-/* We jump to dlopen, so we never see it return. Another thread's may take this long to show. */
+/* We jump to dlopen, so we never see it return. After another thread's dlopen, every CUDA call
+ * looks for new objects until this much time has passed. */
 enum {
-    LOAD_PATIENCE_NS = NS_PER_S
+    LOAD_TIMEOUT_NS = NS_PER_S
 };
 
 /* These launch kernels of the program's without the public functions. */
 static const char *const opaque_libraries[] = {"libnvoptix.", "libnvcuvid.", "libnvidia-encode."};
 
-static _Atomic(const char *) found_road;
+static _Atomic(const char *) first_found;
 static _Atomic uint64_t last_load_ns;
 static _Thread_local uint64_t own_load_ns;
 
 /* The loader numbers the objects that it adds. All of these are such numbers. */
 static _Atomic uint64_t checked_until;
-static _Atomic uint64_t deep_from = UINT64_MAX;
+static _Atomic uint64_t deep_from = UINT64_MAX; /* the first that RTLD_DEEPBIND may have added */
 
-struct census {
+struct object_counts {
     uint64_t added;
     uint64_t present;
 };
 
+/* Returns why the object is an unhooked path, or NULL. */
+typedef const char *object_test(const struct dl_phdr_info *object, void *data);
+
 struct search {
     uint64_t to_skip;
-    const char *(*test)(const struct dl_phdr_info *object);
+    object_test *test;
+    void *data;
     const char *found;
 };
 
@@ -55,11 +62,11 @@ static uint64_t objects_added(void)
 
 static int count_object(struct dl_phdr_info *object, size_t size, void *data)
 {
-    struct census *census = data;
+    struct object_counts *counts = data;
 
     (void)size;
-    census->added = object->dlpi_adds;
-    census->present++;
+    counts->added = object->dlpi_adds;
+    counts->present++;
     return 0;
 }
 
@@ -71,27 +78,28 @@ static int test_object(struct dl_phdr_info *object, size_t size, void *data)
     if (search->to_skip > 0)
         search->to_skip--;
     else
-        search->found = search->test(object);
+        search->found = search->test(object, search->data);
     return search->found != NULL;
 }
 
 /* Tests the objects added since number `first`, which are the last in the list. */
-static void search_since(uint64_t first, const char *(*test)(const struct dl_phdr_info *object))
+static void search_since(uint64_t first, object_test *test, void *data)
 {
-    struct census census = {0};
+    struct object_counts counts = {0};
 
-    objects_iterate(count_object, &census);
+    objects_iterate(count_object, &counts);
 
-    uint64_t fresh = census.added - first;
-    struct search search = {fresh < census.present ? census.present - fresh : 0, test, NULL};
+    uint64_t fresh = counts.added - first;
+    struct search search = {fresh < counts.present ? counts.present - fresh : 0, test, data, NULL};
 
     objects_iterate(test_object, &search);
     if (search.found)
         unhooked_report(search.found);
 }
 
-static const char *test_deep_object(const struct dl_phdr_info *object)
+static const char *test_deep_object(const struct dl_phdr_info *object, void *unused)
 {
+    (void)unused;
     if (loader_is_below_us(object->dlpi_name) ||
         !(object_mentions(object, "libcuda.so") || object_mentions(object, "cuLaunchKernel") ||
           object_mentions(object, "cuGetProcAddress")))
@@ -107,20 +115,21 @@ static int is_driver_with(struct dl_phdr_info *object, size_t size, void *symbol
 
 /* Other libraries, such as cuFile, name their functions as the driver does. dlsym() could tell, but
  * would take the loader's locks in the wrong order here. */
-static bool is_unknown_driver_function(const struct import *import, void *unused)
+static bool is_unknown_driver_function(const struct import *import, void *data)
 {
-    (void)unused;
-    return api_is_driver_name(import->name) && !api_find_symbol(import->name) &&
+    symbol_test *is_known = (symbol_test *)data;
+
+    return loader_is_driver_name(import->name) && !is_known(import->name) &&
            objects_iterate(is_driver_with, (void *)import->name);
 }
 
-static const char *test_any_object(const struct dl_phdr_info *object)
+static const char *test_any_object(const struct dl_phdr_info *object, void *is_known)
 {
     for (size_t i = 0; i < sizeof opaque_libraries / sizeof *opaque_libraries; i++)
         if (loader_is_named(object->dlpi_name, opaque_libraries[i]))
             return "OptiX or a video codec is loaded, and sends work that we cannot see";
     if (!loader_is_below_us(object->dlpi_name) &&
-        object_visit_imports(object, is_unknown_driver_function, NULL))
+        object_visit_imports(object, is_unknown_driver_function, is_known))
         return "the program is linked against a driver function that is newer than cgshim";
     return NULL;
 }
@@ -130,7 +139,7 @@ static void check_deep_objects(void)
     uint64_t first = deep_from;
 
     if (first != UINT64_MAX && first < objects_added()) {
-        search_since(first, test_deep_object);
+        search_since(first, test_deep_object, NULL);
         atomic_compare_exchange_strong(&deep_from, &first, UINT64_MAX);
     }
 }
@@ -139,8 +148,8 @@ static void stop_if_found(void)
 {
     static struct flush_cause cause = {.name = "dlopen"};
 
-    if (found_road && process_current_role == ROLE_ACTIVE && !context_is_borrowed &&
-        knobs.mode != MODE_OBSERVE && bypass_for_good(found_road))
+    if (first_found && process_current_role == ROLE_ACTIVE && !context_is_borrowed &&
+        knobs.mode != MODE_OBSERVE && bypass_for_good(first_found))
         flush(&cause, ALL_STREAMS);
 }
 
@@ -148,18 +157,19 @@ void unhooked_report(const char *why)
 {
     const char *none = NULL;
 
-    atomic_compare_exchange_strong(&found_road, &none, why);
+    atomic_compare_exchange_strong(&first_found, &none, why);
     process_needs_rescan = true;
     stop_if_found();
 }
 
-void unhooked_check(void)
+void unhooked_check(symbol_test *is_known)
 {
     uint64_t load_ns = last_load_ns;
 
-    if (load_ns == own_load_ns || clock_ns() - load_ns > LOAD_PATIENCE_NS) {
+    if (load_ns == own_load_ns || clock_ns() - load_ns > LOAD_TIMEOUT_NS) {
         process_needs_rescan = false;
-        /* A load that came just now must not be lost. */
+        /* note_load() stores the time and then the flag. All four accesses are sequentially
+         * consistent, so either this sees its time or its flag is stored after ours. */
         if (last_load_ns != load_ns)
             process_needs_rescan = true;
     }
@@ -168,7 +178,7 @@ void unhooked_check(void)
 
     if (added != checked_until) {
         check_deep_objects();
-        search_since(checked_until, test_any_object);
+        search_since(checked_until, test_any_object, (void *)is_known);
         checked_until = added;
     }
     stop_if_found();
@@ -179,7 +189,7 @@ static void note_load(int flags, const void *caller)
     static struct flush_cause cause = {.name = "dlopen"};
     int saved_errno = errno;
 
-    /* What is loaded from here on is not the last call's doing. */
+    /* Objects added from here on do not belong to an earlier dlopen with RTLD_DEEPBIND. */
     check_deep_objects();
     deep_from = UINT64_MAX;
     if ((flags & RTLD_DEEPBIND) && !loader_is_below_us(loader_path_of(caller))) {
@@ -222,19 +232,9 @@ static const char *foreign_path(const void *address)
     return path;
 }
 
-static const char *find_other_definition(const char *symbol)
+const char *unhooked_find_other_definition(const char *symbol)
 {
     const char *path = foreign_path(loader_find(RTLD_DEFAULT, symbol));
 
     return path ? path : foreign_path(loader_find(RTLD_NEXT, symbol));
-}
-
-const char *unhooked_find_other_hook(void)
-{
-    const char *path = find_other_definition("dlsym");
-
-    for (struct api *api = api_table; !path && api < api_table + API_KNOWN; api++)
-        if (api->class != API_PASS)
-            path = find_other_definition(api->symbol);
-    return path;
 }
