@@ -108,6 +108,8 @@ static char *check_expectations(const struct scenario *scenario, const struct ru
     if (scenario->most_patched &&
         100 * run_stat(run, "patched") > scenario->most_patched * run_stat(run, "replayed"))
         return format("over %d%% of the nodes were patched", scenario->most_patched);
+    if (run_stat(run, "replayed") < scenario->least_per_graph * run_stat(run, "graph_launches"))
+        return format("a graph ran fewer than %d launches on average", scenario->least_per_graph);
     if (scenario->logs && !strstr(run->err, scenario->logs))
         return format("the log does not mention \"%s\"", scenario->logs);
     if (scenario->passes_through && !run_passed_through(run))

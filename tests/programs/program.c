@@ -183,6 +183,13 @@ struct job job_with(struct job job, CUdeviceptr data)
     return job;
 }
 
+struct job job_sibling(struct job job, unsigned stream_flags, uint32_t salt)
+{
+    job.stream = new_stream(stream_flags);
+    job.data = new_buffer(salt);
+    return job;
+}
+
 CUfunction job_kernel(struct job job, const char *name)
 {
     CUfunction function;

@@ -86,6 +86,9 @@ void job_load_image(struct job *job, const void *image);
 struct job job_on(struct job job, CUstream stream);
 struct job job_with(struct job job, CUdeviceptr data);
 
+/* The same functions, with a new stream and a new buffer. */
+struct job job_sibling(struct job job, unsigned stream_flags, uint32_t salt);
+
 CUfunction job_kernel(struct job job, const char *name);
 
 /* Launches a thread for each of WORDS words. */

@@ -11,12 +11,6 @@ static void finish(struct signal signal, struct job job)
     EXPECT(!*signal.timed_out);
 }
 
-/* Another stream and buffer, with the same functions. */
-static struct job sibling_of(struct job job)
-{
-    return job_with(job_on(job, new_stream(CU_STREAM_NON_BLOCKING)), new_buffer(1));
-}
-
 void observers_queries(void)
 {
     struct job job = job_create();
@@ -89,7 +83,7 @@ void observers_kernel_waits_for_host(void)
 void observers_kernel_waits_for_later_launch(void)
 {
     struct job waiter = job_create();
-    struct job setter = sibling_of(waiter);
+    struct job setter = job_sibling(waiter, CU_STREAM_NON_BLOCKING, 1);
     struct signal signal = signal_create(waiter);
     FOR_STEPS (waiter, step) {
         signal_await(signal, waiter, step + 1);
@@ -129,7 +123,8 @@ static void *release_when_asked(void *argument)
 static void wait_for_thread(uint32_t rounds, uint32_t chains, unsigned delay_us)
 {
     struct job job = job_create();
-    struct release release = {signal_create(job), sibling_of(job), 0, rounds, delay_us};
+    struct release release = {signal_create(job), job_sibling(job, CU_STREAM_NON_BLOCKING, 1), 0,
+                              rounds, delay_us};
     job_repeat(job);
     pthread_t thread = start_thread(release_when_asked, &release);
     for (uint32_t value = 1; value <= rounds; value++) {
@@ -159,7 +154,7 @@ void observers_blocked_submission(void)
 void observers_kernel_waits_while_sequence_warms(void)
 {
     struct job waiter = job_create();
-    struct job worker = sibling_of(waiter);
+    struct job worker = job_sibling(waiter, CU_STREAM_NON_BLOCKING, 1);
     struct signal signal = signal_create(waiter);
     signal_await(signal, waiter, 1);
     job_repeat(worker);
