@@ -6,9 +6,9 @@
 
 #include "shim/diagnose/finding_table.h"
 #include "shim/locks.h"
+#include "shim/report/counters.h"
 #include "shim/report/dump.h"
 #include "shim/report/log.h"
-#include "shim/report/stats.h"
 #include "util/clock.h"
 #include "util/hash.h"
 
@@ -101,7 +101,7 @@ static bool count_finding(const struct finding *finding, enum counter counter)
     if (verdict == VERDICT_KNOWN)
         write_counts_if_due();
     else
-        stats_add(counter, 1);
+        counters_add(counter, 1);
     if (verdict == VERDICT_OMITTED && table.omitted == 1)
         log_info("there are too many findings to list, so some are only counted");
     return verdict == VERDICT_LISTED;

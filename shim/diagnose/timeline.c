@@ -106,7 +106,7 @@ static void write_entry(struct writer *writer, const struct timeline_entry *entr
         json_number(json, "patched", entry->patched);
     } else {
         json_number(json, "launches", launches);
-        json_string(json, "reason", reason_key(entry->reason));
+        json_string(json, "reason", reason_keys[entry->reason]);
     }
     writer->time_ns = MAX(entry->time_ns, writer->time_ns);
     events_time(json, writer->time_ns);

@@ -2,7 +2,7 @@
  * step is known. The caller keeps threads apart. A zeroed timeline is empty. */
 #pragma once
 
-#include "shim/report/stats.h"
+#include "shim/report/counters.h"
 #include "tracker/steps/steps.h"
 
 enum {

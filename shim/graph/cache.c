@@ -35,7 +35,8 @@ static uint64_t hash_shape(const struct batch *batch)
 {
     bool is_generic = batch_is_generic(batch);
     uint64_t hash =
-        hash_mix((uintptr_t)batch->stream.context << 16, (uintptr_t)batch->stream.stream) + is_generic;
+        hash_mix((uintptr_t)batch->stream.context << 16, (uintptr_t)batch->stream.stream) +
+        is_generic;
 
     for (uint32_t i = 0; i < batch->count; i++)
         hash = hash_mix(hash, op_classes[batch->ops[i]->kind].shape(batch->ops[i], is_generic));
@@ -123,7 +124,7 @@ static void retire(struct cache *cache, struct graph *graph, const char *cause)
 {
     if (is_built(graph)) {
         DL_DELETE(cache->built, graph);
-        stats_add(COUNTER_GRAPHS_EVICTED, cause != NULL);
+        counters_add(COUNTER_GRAPHS_EVICTED, cause != NULL);
         if (cause)
             OBSERVE(graph_evicted, &graph->report, cause);
     } else {
@@ -151,7 +152,8 @@ static bool make_room(struct cache *cache, const struct batch *batch, uint32_t *
     uint64_t needed = graph_reckon_bytes(batch);
 
     while (needed <= cache->budget && cache->bytes + needed > cache->budget) {
-        struct graph *oldest = may_evict(cache, cache->built, batch) ? cache->built : cache->pending;
+        struct graph *oldest =
+            may_evict(cache, cache->built, batch) ? cache->built : cache->pending;
 
         if (!may_evict(cache, oldest, batch))
             break;
@@ -175,7 +177,8 @@ static void add_pending(struct cache *cache, struct graph *graph, struct shape *
     cache->has_pending = true;
 }
 
-static struct cache_outcome count_miss(struct cache *cache, const struct batch *batch, uint64_t hash)
+static struct cache_outcome count_miss(struct cache *cache, const struct batch *batch,
+                                       uint64_t hash)
 {
     struct seen_count *seen = seen_counts_find(&cache->seen, hash);
     struct cache_outcome outcome = {seen->refused ? REASON_REFUSED : REASON_WARMUP,
@@ -186,8 +189,9 @@ static struct cache_outcome count_miss(struct cache *cache, const struct batch *
         return outcome;
     seen->refused = false;
 
-    struct graph *graph =
-        make_room(cache, batch, &outcome.wasted_nodes) ? graph_create(batch, cache->next_id++) : NULL;
+    struct graph *graph = make_room(cache, batch, &outcome.wasted_nodes)
+                              ? graph_create(batch, cache->next_id++)
+                              : NULL;
     struct shape *shape = graph ? add_shape(cache, hash) : NULL;
 
     if (shape)
@@ -213,7 +217,8 @@ struct graph *cache_acquire(struct cache *cache, const struct batch *batch,
     if (graph)
         graph->is_in_use = true;
     else if (miss)
-        *miss = shape ? (struct cache_outcome){REASON_BUSY, true, 0} : count_miss(cache, batch, hash);
+        *miss =
+            shape ? (struct cache_outcome){REASON_BUSY, true, 0} : count_miss(cache, batch, hash);
     mutex_unlock(&cache->lock);
     return graph;
 }
@@ -270,8 +275,8 @@ void cache_release_built(struct cache *cache, struct graph *graph)
         leave_pending(cache, graph);
         DL_APPEND(cache->built, graph);
         graph->shape->built |= 1U << graph->slot;
-        stats_add(COUNTER_GRAPHS_BUILT, 1);
-        stats_note_cache_bytes(cache->bytes);
+        counters_add(COUNTER_GRAPHS_BUILT, 1);
+        counters_note_cache_bytes(cache->bytes);
     }
     mutex_unlock(&cache->lock);
 }

@@ -128,7 +128,7 @@ static void begin_reading(struct image *image)
     bool is_small = image_scan_size(&images.reader, image->data) <= SMALL_IMAGE_BYTES;
 
     if (!is_small && !images.has_thread)
-        images.has_thread = thread_start(read_queue, NULL, NULL, "cgshim-read");
+        images.has_thread = thread_start(read_queue, NULL, "cgshim-read");
     if (!is_small && images.has_thread) {
         DL_APPEND(images.queue, image);
         image->progress = QUEUED;

@@ -6,7 +6,7 @@
 
 #include "api_table.h"
 #include "shim/hooks/trampolines.h"
-#include "shim/report/stats.h"
+#include "shim/report/counters.h"
 
 typedef void (*api_function)(void);
 

@@ -22,6 +22,7 @@
 #include "shim/report/dump.h"
 #include "shim/report/knob_loader.h"
 #include "shim/report/log.h"
+#include "shim/report/stats.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "shim/submit/pool.h"
@@ -86,7 +87,7 @@ static void decide(const char *other_hook)
         log_warn("standing aside: %s also hooks the driver or dlsym, and must see every call",
                  other_hook);
         open_files();
-        stats_note_pass_through("another library hooks the driver or dlsym");
+        counters_note_pass_through("another library hooks the driver or dlsym");
     }
 }
 

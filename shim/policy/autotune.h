@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "shim/report/stats.h"
+#include "shim/report/counters.h"
 
 /* Generic graphs are never on trial: only a back-off asks for them. */
 #define TUNED_MODES SUBMIT_GENERIC_GRAPHS

@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "shim/report/stats.h"
+#include "shim/report/counters.h"
 #include "util/spin.h"
 
 /* What became of a batch that was meant for a graph. */

@@ -35,13 +35,13 @@ SLOW_PATH static void begin_interval(struct policy *policy, uint64_t identity)
     policy->in_turns_left -= policy->in_turns_left > 0;
 }
 
-static struct choice choice_of(enum submit_mode mode, enum reason why_no_graph)
+static struct decision decision_for(enum submit_mode mode, enum reason why_no_graph)
 {
-    return (struct choice){
+    return (struct decision){
         mode, mode == SUBMIT_FORWARD || mode == SUBMIT_DIRECT ? why_no_graph : REASON_NONE, false};
 }
 
-static struct choice choose_automatically(struct policy *policy, uint64_t identity)
+static struct decision choose_automatically(struct policy *policy, uint64_t identity)
 {
     const struct plan *plan = &policy->plan;
     enum submit_mode mode;
@@ -52,31 +52,33 @@ static struct choice choose_automatically(struct policy *policy, uint64_t identi
         policy->plan = (struct plan){.mode = SUBMIT_GRAPHS};
 
     if (plan->is_short) {
-        bool is_too_short = plan->cuts.expected > 0 && plan->cuts.expected < policy->knobs->min_nodes;
+        bool is_too_short =
+            plan->cuts.expected > 0 && plan->cuts.expected < policy->knobs->min_nodes;
 
-        return choice_of(plan->mode, is_too_short ? REASON_SHORT : REASON_SLOWER);
+        return decision_for(plan->mode, is_too_short ? REASON_SHORT : REASON_SLOWER);
     }
     if (backoff_take(&policy->backoff, &mode))
-        return choice_of(mode, REASON_NO_REPEAT);
+        return decision_for(mode, REASON_NO_REPEAT);
     mode = samples_next(&policy->samples);
-    return choice_of(mode == SUBMIT_GRAPHS ? plan->mode : mode, REASON_SHORT);
+    return decision_for(mode == SUBMIT_GRAPHS ? plan->mode : mode, REASON_SHORT);
 }
 
-struct choice policy_choose(struct policy *policy, uint64_t identity)
+struct decision policy_choose(struct policy *policy, uint64_t identity)
 {
-    struct choice choice = {SUBMIT_GRAPHS, REASON_NONE, false};
+    struct decision choice = {SUBMIT_GRAPHS, REASON_NONE, false};
 
     if (policy->knobs->mode == MODE_AUTO)
         choice = choose_automatically(policy, identity);
     else if (policy->knobs->mode == MODE_DIRECT)
-        choice = choice_of(SUBMIT_DIRECT, REASON_MODE);
+        choice = decision_for(SUBMIT_DIRECT, REASON_MODE);
     policy->position++;
     atomic_store_explicit(&policy->is_dirty, true, memory_order_relaxed);
     if (policy->timed_left > 0) {
         policy->timed_left--;
-        return choice_of(SUBMIT_FORWARD, REASON_TIMED);
+        return decision_for(SUBMIT_FORWARD, REASON_TIMED);
     }
-    choice.starts_batch = choice.mode != policy->state.mode || choice.reason != policy->state.reason;
+    choice.starts_batch =
+        choice.mode != policy->state.mode || choice.reason != policy->state.reason;
     if (choice.starts_batch) {
         policy_note_cut(policy);
         policy->state = choice;
@@ -92,7 +94,8 @@ bool policy_add(struct policy *policy, uint32_t identity, bool is_full)
     struct batcher *batcher = &policy->batcher;
     enum submit_mode mode = policy->state.mode;
     bool ends = (mode == SUBMIT_DIRECT && policy->has_worker) ||
-                batcher_add(batcher, identity, policy->position - 1, &policy->plan.cuts) || is_full ||
+                batcher_add(batcher, identity, policy->position - 1, &policy->plan.cuts) ||
+                is_full ||
                 (mode == SUBMIT_GENERIC_GRAPHS && batcher->length >= LONGEST_GENERIC_BATCH &&
                  batcher->length >= batcher->min_length);
 

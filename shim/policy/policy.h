@@ -26,7 +26,7 @@ enum sender {
     SENDER_POLLING_WORKER, /* at once, but it takes a core */
 };
 
-struct choice {
+struct decision {
     enum submit_mode mode;
     enum reason reason; /* why it is not to be in a graph, or REASON_NONE */
     bool starts_batch;
@@ -36,7 +36,7 @@ struct policy {
     const struct knobs *knobs;
     bool has_worker; /* that may send; constant */
     atomic_bool is_dirty;
-    struct choice state;
+    struct decision state;
     struct plan plan;  /* for this sync interval */
     uint64_t position; /* in it */
     uint32_t timed_left;
@@ -52,7 +52,7 @@ void policy_init(struct policy *policy, const struct knobs *settings, bool has_w
                  uint64_t (*clock)(void));
 
 /* For the program's next operation. */
-struct choice policy_choose(struct policy *policy, uint64_t identity);
+struct decision policy_choose(struct policy *policy, uint64_t identity);
 
 /* That operation is now held. Returns whether its batch ends, as it must if it `is_full`. */
 bool policy_add(struct policy *policy, uint32_t identity, bool is_full);

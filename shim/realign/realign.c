@@ -2,16 +2,16 @@
 
 #include <stdlib.h>
 
+#include "shim/locks.h"
 #include "shim/realign/staging.h"
 #include "shim/report/log.h"
+#include "shim/state/args.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "shim/state/registry.h"
+#include "shim/submit/builder.h"
 #include "shim/submit/dispatch.h"
 #include "shim/submit/flush.h"
-#include "shim/locks.h"
-#include "shim/state/args.h"
-#include "shim/submit/builder.h"
 #include "shim/submit/transfers.h"
 #include "util/names.h"
 
@@ -141,7 +141,7 @@ static CUresult launch_on_copies(const struct shift_plan *plan, const CUdevicept
 
     CUresult result = dispatch_launch(&shifted);
 
-    stats_add(COUNTER_REALIGNED, result == CUDA_SUCCESS);
+    counters_add(COUNTER_REALIGNED, result == CUDA_SUCCESS);
     for (uint32_t i = 0; i < plan->count && result == CUDA_SUCCESS; i++)
         result = copy(launch, plan->shifts[i].base, copies[i], plan->shifts[i].size);
     return result;
@@ -152,8 +152,7 @@ CUresult realign_launch(const struct shift_plan *plan, const struct launch *laun
 {
     CUdeviceptr copies[MAX_SHIFTS];
     CUdeviceptr base;
-    struct staging *staging =
-        staging_acquire(launch->stream, place(plan, 0, copies), &base);
+    struct staging *staging = staging_acquire(launch->stream, place(plan, 0, copies), &base);
     CUresult result;
 
     if (staging) {

@@ -88,22 +88,22 @@ static void count_launches(_Atomic uint64_t *counter, uint32_t launches)
         take_snapshot();
 }
 
-void stats_count_direct(enum reason reason, uint32_t launches)
+void counters_add_direct(enum reason reason, uint32_t launches)
 {
     count_launches(&direct[reason], launches);
 }
 
-void stats_count_replayed(uint32_t launches)
+void counters_add_replayed(uint32_t launches)
 {
     count_launches(&replayed, launches);
 }
 
-void stats_count_choice(enum submit_mode mode, uint32_t launches)
+void counters_add_choice(enum submit_mode mode, uint32_t launches)
 {
     add(&choices[mode], launches);
 }
 
-void stats_count_flush(struct flush_cause *cause)
+void counters_add_flush(struct flush_cause *cause)
 {
     if (add(&cause->count, 1) > 0)
         return;
@@ -112,12 +112,12 @@ void stats_count_flush(struct flush_cause *cause)
         continue;
 }
 
-void stats_add(enum counter counter, uint64_t amount)
+void counters_add(enum counter counter, uint64_t amount)
 {
     add(&counters[counter], amount);
 }
 
-void stats_note_cache_bytes(uint64_t bytes)
+void counters_note_cache_bytes(uint64_t bytes)
 {
     uint64_t peak = atomic_load(&cache_peak_bytes);
 
@@ -125,7 +125,7 @@ void stats_note_cache_bytes(uint64_t bytes)
         continue;
 }
 
-void stats_note_pass_through(const char *why)
+void counters_note_pass_through(const char *why)
 {
     atomic_compare_exchange_strong(&pass_through, &(const char *){NULL}, why);
 }
@@ -159,3 +159,8 @@ void counters_read(struct totals *totals)
     totals->flush_causes = atomic_load(&flush_causes);
     totals->pass_through = atomic_load(&pass_through);
 }
+
+const char *const reason_keys[REASON_COUNT] = {
+#define REASON(id, key, ...) key,
+#include "shim/report/reasons.def"
+};

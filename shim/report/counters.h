@@ -1,9 +1,59 @@
-/* The read side of the counters in stats.h. */
+/* The counters behind CGSHIM_STATS. Any thread may call these; none takes a lock. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdint.h>
 
-#include "shim/report/stats.h"
+enum reason {
+#define REASON(id, ...) REASON_##id,
+#include "shim/report/reasons.def"
+#undef REASON
+    REASON_COUNT,
+};
+
+/* No reason to send it directly. */
+#define REASON_NONE REASON_COUNT
+
+/* The states of the policy, which says for each operation how it is sent. */
+enum submit_mode {
+    SUBMIT_FORWARD,        /* at once, on the caller's thread */
+    SUBMIT_DIRECT,         /* one by one, from the worker */
+    SUBMIT_GRAPHS,         /* in batches, from the worker if it may send */
+    SUBMIT_CALLER_GRAPHS,  /* in the same batches, on the caller's thread */
+    SUBMIT_ONE_GRAPH,      /* in as few batches as can be, on the caller's thread */
+    SUBMIT_GENERIC_GRAPHS, /* in graphs whose nodes are patched to any kernel */
+    SUBMIT_MODES,
+};
+
+enum counter {
+    COUNTER_GRAPHS_BUILT,
+    COUNTER_GRAPHS_EVICTED,
+    COUNTER_GRAPH_LAUNCHES,
+    COUNTER_PATCHED,
+    COUNTER_REALIGNED,
+    COUNTER_STATIC_MISMATCHES,
+    COUNTER_STALE_POINTERS,
+    COUNTER_COUNT,
+};
+
+/* One cause of flushes, usually a driver call. It must outlive the process's last flush. */
+struct flush_cause {
+    const char *name;
+    _Atomic uint64_t count;
+    struct flush_cause *next; /* in the list of causes seen so far */
+};
+
+extern const char *const reason_keys[REASON_COUNT];
+
+void counters_add_direct(enum reason reason, uint32_t launches);
+void counters_add_replayed(uint32_t launches);
+void counters_add_choice(enum submit_mode mode, uint32_t launches);
+void counters_add_flush(struct flush_cause *cause);
+void counters_add(enum counter counter, uint64_t amount);
+void counters_note_cache_bytes(uint64_t bytes);
+
+/* Why the process passes everything through; `why` is never freed. The first cause stands. */
+void counters_note_pass_through(const char *why);
 
 struct share {
     uint64_t launches;

@@ -64,7 +64,7 @@ void kept_out_write_json(struct json *json, const char *key)
     for (const struct row *row = rows; row < rows + count && row < rows + MOST_WRITTEN; row++) {
         json_open_object(json, NULL);
         json_string(json, "kernel", names_readable((const char *)(row->key >> REASON_BITS), name));
-        json_string(json, "reason", reason_key(row->key % (1 << REASON_BITS)));
+        json_string(json, "reason", reason_keys[row->key % (1 << REASON_BITS)]);
         json_number(json, "launches", row->launches);
         json_close_object(json);
     }

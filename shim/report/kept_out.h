@@ -1,8 +1,8 @@
 /* The kernels that were kept out of graphs because a graph could change their results. */
 #pragma once
 
+#include "shim/report/counters.h"
 #include "shim/report/json.h"
-#include "shim/report/stats.h"
 
 /* Any thread may call this, and it takes no lock. `name` is never freed. */
 void kept_out_count(const char *name, enum reason reason);

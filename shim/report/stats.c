@@ -17,11 +17,6 @@ enum {
     TEXT_SIZE = 320 * 1024, /* for a flush by every driver function, and the kernels kept out */
 };
 
-static const char *const reason_keys[REASON_COUNT] = {
-#define REASON(id, key, ...) key,
-#include "shim/report/reasons.def"
-};
-
 static const char *const counter_keys[COUNTER_COUNT] = {
     [COUNTER_GRAPHS_BUILT] = "graphs_built",     [COUNTER_GRAPHS_EVICTED] = "graphs_evicted",
     [COUNTER_GRAPH_LAUNCHES] = "graph_launches", [COUNTER_PATCHED] = "patched",
@@ -30,17 +25,12 @@ static const char *const counter_keys[COUNTER_COUNT] = {
 };
 
 static const char *const mode_keys[SUBMIT_MODES] = {
-    [SUBMIT_FORWARD] = "forward", [SUBMIT_DIRECT] = "direct", [SUBMIT_GRAPHS] = "graphs",
-    [SUBMIT_CALLER_GRAPHS] = "caller_graphs", [SUBMIT_ONE_GRAPH] = "one_graph",
-    [SUBMIT_GENERIC_GRAPHS] = "generic_graphs",
+    [SUBMIT_FORWARD] = "forward",     [SUBMIT_DIRECT] = "direct",
+    [SUBMIT_GRAPHS] = "graphs",       [SUBMIT_CALLER_GRAPHS] = "caller_graphs",
+    [SUBMIT_ONE_GRAPH] = "one_graph", [SUBMIT_GENERIC_GRAPHS] = "generic_graphs",
 };
 
 static struct output output;
-
-const char *reason_key(enum reason reason)
-{
-    return reason_keys[reason];
-}
 
 static void write_share(struct json *json, struct share share)
 {

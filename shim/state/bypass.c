@@ -44,7 +44,7 @@ bool bypass_for_good(const char *why)
     if (atomic_exchange(&has_stopped, true))
         return false;
     bypass_begin(REASON_DISABLED);
-    stats_note_pass_through(why);
+    counters_note_pass_through(why);
     log_warn("passing everything through: %s", why);
     return true;
 }

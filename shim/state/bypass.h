@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "shim/report/stats.h"
+#include "shim/report/counters.h"
 
 /* Bypasses nest. One for REASON_MODE or REASON_DISABLED never ends. */
 void bypass_begin(enum reason reason);

@@ -86,7 +86,7 @@ static void report_fault(CUresult fault)
     if (atomic_exchange(&reported, true))
         return;
     bypass_begin(REASON_DISABLED);
-    stats_note_pass_through("the device faulted");
+    counters_note_pass_through("the device faulted");
     log_error("the device reported %s, so everything is passed through from here on; "
               "CUDA_LAUNCH_BLOCKING=1 finds the launch. The latest kernels, newest first:",
               driver_error_name(fault));

@@ -1,7 +1,7 @@
 /* What the program asks for, whichever function it called. */
 #pragma once
 
-#include "shim/report/stats.h"
+#include "shim/report/counters.h"
 #include "shim/state/attributes.h"
 #include "util/inlining.h"
 

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "shim/report/stats.h"
+#include "shim/report/counters.h"
 #include "tracker/kernel.h"
 
 struct graph_report {

@@ -1,15 +1,15 @@
 #include "shim/submit/dispatch.h"
 
+#include "shim/guard/guard.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "shim/state/faults.h"
 #include "shim/submit/builder.h"
 #include "shim/submit/enqueue.h"
+#include "shim/submit/execute.h"
 #include "shim/submit/flush.h"
 #include "shim/submit/invalidate.h"
-#include "shim/submit/execute.h"
 #include "shim/submit/pool.h"
-#include "shim/guard/guard.h"
 
 SLOW_PATH static void learn(const struct launch *launch, CUcontext context, uint64_t epoch)
 {
@@ -57,7 +57,7 @@ SLOW_PATH static CUresult forward(const struct launch *launch, CUcontext context
     /* A first launch loads code and may grow the stack. */
     if (result == CUDA_ERROR_OUT_OF_MEMORY && invalidate_graphs())
         result = forward_once(launch);
-    stats_count_choice(SUBMIT_FORWARD, 1);
+    counters_add_choice(SUBMIT_FORWARD, 1);
     execute_count_direct(1, reason);
     if (result != CUDA_SUCCESS)
         return faults_check(result);

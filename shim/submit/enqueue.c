@@ -12,7 +12,7 @@
 /* One operation on its way in. */
 struct admission {
     struct queue *queue; /* locked, if not NULL */
-    struct choice choice;
+    struct decision choice;
     uint64_t ready; /* the ring's, before it came */
 };
 
@@ -207,8 +207,8 @@ enum reason enqueue_transfer(enum op_kind kind, const struct transfer *transfer,
     if (reason != REASON_NONE)
         return decline(&admission, reason);
 
-    struct op *op =
-        ring_reserve(&admission.queue->ring, kind, kind == OP_UPLOAD ? (uint32_t)transfer->bytes : 0);
+    struct op *op = ring_reserve(&admission.queue->ring, kind,
+                                 kind == OP_UPLOAD ? (uint32_t)transfer->bytes : 0);
 
     op->transfer = *transfer;
     if (kind == OP_UPLOAD)

@@ -26,7 +26,7 @@ void execute_count_direct(uint32_t launches, enum reason reason)
 {
     if (launches == 0)
         return;
-    stats_count_direct(reason, launches);
+    counters_add_direct(reason, launches);
     OBSERVE(sent_directly, launches, reason);
 }
 
@@ -72,10 +72,10 @@ static bool replay(struct graph *graph, const struct batch *batch)
         cache_release_refused(&graph_cache, graph);
         return false;
     }
-    stats_count_replayed(batch->launches);
-    stats_add(COUNTER_GRAPH_LAUNCHES, 1);
+    counters_add_replayed(batch->launches);
+    counters_add(COUNTER_GRAPH_LAUNCHES, 1);
     if (patched > 0)
-        stats_add(COUNTER_PATCHED, patched);
+        counters_add(COUNTER_PATCHED, patched);
     OBSERVE(replayed, batch->launches, graph->report.id, patched);
     cache_release_replayed(&graph_cache, graph, batch, patched);
     return true;
@@ -182,7 +182,7 @@ static void drain(struct fence fence, bool may_wait)
         ring_read_batch(&queue->ring, &batch);
         batch.stream = queue_stream(queue);
         batch.device = atomic_load_explicit(&queue->device, memory_order_relaxed);
-        stats_count_choice(batch.mode, batch.launches);
+        counters_add_choice(batch.mode, batch.launches);
         if (batch.reason == REASON_NONE)
             run_guarded(queue, batch, may_wait);
         else if (batch.reason == REASON_DEADLINE)

@@ -54,11 +54,12 @@ static struct fence cut(struct queue *queue, struct flush_cause *cause, enum occ
     queue->flushed = fence.position;
     spinlock_unlock(&queue->lock);
     if (has_work && cause)
-        stats_count_flush(cause);
+        counters_add_flush(cause);
     return fence;
 }
 
-/* All are cut before any is sent, so that if the driver blocks on one, the workers send the rest. */
+/* All are cut before any is sent, so that if the driver blocks on one, the workers send the rest.
+ */
 static void flush_queues(struct flush_cause *cause, CUstream stream, enum occasion occasion)
 {
     struct fence fences[MAX_QUEUES];

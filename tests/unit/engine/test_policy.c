@@ -20,7 +20,7 @@ static void start(uint32_t mode, bool has_worker)
 struct tally {
     uint32_t ops[SUBMIT_MODES];
     uint32_t batches;
-    struct choice last;
+    struct decision last;
 };
 
 /* `cost_ns` is the time that an operation takes in each mode. */
@@ -106,7 +106,7 @@ Test(policy, a_batch_that_the_deadline_splits_goes_on_one_by_one_until_its_end)
 
 Test(policy, a_change_of_state_starts_a_batch)
 {
-    struct choice choice;
+    struct decision choice;
 
     start(MODE_AUTO, true);
     policy_choose(&policy, 0);

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "shim/report/counters.h"
 #include "shim/report/dump.h"
 #include "shim/report/stats.h"
 #include "tests/unit/report/scratch.h"

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "shim/report/counters.h"
+#include "shim/report/stats.h"
 #include "tests/unit/report/scratch.h"
 
 enum {
@@ -21,16 +22,16 @@ Test(stats, the_file_and_the_log_give_the_counts)
 
     load_knobs("STATS", "stats.json", "MODE", "graph", "LOG", "info");
     stats_start();
-    stats_count_direct(REASON_FIRST_LAUNCH, 10);
-    stats_count_direct(REASON_WARMUP, 30);
-    stats_count_replayed(60);
+    counters_add_direct(REASON_FIRST_LAUNCH, 10);
+    counters_add_direct(REASON_WARMUP, 30);
+    counters_add_replayed(60);
     for (int i = 0; i < 4; i++)
-        stats_count_flush(&causes[i % 3]);
-    stats_add(COUNTER_PATCHED, 7);
-    stats_note_cache_bytes(900);
-    stats_note_cache_bytes(100);
-    stats_note_pass_through("first");
-    stats_note_pass_through("second");
+        counters_add_flush(&causes[i % 3]);
+    counters_add(COUNTER_PATCHED, 7);
+    counters_note_cache_bytes(900);
+    counters_note_cache_bytes(100);
+    counters_note_pass_through("first");
+    counters_note_pass_through("second");
     stats_finish();
 
     const char *text = text_of("stats.json");
@@ -61,9 +62,9 @@ Test(stats, the_steady_part_is_always_a_little_over_half)
     struct totals totals;
 
     for (int i = 0; i < 100; i++)
-        stats_count_direct(REASON_WARMUP, 1);
+        counters_add_direct(REASON_WARMUP, 1);
     for (int i = 0; i < 100000; i++) {
-        stats_count_replayed(1);
+        counters_add_replayed(1);
         counters_read(&totals);
         if (totals.steady.launches * 2 < totals.whole.launches ||
             totals.steady.launches * 5 > totals.whole.launches * 3)
@@ -76,9 +77,9 @@ Test(stats, the_time_to_the_first_replay_runs_from_the_first_launch)
 {
     struct totals totals;
 
-    stats_count_direct(REASON_WARMUP, 1);
+    counters_add_direct(REASON_WARMUP, 1);
     usleep(2000);
-    stats_count_replayed(1);
+    counters_add_replayed(1);
     counters_read(&totals);
     cr_expect_geq(totals.first_replay_us, 2000);
 }
@@ -86,9 +87,9 @@ Test(stats, the_time_to_the_first_replay_runs_from_the_first_launch)
 static void *count_much(void *cause)
 {
     for (int i = 0; i < ROUNDS; i++) {
-        stats_count_direct(REASON_THREADS, 1);
-        stats_count_replayed(2);
-        stats_count_flush(cause);
+        counters_add_direct(REASON_THREADS, 1);
+        counters_add_replayed(2);
+        counters_add_flush(cause);
     }
     return NULL;
 }
