@@ -61,7 +61,7 @@ def parse_options() -> argparse.Namespace:
     add(
         "--fixed-cores",
         action="store_true",
-        help="pin the program's threads to one core, and cgshim's to another",
+        help="pin the program's threads to one core, and cgshim's to another; not in threaded jobs",
     )
     add("--profile", type=float, nargs="?", const=1, default=0, metavar="SECONDS", help="sample")
     add("--limit", type=positive, default=540, metavar="SECONDS", help="then stop and report (540)")

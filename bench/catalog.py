@@ -33,6 +33,7 @@ class Job:
     check_bits: bool = True
     jax: bool = False  # or else a Python job uses PyTorch
     min_processes: int = 1  # for each contender
+    threaded: bool = False  # it launches from several threads at once, and gets more cores
 
     @property
     def native(self) -> bool:
@@ -71,7 +72,8 @@ class Contender:
 REWRITES = ("graph", "reduce_overhead")
 EAGER = ("pointwise", "mlp", "resnet50", "layoutlm", "gpt2_decode")
 
-# In the order they run: late if slow to compile, and last if it needs most of the GPU's memory.
+# In the order they run: late if slow to compile, and last if it needs most of the GPU's memory or
+# most of the cores.
 JOBS = {
     job.name: job
     for job in (
@@ -105,6 +107,8 @@ JOBS = {
             check_bits=False,
         ),
         Job("layoutlm_big", 3, unfit=(*REWRITES, "no_launch"), device_gb=17),
+        Job("threads", 20, cudart="static", unfit=REWRITES, threaded=True),
+        Job("threads_shared", 20, cudart="static", unfit=REWRITES, threaded=True),
     )
 }
 
@@ -115,6 +119,7 @@ CONTENDERS = {
         Contender("plain"),
         Contender("default", LIBRARY),
         Contender("thread_off", LIBRARY, {"CGSHIM_THREAD": "off"}),
+        Contender("mode_graph", LIBRARY, {"CGSHIM_MODE": "graph"}),
         Contender("direct", LIBRARY, {"CGSHIM_MODE": "direct"}),
         Contender("no_launch", Path("bench/libcgshim_no_launch.so"), drops_launches=True),
         Contender("graph", rewrite=Style.GRAPH),

@@ -125,8 +125,13 @@ class Heat:
         return [entrant.run for entrant in self.entrants]
 
     def pin_for_timing(self, entrant: Entrant) -> None:
-        cores = self.setup.cores.timed[: 1 if entrant.contender.one_core else None]
-        entrant.process.pin(cores, apart=self.setup.fixed_cores)
+        cores = self.setup.cores
+        if entrant.contender.one_core:
+            entrant.process.pin(cores.timed[:1])
+        elif self.job.threaded:
+            entrant.process.pin(cores.threaded)
+        else:
+            entrant.process.pin(cores.timed, apart=self.setup.fixed_cores)
 
     def warm_up(self) -> None:
         """All at once, on every core: this is mostly the loading of libraries and kernels."""

@@ -16,11 +16,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 NO_GPU = 77  # the exit status of a test that was skipped
 TIMED_CORES = 3  # the program's thread, autograd's and the submitter
+THREADED_CORES = 8  # four launching threads, and a worker for each
 
 
 @dataclass(frozen=True)
 class Cores:
     timed: list[int]  # one hardware thread of each physical core; its siblings stay idle
+    threaded: list[int]  # the same for threaded jobs, which also take background cores
     background: list[int]
     every: list[int]
 
@@ -35,7 +37,8 @@ class Cores:
         cores = list(physical.values())
         others = [cpu for core in cores[:-TIMED_CORES] for cpu in core]
         timed = [core[0] for core in cores[-TIMED_CORES:]]
-        return Cores(timed, others if len(others) > 1 else every, every)
+        threaded = [core[0] for core in cores[-THREADED_CORES:]]
+        return Cores(timed, threaded, others if len(others) > 1 else every, every)
 
 
 def query_gpu(kind: str, fields: str) -> list[list[str]]:

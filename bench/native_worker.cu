@@ -1,5 +1,6 @@
 // Runs one job in CUDA C as the benchmark asks: `native_worker JOB STYLE`. See process.py.
 #include "bench/native_jobs.cuh"
+#include "bench/threaded_jobs.cuh"
 
 #include <dlfcn.h>
 #include <iostream>
@@ -32,6 +33,10 @@ static Job *make_job(const std::string &name)
         return new NeverRepeats;
     if (name == "overlap")
         return new Overlap;
+    if (name == "threads")
+        return new Threads(Streams::ONE_EACH);
+    if (name == "threads_shared")
+        return new Threads(Streams::SHARED);
     refuse("job", name);
 }
 

@@ -18,7 +18,12 @@ NVCC = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
 # Machine code for Hopper, and PTX for every other GPU.
 STATIC = ("-O2", "-std=c++17", "-gencode=arch=compute_90,code=sm_90", "-arch=compute_75", "-ldl")
 SHARED = (*STATIC, "-cudart=shared")
-HEADERS = ("examples/common.cuh", "examples/jacobi.cuh", "bench/native_jobs.cuh")
+HEADERS = (
+    "examples/common.cuh",
+    "examples/jacobi.cuh",
+    "bench/native_jobs.cuh",
+    "bench/threaded_jobs.cuh",
+)
 PROGRAMS = {
     "worker_static": ("bench/native_worker.cu", STATIC),
     "worker_shared": ("bench/native_worker.cu", SHARED),

@@ -65,8 +65,12 @@ class Schedule:
                 heat.start()
 
     def next_heat(self) -> Heat:
-        """The first that has nothing left to compile, if there is one."""
-        heat = next(filter(self.compiled, self.waiting), self.waiting[0])
+        """The first that has nothing left to compile, if there is one.
+
+        Threaded jobs come last, when no other process is starting or compiling on their cores.
+        """
+        candidates = [heat for heat in self.waiting if not heat.job.threaded] or self.waiting
+        heat = next(filter(self.compiled, candidates), candidates[0])
         self.waiting = [other for other in self.waiting if other is not heat]
         for process in self.compilers_of(heat):
             process.wait(self.setup.deadline(COMPILE_SECONDS))
