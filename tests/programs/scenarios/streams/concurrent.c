@@ -7,9 +7,10 @@ enum {
     STEP_CHAINS = 8, /* enough that `auto` chooses only among graphs */
 };
 
+/* So many that the warm-up of `auto`, which is longer on a loaded machine, stays a small share. */
 static void run_long_steps(const struct member *member)
 {
-    FOR_STEPS (member->job, step) {
+    for (uint32_t step = 0; step < 3 * STEPS; job_sync(member->job), step++) {
         for (uint32_t i = 0; i < STEP_CHAINS; i++)
             job_chain(member->job, step + i);
     }
