@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "shim/hooks/api_rows.h"
 #include "shim/interpose/unhooked.h"
@@ -20,7 +21,7 @@ static const struct api *find_predecessor(const char *name)
 {
     char base[NAME_SIZE];
 
-    snprintf(base, sizeof base, "%.*s", (int)strcspn(name, "_"), name);
+    snprintf(base, sizeof base, "%.*s", (int)MIN(strcspn(name, "_"), sizeof base - 1), name);
     return api_find_version(base, INT_MAX, false);
 }
 

@@ -8,6 +8,7 @@ struct sass_target {
     unsigned architecture;
     uint16_t grid_id;
     uint16_t params_address; /* the generic address of the arguments; 0 where there is no TMA */
+    uint16_t bank_address;   /* that of the whole bank, which cuBLAS starts from; 0 if not known */
 };
 
 /* NULL for an architecture that the tests have not seen. */

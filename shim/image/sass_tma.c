@@ -216,7 +216,8 @@ static origin result_of(const struct position *here)
     struct constant_operand constant;
 
     if (sass_find_constant(target, instruction, &constant) && !constant.is_indexed) {
-        if (constant.bank == 0 && constant.offset == target->params_address)
+        if (constant.bank == 0 && constant.offset != 0 &&
+            (constant.offset == target->params_address || constant.offset == target->bank_address))
             return ORIGIN_ARGUMENT;
         if (opcode == SASS_LDC || opcode == SASS_LDCU || opcode == SASS_ULDC)
             return origin_named(SASS_LDC, constant.bank << 24 | constant.offset);

@@ -21,12 +21,14 @@ enum {
     IRREGULAR_SCORE = 4 * SURPRISE_SCORE,
 };
 
-/* Until a trial says otherwise. A hand-over costs microseconds at each end of an interval, which the
- * worker cannot win back from a few launches, or from a burst that the GPU is behind anyway. */
-static enum submit_mode likely_mode(const struct intervals *intervals, const struct interval *interval)
+/* Until a trial says otherwise. A hand-over costs microseconds at each end of an interval, which
+ * the worker cannot win back from a few launches, or from a burst that the GPU is behind anyway. */
+static enum submit_mode likely_mode(const struct intervals *intervals,
+                                    const struct interval *interval)
 {
-    return intervals->has_worker && (interval->is_short || interval->is_dense) ? SUBMIT_CALLER_GRAPHS
-                                                                            : SUBMIT_GRAPHS;
+    return intervals->has_worker && (interval->is_short || interval->is_dense)
+               ? SUBMIT_CALLER_GRAPHS
+               : SUBMIT_GRAPHS;
 }
 
 /* The interval before is the best guess for one that is new. */
@@ -68,8 +70,7 @@ static unsigned open_modes(const struct intervals *intervals, const struct inter
     if (interval->is_short)
         modes |= MODE_BIT(SUBMIT_FORWARD) | MODE_BIT(SUBMIT_DIRECT);
     if (!interval->is_short || length >= intervals->min_graph_length)
-        modes |= MODE_BIT(SUBMIT_GRAPHS) | MODE_BIT(SUBMIT_CALLER_GRAPHS) |
-                MODE_BIT(SUBMIT_ONE_GRAPH);
+        modes |= MODE_BIT(SUBMIT_GRAPHS) | MODE_BIT(SUBMIT_CALLER_GRAPHS);
     return intervals->has_worker
                ? modes
                : modes & ~(MODE_BIT(SUBMIT_DIRECT) | MODE_BIT(SUBMIT_CALLER_GRAPHS));
@@ -94,9 +95,8 @@ struct plan intervals_begin(struct intervals *intervals, uint64_t first_op)
     struct interval *interval = find_interval(intervals, hash_mix(intervals->previous, first_op));
     uint32_t length = interval->likely_length;
     enum submit_mode mode = interval->is_brief && length <= LONGEST_ON_TRIAL
-                               ? choose_mode(intervals, interval)
-                               : SUBMIT_GRAPHS;
-    bool ramps = mode == SUBMIT_GRAPHS || mode == SUBMIT_CALLER_GRAPHS;
+                                ? choose_mode(intervals, interval)
+                                : SUBMIT_GRAPHS;
 
     interval->last_visit = ++intervals->visits;
     intervals->current = interval;
@@ -110,8 +110,8 @@ struct plan intervals_begin(struct intervals *intervals, uint64_t first_op)
         .is_prompt = interval->is_prompt,
         .outgrown_at = 2 * (uint64_t)MAX(MAX(length, interval->expected), SHORT_INTERVAL),
         .cuts.expected = interval->expected,
-        .cuts.ramp_start = ramps,
-        .cuts.ramp_end = ramps && !interval->is_dense,
+        .cuts.ramp_start = true,
+        .cuts.ramp_end = !interval->is_dense,
         /* A ramp cuts by position, so each length of an interval needs its own graphs for it. */
         .cuts.gently = !interval->is_brief && !interval->is_irregular,
     };
@@ -142,8 +142,8 @@ void intervals_end(struct intervals *intervals, uint64_t length)
     if (!interval->is_short && length >= SHORT_INTERVAL)
         judge_pace(interval, length, intervals->clock_ns() - intervals->began_ns);
     judge_length(interval, length);
-    interval->is_short =
-        length < SHORT_INTERVAL && interval->last_length < SHORT_INTERVAL && interval->last_length > 0;
+    interval->is_short = length < SHORT_INTERVAL && interval->last_length < SHORT_INTERVAL &&
+                         interval->last_length > 0;
     interval->is_brief = interval->is_brief || interval->is_short;
     interval->is_dense = interval->is_dense && !interval->is_short;
     interval->last_length = autotune_clamp(length);

@@ -119,7 +119,7 @@ enum sender policy_sender(const struct policy *policy)
     enum submit_mode mode =
         policy->state.mode == SUBMIT_GENERIC_GRAPHS ? policy->plan.mode : policy->state.mode;
 
-    if (!policy->has_worker || mode == SUBMIT_CALLER_GRAPHS || mode == SUBMIT_ONE_GRAPH)
+    if (!policy->has_worker || mode == SUBMIT_CALLER_GRAPHS)
         return SENDER_CALLER;
     if (is_worth_polling(policy))
         return SENDER_POLLING_WORKER;

@@ -20,7 +20,6 @@ enum submit_mode {
     SUBMIT_DIRECT,         /* one by one, from the worker */
     SUBMIT_GRAPHS,         /* in batches, from the worker if it may send */
     SUBMIT_CALLER_GRAPHS,  /* in the same batches, on the caller's thread */
-    SUBMIT_ONE_GRAPH,      /* in as few batches as can be, on the caller's thread */
     SUBMIT_GENERIC_GRAPHS, /* in graphs whose nodes are patched to any kernel */
     SUBMIT_MODES,
 };

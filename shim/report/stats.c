@@ -25,9 +25,11 @@ static const char *const counter_keys[COUNTER_COUNT] = {
 };
 
 static const char *const mode_keys[SUBMIT_MODES] = {
-    [SUBMIT_FORWARD] = "forward",     [SUBMIT_DIRECT] = "direct",
-    [SUBMIT_GRAPHS] = "graphs",       [SUBMIT_CALLER_GRAPHS] = "caller_graphs",
-    [SUBMIT_ONE_GRAPH] = "one_graph", [SUBMIT_GENERIC_GRAPHS] = "generic_graphs",
+    [SUBMIT_FORWARD] = "forward",
+    [SUBMIT_DIRECT] = "direct",
+    [SUBMIT_GRAPHS] = "graphs",
+    [SUBMIT_CALLER_GRAPHS] = "caller_graphs",
+    [SUBMIT_GENERIC_GRAPHS] = "generic_graphs",
 };
 
 static struct output output;

@@ -1,10 +1,10 @@
-/* The worker is in one of the states of queue.h, and goes round one loop: take a ticket, look at the
- * ring, then send or sleep.
+/* The worker is in one of the states of queue.h, and goes round one loop: take a ticket, look at
+ * the ring, then send or sleep.
  *
  * A holder that finds it asleep, or wants it to poll, changes its state under the queue's lock and
- * signals. The worker changes its own state under the same lock, and only if the head has not moved
- * since it looked. So held work never has a sleeping worker. A signal that comes between the look
- * and the sleep cancels the sleep, through the ticket. tests/model checks both. */
+ * signals. The worker changes its own state under the same lock, and only if nothing has been held
+ * or posted since it looked. So held work never has a sleeping worker. A signal that comes between
+ * the look and the sleep cancels the sleep, through the ticket. tests/model checks both. */
 #include "shim/submit/worker.h"
 
 #include <sys/param.h>
@@ -81,13 +81,18 @@ bool worker_await(struct fence fence, uint64_t patience_ns)
     return fence_is_reached(fence);
 }
 
+static struct fence posted(struct queue *queue)
+{
+    return (struct fence){queue, ring_posted(&queue->ring)};
+}
+
 static void sleep_as(const struct worker *worker, enum worker_state state, uint64_t limit_ns)
 {
     struct queue *queue = worker->queue;
 
     if (queue->worker_state != state) {
         spinlock_lock(&queue->lock);
-        if (ring_head(&queue->ring) == worker->head)
+        if (ring_head(&queue->ring) == worker->head && fence_is_reached(posted(queue)))
             queue->worker_state = state;
         spinlock_unlock(&queue->lock);
     }
@@ -100,11 +105,6 @@ static void reach(struct fence fence)
 {
     for (uint64_t ns = LOOK_INTERVAL_NS; !execute_as_worker(fence); ns = MIN(2 * ns, NS_PER_MS))
         spin_sleep(ns);
-}
-
-static struct fence posted(struct queue *queue)
-{
-    return (struct fence){queue, ring_posted(&queue->ring)};
 }
 
 static void poll_for_batches(struct queue *queue)

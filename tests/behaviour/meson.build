@@ -23,7 +23,7 @@ test(
     'test_scenarios.c',
     dependencies: [criterion, harness],
   ),
-  depends: [libcgshim, sim_driver, demo_program, scenario_program],
+  depends: [libcgshim, sim_driver, demo_program, scenario_program, fatbins],
   suite: 'behaviour',
   is_parallel: false,
   timeout: 900,
@@ -32,7 +32,7 @@ test(
 test(
   'findings',
   executable('check_findings', 'check_findings.c', dependencies: harness),
-  depends: [libcgshim, sim_driver, findings_program],
+  depends: [libcgshim, sim_driver, findings_program, fatbins],
   suite: 'behaviour',
   timeout: 600,
 )

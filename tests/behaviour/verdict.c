@@ -128,7 +128,7 @@ static char *check_replay(const struct scenario *scenario, enum replay replay,
     /* `auto` goes by timings, but begins with graphs. */
     int least = replay == REPLAY_EXPECTED || replay == REPLAY_IF_IT_PAYS ? scenario->replayed : 0;
     if (replay == REPLAY_IF_IT_PAYS && !scenario->replays_in_auto)
-        least /= 5;
+        least = scenario->may_forward_in_auto ? 0 : least / 5;
     if (percent_replayed(run) < least)
         return format("%ld%% was replayed, not %d%%", percent_replayed(run), least);
     return replay == REPLAY_EXPECTED ? check_expectations(scenario, run) : NULL;

@@ -39,9 +39,20 @@ enum Form {
 static cudaStream_t stream;
 
 /* Every pair of kernels passes the number of its turn from the first to the second. */
-__device__ uint32_t turn, faults;
-__device__ uint64_t last_grid_id;
-__device__ uint32_t *heap_block;
+struct State {
+    uint32_t turn, faults;
+    uint64_t last_grid_id;
+    uint32_t *heap_block;
+
+    __device__ void expect(bool holds)
+    {
+        if (!holds)
+            atomicAdd(&faults, 1);
+    }
+};
+
+/* Not a __device__ variable: reaching one takes a constant bank, and so more cache flushes. */
+static State *state;
 __constant__ uint32_t constant_word;
 
 __device__ uint32_t thread_index()
@@ -62,15 +73,9 @@ __device__ void pause_ns(uint64_t ns)
     }
 }
 
-__device__ void expect(bool holds)
+template <class Body> __global__ void kernel(Body body, State *state)
 {
-    if (!holds)
-        atomicAdd(&faults, 1);
-}
-
-template <class Body> __global__ void kernel(Body body)
-{
-    body();
+    body(*state);
 }
 
 template <class Body> static Launch grid(int blocks, int threads, Body body, bool overlaps = false)
@@ -79,7 +84,7 @@ template <class Body> static Launch grid(int blocks, int threads, Body body, boo
         cudaLaunchAttribute attribute = {cudaLaunchAttributeProgrammaticStreamSerialization};
         attribute.val.programmaticStreamSerializationAllowed = 1;
         cudaLaunchConfig_t config = {blocks, threads, 0, stream, &attribute, overlaps};
-        CHECK(cudaLaunchKernelEx(&config, kernel<Body>, body));
+        CHECK(cudaLaunchKernelEx(&config, kernel<Body>, body, state));
     };
 }
 
@@ -116,17 +121,17 @@ static std::vector<Launch> arrange(std::vector<Launch> launches, int form)
 
 static uint32_t take_faults()
 {
-    uint32_t count, zero = 0;
+    uint32_t count;
     CHECK(cudaDeviceSynchronize());
-    CHECK(cudaMemcpyFromSymbol(&count, faults, sizeof count));
-    CHECK(cudaMemcpyToSymbol(faults, &zero, sizeof zero));
+    CHECK(cudaMemcpy(&count, &state->faults, sizeof count, cudaMemcpyDefault));
+    CHECK(cudaMemset(&state->faults, 0, sizeof count));
     CHECK(cudaDeviceSynchronize());
     return count;
 }
 
 static Launch next_turn()
 {
-    return single([] __device__() { turn++; });
+    return single([] __device__(State & s) { s.turn++; });
 }
 
 static void probe(const char *guarantee, const std::vector<Launch> &pair)
@@ -167,33 +172,37 @@ static cudaTextureObject_t texture_of(const cudaResourceDesc &resource)
 static void probe_caches()
 {
     uint32_t *data = device_memory<uint32_t>(WORDS), *copy = device_memory<uint32_t>(WORDS), *word;
-    Launch write = wide([=] __device__() { data[WORDS - 1 - thread_index()] = turn; });
-    Launch read = wide([=] __device__() { expect(__ldca(data + thread_index()) == turn); });
+    Launch write = wide([=] __device__(State & s) { data[WORDS - 1 - thread_index()] = s.turn; });
+    Launch read =
+        wide([=] __device__(State & s) { s.expect(__ldca(data + thread_index()) == s.turn); });
 
     probe("L1 cache", {write, read});
-    probe("Read-only cache",
-          {write, wide([=] __device__() { expect(__ldg(data + thread_index()) == turn); })});
-    probe("Every block has ended", {wide([=] __device__() {
+    probe("Read-only cache", {write, wide([=] __device__(State & s) {
+                                  s.expect(__ldg(data + thread_index()) == s.turn);
+                              })});
+    probe("Every block has ended", {wide([=] __device__(State & s) {
                                         pause_ns(blockIdx.x == 7 ? 5000 : 0);
-                                        atomicExch(data + thread_index(), turn);
+                                        atomicExch(data + thread_index(), s.turn);
                                     }),
                                     read});
     probe("Kernel, then copy, then kernel",
-          {wide([=] __device__() { copy[thread_index()] = turn; }),
+          {wide([=] __device__(State & s) { copy[thread_index()] = s.turn; }),
            [=] { CHECK(cudaMemcpyAsync(data, copy, 4 * WORDS, cudaMemcpyDefault, stream)); },
            read});
     probe("Kernel, then memset, then kernel",
           {write, read, [=] { CHECK(cudaMemsetAsync(data, 0, 4 * WORDS, stream)); },
-           wide([=] __device__() { expect(__ldg(data + thread_index()) == 0); })});
+           wide([=] __device__(State & s) { s.expect(__ldg(data + thread_index()) == 0); })});
 
     CHECK(cudaGetSymbolAddress((void **)&word, constant_word));
-    probe("Constant cache", {single([=] __device__() { *word = turn; }),
-                             wide([] __device__() { expect(constant_word == turn); })});
-    probe("Device heap", {single([] __device__() { *(heap_block = new uint32_t) = turn; }),
-                          single([] __device__() {
-                              expect(*heap_block == turn);
-                              delete heap_block;
-                          })});
+    probe("Constant cache",
+          {single([=] __device__(State & s) { *word = s.turn; }),
+           wide([] __device__(State & s) { s.expect(constant_word == s.turn); })});
+    probe("Device heap",
+          {single([] __device__(State & s) { *(s.heap_block = new uint32_t) = s.turn; }),
+           single([] __device__(State & s) {
+               s.expect(*s.heap_block == s.turn);
+               delete s.heap_block;
+           })});
 
     cudaChannelFormatDesc format = cudaCreateChannelDesc<uint32_t>();
     cudaResourceDesc linear = {cudaResourceTypeLinear}, array = {cudaResourceTypeArray};
@@ -203,18 +212,19 @@ static void probe_caches()
                           cudaArraySurfaceLoadStore));
     CHECK(cudaCreateSurfaceObject(&surface, &array));
     cudaTextureObject_t line = texture_of(linear), plane = texture_of(array);
-    Launch paint = wide(
-        [=] __device__() { surf2Dwrite(turn, surface, 4 * threadIdx.x, BLOCKS - 1 - blockIdx.x); });
-    probe("Texture cache", {write, wide([=] __device__() {
-                                expect(tex1Dfetch<uint32_t>(line, thread_index()) == turn);
+    Launch paint = wide([=] __device__(State & s) {
+        surf2Dwrite(s.turn, surface, 4 * threadIdx.x, BLOCKS - 1 - blockIdx.x);
+    });
+    probe("Texture cache", {write, wide([=] __device__(State & s) {
+                                s.expect(tex1Dfetch<uint32_t>(line, thread_index()) == s.turn);
                             })});
     probe("Surface, then texture",
-          {paint, wide([=] __device__() {
-               expect(tex2D<uint32_t>(plane, threadIdx.x, blockIdx.x) == turn);
+          {paint, wide([=] __device__(State & s) {
+               s.expect(tex2D<uint32_t>(plane, threadIdx.x, blockIdx.x) == s.turn);
            })});
     probe("Surface, then surface",
-          {paint, wide([=] __device__() {
-               expect(surf2Dread<uint32_t>(surface, 4 * threadIdx.x, blockIdx.x) == turn);
+          {paint, wide([=] __device__(State & s) {
+               s.expect(surf2Dread<uint32_t>(surface, 4 * threadIdx.x, blockIdx.x) == s.turn);
            })});
 }
 
@@ -250,9 +260,9 @@ __device__ uint32_t fetch_row(const CUtensorMap *map, const uint32_t *data, bool
     return row[0];
 }
 
-__global__ void fetch_by_value(const __grid_constant__ CUtensorMap map, uint32_t value)
+__global__ void fetch_by_value(const __grid_constant__ CUtensorMap map, uint32_t value, State &s)
 {
-    expect(fetch_row(&map, nullptr, false) == value);
+    s.expect(fetch_row(&map, nullptr, false) == value);
 }
 
 static CUtensorMap describe(uint32_t *data)
@@ -274,73 +284,78 @@ static void probe_bulk_copies()
     CUtensorMap *maps = device_memory<CUtensorMap>(3), *slot = maps + 2;
 
     probe("Store, then bulk load",
-          {wide([=] __device__() { data[WORDS - 1 - thread_index()] = turn; }),
-           grid(BLOCKS, 1, [=] __device__() { expect(fetch_row(nullptr, data, false) == turn); })});
-    probe("Bulk store that is not waited for, then load",
-          {grid(BLOCKS, 1,
-                [=] __device__() {
-                    __shared__ alignas(128) uint32_t row[THREADS];
-                    for (uint32_t &word : row)
-                        word = turn;
-                    asm volatile(
-                        "fence.proxy.async.shared::cta;"
-                        "cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;"
-                        "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::"l"(
-                            data + blockIdx.x * THREADS),
-                        "r"((uint32_t)__cvta_generic_to_shared(row)), "n"(sizeof row)
-                        : "memory");
-                }),
-           wide([=] __device__() { expect(data[WORDS - 1 - thread_index()] == turn); })});
+          {wide([=] __device__(State & s) { data[WORDS - 1 - thread_index()] = s.turn; }),
+           grid(BLOCKS, 1, [=] __device__(State & s) {
+               s.expect(fetch_row(nullptr, data, false) == s.turn);
+           })});
+    probe(
+        "Bulk store that is not waited for, then load",
+        {grid(BLOCKS, 1,
+              [=] __device__(State & s) {
+                  __shared__ alignas(128) uint32_t row[THREADS];
+                  for (uint32_t &word : row)
+                      word = s.turn;
+                  asm volatile("fence.proxy.async.shared::cta;"
+                               "cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;"
+                               "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::"l"(
+                                   data + blockIdx.x * THREADS),
+                               "r"((uint32_t)__cvta_generic_to_shared(row)), "n"(sizeof row)
+                               : "memory");
+              }),
+         wide(
+             [=] __device__(State & s) { s.expect(data[WORDS - 1 - thread_index()] == s.turn); })});
 
     CHECK(cudaMemcpy(maps, both, sizeof both, cudaMemcpyDefault));
     CHECK(cudaDeviceSynchronize());
     grid(2 * BLOCKS, THREADS,
-         [=] __device__() { data[thread_index()] = thread_index() / WORDS; })();
-    Launch rewrite = single([=] __device__() { *slot = maps[turn % 2]; });
-    Launch fetch =
-        grid(BLOCKS, 1, [=] __device__() { expect(fetch_row(slot, nullptr, false) == turn % 2); });
-    Launch acquire =
-        grid(BLOCKS, 1, [=] __device__() { expect(fetch_row(slot, nullptr, true) == turn % 2); });
+         [=] __device__(State & s) { data[thread_index()] = thread_index() / WORDS; })();
+    Launch rewrite = single([=] __device__(State & s) { *slot = maps[s.turn % 2]; });
+    Launch fetch = grid(BLOCKS, 1, [=] __device__(State & s) {
+        s.expect(fetch_row(slot, nullptr, false) == s.turn % 2);
+    });
+    Launch acquire = grid(BLOCKS, 1, [=] __device__(State & s) {
+        s.expect(fetch_row(slot, nullptr, true) == s.turn % 2);
+    });
     probe("TMA descriptor in memory", {rewrite, fetch});
     probe("TMA descriptor in memory, acquired", {rewrite, acquire});
     probe("TMA descriptor by value",
-          {[=] { fetch_by_value<<<BLOCKS, 1, 0, stream>>>(both[0], 0); },
-           [=] { fetch_by_value<<<BLOCKS, 1, 0, stream>>>(both[1], 1); }});
+          {[=] { fetch_by_value<<<BLOCKS, 1, 0, stream>>>(both[0], 0, *state); },
+           [=] { fetch_by_value<<<BLOCKS, 1, 0, stream>>>(both[1], 1, *state); }});
 }
 
 static void probe_overlap()
 {
     uint32_t *word = device_memory<uint32_t>(1), *copy = device_memory<uint32_t>(1);
-    Launch slow = single([=] __device__() {
-        uint32_t value = turn;
+    Launch slow = single([=] __device__(State & s) {
+        uint32_t value = s.turn;
         cudaTriggerProgrammaticLaunchCompletion();
         pause_ns(20000);
         *word = value;
     });
-    Launch read = single([=] __device__() { expect(*word == turn); });
-    Launch never_waits = single([] __device__() {}, true);
+    Launch read = single([=] __device__(State & s) { s.expect(*word == s.turn); });
+    Launch never_waits = single([] __device__(State &) {}, true);
 
     probe("Early trigger, then a plain launch", {slow, read});
     probe("Early trigger, then an overlapping launch that waits",
           {slow, single(
-                     [=] __device__() {
+                     [=] __device__(State & s) {
                          cudaGridDependencySynchronize();
-                         expect(*word == turn);
+                         s.expect(*word == s.turn);
                      },
                      true)});
     probe("The same that never waits, then a plain launch", {slow, never_waits, read});
     probe("The same that never waits, then one that waits",
           {slow, never_waits,
            single(
-               [=] __device__() {
+               [=] __device__(State & s) {
                    cudaGridDependencySynchronize();
-                   expect(*word == turn);
+                   s.expect(*word == s.turn);
                },
                true)});
     probe("The same that never waits, then a copy",
           {slow, never_waits,
            [=] { CHECK(cudaMemcpyAsync(copy, word, 4, cudaMemcpyDefault, stream)); },
-           single([=] __device__() { expect(*copy == turn); })});
+           single([=] __device__(State & s) { s.expect(*copy == s.turn); })});
 }
 
 /* What the driver tells a kernel lies before its parameters, in constant bank 0. */
@@ -352,15 +367,15 @@ __global__ void copy_bank(const __grid_constant__ int2 first, uint32_t *to)
 static void probe_special_registers()
 {
     probe("%gridid is new", {
-                                single([] __device__() {
+                                single([] __device__(State & s) {
                                     uint64_t id;
                                     asm volatile("mov.u64 %0, %%gridid;" : "=l"(id));
-                                    expect(id > last_grid_id);
-                                    last_grid_id = id;
+                                    s.expect(id > s.last_grid_id);
+                                    s.last_grid_id = id;
                                 }),
                             });
     probe("%current_graph_exec is null",
-          {single([] __device__() { expect(!cudaGetCurrentGraphExec()); })});
+          {single([] __device__(State & s) { s.expect(!cudaGetCurrentGraphExec()); })});
 
     uint32_t *words = device_memory<uint32_t>(BANK_WORDS), seen[2][BANK_WORDS];
     for (int form : {STREAM, NODES}) {
@@ -377,9 +392,9 @@ static void probe_special_registers()
 /* The host sees a flag that one kernel raises, and then reads what the kernel before it wrote. */
 static void probe_host_reader(const char *guarantee, uint32_t *data, volatile uint32_t *flag)
 {
-    Launch idle = single([] __device__() {});
-    Launch write = wide([=] __device__() { data[32 * thread_index()] = turn; });
-    Launch raise = single([=] __device__() { *flag = turn; });
+    Launch idle = single([] __device__(State &) {});
+    Launch write = wide([=] __device__(State & s) { data[32 * thread_index()] = s.turn; });
+    Launch raise = single([=] __device__(State & s) { *flag = s.turn; });
 
     printf("%-58s", guarantee);
     for (int form = 0; form < FORMS; form++) {
@@ -415,8 +430,8 @@ static void probe_host_memory()
                         {cudaMemLocationTypeDevice}));
     *flag = 0;
     probe("Pinned memory, read by the next kernel",
-          {wide([=] __device__() { pinned[WORDS - 1 - thread_index()] = turn; }),
-           wide([=] __device__() { expect(pinned[thread_index()] == turn); })});
+          {wide([=] __device__(State & s) { pinned[WORDS - 1 - thread_index()] = s.turn; }),
+           wide([=] __device__(State & s) { s.expect(pinned[thread_index()] == s.turn); })});
     probe_host_reader("Pinned memory, read by the host after a flag", pinned, flag);
     probe_host_reader("Managed memory, read by the host after a flag", managed, flag);
 }
@@ -425,6 +440,7 @@ int main()
 {
     setvbuf(stdout, nullptr, _IOLBF, 0);
     CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    state = device_memory<State>(1);
     printf("%-58s %9s %9s %9s\n", "Faults", "stream", "nodes", "graphs");
     probe_caches();
     probe_bulk_copies();

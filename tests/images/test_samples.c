@@ -109,6 +109,33 @@ Test(images, every_architecture)
     expect_samples("sm_90a.cubin", 90, NEEDS_TMA, true);
 }
 
+/* The traits of a kernel with a descriptor by value, if it took the address from another word. */
+static unsigned traits_with_address_from(uint64_t offset)
+{
+    const uint64_t mask = 0xffffffff0000ffff, uldc = 0x7ab9;
+    struct file file = read_file("sm_90.cubin");
+    struct traits traits = {0};
+
+    for (uint64_t *word = (uint64_t *)file.data; word < (uint64_t *)(file.data + file.size - 8);
+         word++)
+        if ((*word & mask) == (0x198ULL << 38 | uldc))
+            *word = (*word & ~mask) | offset << 38 | uldc;
+    cr_assert_eq(scan(file, 90, &traits), IMAGE_OK);
+
+    unsigned found = traits_find(&traits, "harmless_by_value");
+
+    traits_free(&traits);
+    free(file.data);
+    return found;
+}
+
+/* As cuBLAS's kernels do, and nothing that nvcc compiles. */
+Test(images, a_descriptor_may_be_reached_from_the_start_of_the_bank)
+{
+    cr_expect_eq(traits_with_address_from(0xc0), 0);
+    cr_expect_eq(traits_with_address_from(0x210), TRAIT_TENSOR_MAP);
+}
+
 Test(images, linked_with_the_device_runtime)
 {
     expect_samples("linked.cubin", 90, NEEDS_TMA | NEEDS_LINKING, true);

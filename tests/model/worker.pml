@@ -113,7 +113,7 @@ inline sleep_as(wanted) {
 #ifdef FAULT_NO_SECOND_LOOK
             :: true -> state = wanted
 #else
-            :: head == seen_head -> state = wanted
+            :: head == seen_head && tail >= posted -> state = wanted
 #endif
             :: else
             fi;

@@ -17,6 +17,7 @@ nvcc = find_program(
   '/usr/local/cuda/bin/nvcc',
   meson.project_source_root() / '.deps/nvcc/nvidia/cu13/bin/nvcc',
 )
+fatbins = []
 foreach name, flags : {
   'kernels': [
     '-gencode=arch=compute_75,code=compute_75',
@@ -24,7 +25,7 @@ foreach name, flags : {
   ],
   'hazards': ['-gencode=arch=compute_90,code=sm_90', '-rdc=true', '-dlink'],
 }
-  custom_target(
+  fatbins += custom_target(
     input: name + '.cu',
     output: name + '.fatbin',
     depend_files: kernel_headers,
