@@ -37,7 +37,7 @@ enum {
 
 static struct trial trial = {.variant_count = 2, .on_gpu = true, .timeout_s = 25};
 static char **globs;
-static struct verdict verdicts[SCENARIO_COUNT];
+static atomic_int passed, failed;
 
 static bool is_chosen(const struct scenario *scenario)
 {
@@ -53,9 +53,13 @@ static void *judge_some(void *unused)
     for (size_t i; (i = next++) < SCENARIO_COUNT;) {
         if (!is_chosen(&scenarios[i]))
             continue;
-        verdicts[i] = judge(&scenarios[i], trial);
-        if (verdicts[i].complaint)
-            printf("FAIL %s, %s\n", scenarios[i].name, verdicts[i].complaint);
+        struct verdict verdict = judge(&scenarios[i], trial);
+        if (verdict.complaint)
+            printf("FAIL %s, %s\n", scenarios[i].name, verdict.complaint);
+        else
+            printf("ok   %s, %ld%% replayed in graph mode\n", scenarios[i].name, verdict.replayed);
+        ++*(verdict.complaint ? &failed : &passed);
+        free(verdict.complaint);
     }
     return unused;
 }
@@ -70,24 +74,6 @@ static void check_device(void)
     }
     printf("device: %s", run.out);
     run_free(&run);
-}
-
-/* Returns whether any ran, and all that ran passed. */
-static bool print_table(time_t seconds)
-{
-    int ran = 0;
-    int failed = 0;
-    puts("Share replayed under CGSHIM_MODE=graph:");
-    for (size_t i = 0; i < SCENARIO_COUNT; i++) {
-        if (!is_chosen(&scenarios[i]))
-            continue;
-        failed += verdicts[i].complaint != NULL;
-        printf("%-4s %3ld%% %-44s %s", verdicts[i].complaint ? "FAIL" : "ok", verdicts[i].replayed,
-               scenarios[i].name, ++ran % 2 ? "" : "\n");
-    }
-    printf("\n%d passed, %d failed, %d not run, in %ld s\n", ran - failed, failed,
-           SCENARIO_COUNT - ran, (long)seconds);
-    return ran && !failed;
 }
 
 static int number_up_to(long most)
@@ -127,5 +113,7 @@ int main(int argc, char **argv)
         pthread_create(&threads[i], NULL, judge_some, NULL);
     for (int i = 0; i < jobs; i++)
         pthread_join(threads[i], NULL);
-    return print_table(time(NULL) - began) ? EXIT_SUCCESS : EXIT_FAILURE;
+    printf("%d passed, %d failed, %d not run, in %ld s\n", passed, failed,
+           SCENARIO_COUNT - passed - failed, (long)(time(NULL) - began));
+    return passed && !failed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

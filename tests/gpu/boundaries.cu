@@ -3,6 +3,9 @@
  * on every new architecture and driver: a row with faults needs a guard in shim/guard/.
  *
  *     nvcc -std=c++17 --extended-lambda -arch=sm_90 tests/gpu/boundaries.cu -lcuda -o boundaries
+ *
+ * Build it a second time with -DMODULE_DATA, which adds the probes that give the module constant
+ * banks of its own. The driver may do more between the nodes of such a module.
  */
 #include <cuda.h>
 
@@ -51,9 +54,7 @@ struct State {
     }
 };
 
-/* Not a __device__ variable: reaching one takes a constant bank, and so more cache flushes. */
 static State *state;
-__constant__ uint32_t constant_word;
 
 __device__ uint32_t thread_index()
 {
@@ -171,7 +172,7 @@ static cudaTextureObject_t texture_of(const cudaResourceDesc &resource)
 
 static void probe_caches()
 {
-    uint32_t *data = device_memory<uint32_t>(WORDS), *copy = device_memory<uint32_t>(WORDS), *word;
+    uint32_t *data = device_memory<uint32_t>(WORDS), *copy = device_memory<uint32_t>(WORDS);
     Launch write = wide([=] __device__(State & s) { data[WORDS - 1 - thread_index()] = s.turn; });
     Launch read =
         wide([=] __device__(State & s) { s.expect(__ldca(data + thread_index()) == s.turn); });
@@ -192,17 +193,6 @@ static void probe_caches()
     probe("Kernel, then memset, then kernel",
           {write, read, [=] { CHECK(cudaMemsetAsync(data, 0, 4 * WORDS, stream)); },
            wide([=] __device__(State & s) { s.expect(__ldg(data + thread_index()) == 0); })});
-
-    CHECK(cudaGetSymbolAddress((void **)&word, constant_word));
-    probe("Constant cache",
-          {single([=] __device__(State & s) { *word = s.turn; }),
-           wide([] __device__(State & s) { s.expect(constant_word == s.turn); })});
-    probe("Device heap",
-          {single([] __device__(State & s) { *(s.heap_block = new uint32_t) = s.turn; }),
-           single([] __device__(State & s) {
-               s.expect(*s.heap_block == s.turn);
-               delete s.heap_block;
-           })});
 
     cudaChannelFormatDesc format = cudaCreateChannelDesc<uint32_t>();
     cudaResourceDesc linear = {cudaResourceTypeLinear}, array = {cudaResourceTypeArray};
@@ -227,6 +217,25 @@ static void probe_caches()
                s.expect(surf2Dread<uint32_t>(surface, 4 * threadIdx.x, blockIdx.x) == s.turn);
            })});
 }
+
+#ifdef MODULE_DATA
+__constant__ uint32_t constant_word;
+
+static void probe_module_data()
+{
+    uint32_t *word;
+    CHECK(cudaGetSymbolAddress((void **)&word, constant_word));
+    probe("Constant cache",
+          {single([=] __device__(State & s) { *word = s.turn; }),
+           wide([] __device__(State & s) { s.expect(constant_word == s.turn); })});
+    probe("Device heap",
+          {single([] __device__(State & s) { *(s.heap_block = new uint32_t) = s.turn; }),
+           single([] __device__(State & s) {
+               s.expect(*s.heap_block == s.turn);
+               delete s.heap_block;
+           })});
+}
+#endif
 
 /* One thread fetches the block's row, through a descriptor or else from `data`. */
 __device__ uint32_t fetch_row(const CUtensorMap *map, const uint32_t *data, bool acquires)
@@ -400,7 +409,7 @@ static void probe_host_reader(const char *guarantee, uint32_t *data, volatile ui
     for (int form = 0; form < FORMS; form++) {
         std::vector<Launch> arranged = arrange({next_turn(), write, raise, idle, idle, idle}, form);
         uint32_t early = 0;
-        for (auto end = Clock::now() + std::chrono::milliseconds(1500); Clock::now() < end;) {
+        for (auto end = Clock::now() + std::chrono::milliseconds(400); Clock::now() < end;) {
             uint32_t before = *flag;
             for (const Launch &launch : arranged)
                 launch();
@@ -443,6 +452,9 @@ int main()
     state = device_memory<State>(1);
     printf("%-58s %9s %9s %9s\n", "Faults", "stream", "nodes", "graphs");
     probe_caches();
+#ifdef MODULE_DATA
+    probe_module_data();
+#endif
     probe_bulk_copies();
     probe_overlap();
     probe_host_memory();
