@@ -1,7 +1,6 @@
 #include "shim/guard/sharing.h"
 
 #include <stdatomic.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "shim/locks.h"
@@ -150,14 +149,15 @@ static bool is_shared(uint64_t address)
     return is_found;
 }
 
-bool sharing_is_reached_from(const void *data, size_t size)
+/* A kernel may still be writing the pinned source of an upload. A stale word is as good as any. */
+__attribute__((no_sanitize("thread"))) bool sharing_is_reached_from(const void *data, size_t size)
 {
     uint64_t lowest = atomic_load_explicit(&sharing.lowest, memory_order_relaxed);
     uint64_t span = atomic_load_explicit(&sharing.highest, memory_order_relaxed) - lowest;
     uint64_t word;
 
     for (size_t at = 0; span > 0 && at + sizeof word <= size; at += sizeof word) {
-        memcpy(&word, (const char *)data + at, sizeof word);
+        __builtin_memcpy(&word, (const char *)data + at, sizeof word);
         if (word - lowest < span && passes_filter(word) && is_shared(word))
             return true;
     }

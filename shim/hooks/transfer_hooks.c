@@ -52,36 +52,33 @@ CUresult on_cuMemcpyDtoDAsync_v2(struct api *api, PFN_cuMemcpyDtoDAsync_v3020 re
     return calls_end_on_stream(real(dstDevice, srcDevice, ByteCount, hStream));
 }
 
-static CUresult note_upload(CUresult result, CUdeviceptr to, const void *from, size_t bytes)
-{
-    if (result == CUDA_SUCCESS)
-        sharing_note_upload(to, from, bytes);
-    return result;
-}
-
-/* For a copy whose direction follows from its addresses. */
+/* The source is read only if the driver says that it is on the host: with unified addresses, even a
+ * call that names a direction may be given a device's. */
 static CUresult note_copy(CUresult result, CUdeviceptr to, CUdeviceptr from, size_t bytes)
 {
     CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
     unsigned type = CU_MEMORYTYPE_DEVICE;
 
-    if (result != CUDA_SUCCESS || bytes > SHARING_LARGEST_UPLOAD ||
-        driver.cuPointerGetAttributes(1, &attribute, (void *[]){&type}, from) != CUDA_SUCCESS ||
-        (type != 0 && type != CU_MEMORYTYPE_HOST) ||
-        driver_pointer_attribute(attribute, to) != CU_MEMORYTYPE_DEVICE)
-        return result;
-    return note_upload(result, to, (const void *)(uintptr_t)from, bytes);
+    if (result == CUDA_SUCCESS && bytes <= SHARING_LARGEST_UPLOAD &&
+        driver.cuPointerGetAttributes(1, &attribute, (void *[]){&type}, from) == CUDA_SUCCESS &&
+        (type == 0 || type == CU_MEMORYTYPE_HOST) &&
+        driver_pointer_attribute(attribute, to) == CU_MEMORYTYPE_DEVICE)
+        sharing_note_upload(to, (const void *)(uintptr_t)from, bytes);
+    return result;
 }
 
 CUresult on_cuMemcpyHtoDAsync_v2(struct api *api, PFN_cuMemcpyHtoDAsync_v3020 real,
                                  CUdeviceptr_v2 dstDevice, const void *srcHost, size_t ByteCount,
                                  CUstream hStream)
 {
-    CUresult result = hold(api, OP_UPLOAD, dstDevice, (uintptr_t)srcHost, ByteCount, 0, hStream)
-                          ? CUDA_SUCCESS
-                          : calls_end_on_stream(real(dstDevice, srcHost, ByteCount, hStream));
+    CUdeviceptr from = (uintptr_t)srcHost;
 
-    return note_upload(result, dstDevice, srcHost, ByteCount);
+    if (hold(api, OP_UPLOAD, dstDevice, from, ByteCount, 0, hStream)) {
+        sharing_note_upload(dstDevice, srcHost, ByteCount);
+        return CUDA_SUCCESS;
+    }
+    return note_copy(calls_end_on_stream(real(dstDevice, srcHost, ByteCount, hStream)), dstDevice,
+                     from, ByteCount);
 }
 
 /* It is held only if both ends are device memory. */
@@ -98,7 +95,7 @@ CUresult on_cuMemcpyHtoD_v2(struct api *api, PFN_cuMemcpyHtoD_v3020 real, CUdevi
 {
     calls_begin_wait(api, api_stream(api, NULL));
     return calls_end_wait(
-        note_upload(real(dstDevice, srcHost, ByteCount), dstDevice, srcHost, ByteCount));
+        note_copy(real(dstDevice, srcHost, ByteCount), dstDevice, (uintptr_t)srcHost, ByteCount));
 }
 
 CUresult on_cuMemcpy(struct api *api, PFN_cuMemcpy_v4000 real, CUdeviceptr_v2 dst,

@@ -29,7 +29,7 @@ struct scenario {
 
     bool is_wrong_if_trusted; /* on the simulator, with CGSHIM_TRUST=* */
     bool replays_in_auto;     /* as much; otherwise a fifth of that will do */
-    bool may_forward_in_auto; /* it is over before `auto` has settled */
+    bool may_forward_in_auto; /* its trials may take up the whole run */
     bool only_in_auto;        /* all that holds under `auto` instead */
     bool needs_simulator;
     bool may_log; /* otherwise the library must be silent, unless `logs` is given */

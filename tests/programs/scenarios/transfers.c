@@ -96,6 +96,23 @@ void transfers_pageable_source_reused(void)
     job_print(job);
 }
 
+/* The driver may go by the addresses and not by the call's name. The host cannot read this one. */
+void transfers_upload_from_device_address(void)
+{
+    struct job job = job_create();
+    const void *source = (const void *)(uintptr_t)new_buffer(2);
+    CUdeviceptr input = new_buffer(1);
+    new_pinned(1); /* so that uploads are searched for pointers */
+    FOR_STEPS (job, step)
+        job_chain(job, step);
+    printf("async: %d\n", cuMemcpyHtoDAsync(input, source, 64, job.stream));
+    job_sync(job);
+    printf("blocking: %d\n", cuMemcpyHtoD(input, source, 64));
+    CHECK(cuCtxSynchronize());
+    job_absorb(job, input);
+    job_print(job);
+}
+
 /* A pinned source is read in stream order, so it shows what the kernels before it wrote. */
 void transfers_pinned_source_read_late(void)
 {
