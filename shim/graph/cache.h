@@ -3,8 +3,8 @@
  *     pending ----> built ----> retired
  *
  * A graph is pending once its shape is warm, built when the builder finds the GPU idle, and retired
- * when it is least recently used or out of date. The cache makes no driver call. It lends a graph to
- * one thread, which builds or replays it without the lock and then releases it. A graph that is
+ * when it is least recently used or out of date. The cache makes no driver call. It lends a graph
+ * to one thread, which builds or replays it without the lock and then releases it. A graph that is
  * retired meanwhile is not destroyed until then. Any thread may call these. */
 #pragma once
 

@@ -22,7 +22,8 @@ static bool accepted(CUresult result, const char *call)
     return false;
 }
 
-static void describe_node(const struct graph *graph, const struct op *op, struct node_request *request)
+static void describe_node(const struct graph *graph, const struct op *op,
+                          struct node_request *request)
 {
     /* The driver wants every unused byte of the union to be zero. */
     memset(&request->params, 0, sizeof request->params);

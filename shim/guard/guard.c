@@ -23,7 +23,8 @@ SLOW_PATH static enum reason read_code(const struct config *config)
     struct code_facts facts;
     char name[READABLE_NAME_SIZE];
 
-    if (!images_find(config->library ? config->library : config->module, config->kernel->name, &facts))
+    if (!images_find(config->library ? config->library : config->module, config->kernel->name,
+                     &facts))
         return REASON_WARMUP;
 
     enum reason reason = reason_for(facts.traits);

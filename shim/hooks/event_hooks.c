@@ -1,8 +1,8 @@
 /* Events. A record flushes, so no event ever depends on held work. */
 #include "shim/hooks/calls.h"
+#include "shim/state/event_table.h"
 #include "shim/submit/builder.h"
 #include "shim/submit/flush.h"
-#include "shim/state/event_table.h"
 
 CUresult on_cuEventCreate(struct api *api, PFN_cuEventCreate_v2000 real, CUevent *phEvent,
                           unsigned int Flags)

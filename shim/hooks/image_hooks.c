@@ -3,8 +3,8 @@
 #include "shim/hooks/calls.h"
 #include "shim/report/knobs.h"
 #include "shim/state/driver.h"
-#include "shim/submit/flush.h"
 #include "shim/state/kernels.h"
+#include "shim/submit/flush.h"
 
 static bool is_wanted(CUresult result)
 {

@@ -7,13 +7,13 @@
 #include "shim/hooks/attachments.h"
 #include "shim/hooks/calls.h"
 #include "shim/hooks/captures.h"
+#include "shim/realign/staging.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "shim/state/kernels.h"
 #include "shim/state/registry.h"
 #include "shim/submit/flush.h"
 #include "shim/submit/invalidate.h"
-#include "shim/realign/staging.h"
 
 enum {
     MAX_DEVICES = 256

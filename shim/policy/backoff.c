@@ -49,7 +49,8 @@ static void judge(struct backoff *backoff, const struct backoff_window *window)
     backoff->good_windows = 0;
     if (backoff->length < LONGEST_BACKOFF)
         backoff->length = backoff->length ? 2 * backoff->length : 2 * WINDOW;
-    backoff->mode = window->ops >= SURE_TO_PAY * window->batches ? SUBMIT_GENERIC_GRAPHS : SUBMIT_FORWARD;
+    backoff->mode =
+        window->ops >= SURE_TO_PAY * window->batches ? SUBMIT_GENERIC_GRAPHS : SUBMIT_FORWARD;
     backoff->left = backoff->length;
 }
 

@@ -1,7 +1,7 @@
 /* Chooses how to send each interval of operations between two syncs.
  *
- * Where an interval is over soon, no mode always wins, so the modes go on trial. Any other interval runs
- * as graphs. */
+ * Where an interval is over soon, no mode always wins, so the modes go on trial. Any other interval
+ * runs as graphs. */
 #pragma once
 
 #include "shim/policy/autotune.h"

@@ -25,7 +25,7 @@ void samples_start(struct samples *samples, uint64_t (*clock_ns)(void), bool has
 static void begin_window(struct samples *samples)
 {
     unsigned open_modes = MODE_BIT(SUBMIT_FORWARD) | MODE_BIT(SUBMIT_CALLER_GRAPHS) |
-                         (samples->has_worker ? MODE_BIT(SUBMIT_DIRECT) : 0);
+                          (samples->has_worker ? MODE_BIT(SUBMIT_DIRECT) : 0);
     bool has_tiny_batches = samples->ops < SURE_TO_PAY * samples->runs;
     uint64_t now = samples->clock_ns();
     uint64_t ns_per_op = (now - samples->began_ns) / samples->ops;
@@ -35,9 +35,11 @@ static void begin_window(struct samples *samples)
     samples->sample = NULL;
     /* The thread is no safe guess: it may need a core that the program's own threads use. */
     if (autotune_is_yet_to_begin(&samples->autotune))
-        samples->autotune.best = ns_per_op < LAUNCH_BOUND_BELOW_NS ? SUBMIT_CALLER_GRAPHS : SUBMIT_FORWARD;
-    samples->mode =
-        has_tiny_batches ? autotune_visit(&samples->autotune, open_modes, &samples->sample) : SUBMIT_GRAPHS;
+        samples->autotune.best =
+            ns_per_op < LAUNCH_BOUND_BELOW_NS ? SUBMIT_CALLER_GRAPHS : SUBMIT_FORWARD;
+    samples->mode = has_tiny_batches
+                        ? autotune_visit(&samples->autotune, open_modes, &samples->sample)
+                        : SUBMIT_GRAPHS;
     samples->began_ns = now;
     samples->ops = 0;
     samples->runs = 0;

@@ -2,7 +2,8 @@
  * launch does.
  *
  * A graph of a node or two may or may not beat a plain launch, and such a program may seldom sync.
- * So its operations are counted off in windows, and the modes go on trial for the time per operation.
+ * So its operations are counted off in windows, and the modes go on trial for the time per
+ * operation.
  */
 #pragma once
 

@@ -5,17 +5,17 @@
 
 #include <stdlib.h>
 
+#include "shim/locks.h"
 #include "shim/state/driver.h"
 #include "shim/state/registry.h"
 #include "shim/state/streams.h"
 #include "shim/submit/destroyed_streams.h"
-#include "shim/locks.h"
 #include "util/table.h"
 
 struct staging {
-    struct stream_key key;  /* its stream is NULL once that has been destroyed */
-    CUevent last_use;       /* by that stream */
-    struct mutex in_use; /* threads that share a stream must not interleave their copies */
+    struct stream_key key; /* its stream is NULL once that has been destroyed */
+    CUevent last_use;      /* by that stream */
+    struct mutex in_use;   /* threads that share a stream must not interleave their copies */
     CUdeviceptr base;
     uint64_t size;
     struct staging *next;

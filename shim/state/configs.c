@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "shim/locks.h"
-#include "shim/state/args.h"
 #include "shim/report/globs.h"
 #include "shim/report/log.h"
+#include "shim/state/args.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "util/hash.h"
@@ -134,7 +134,8 @@ static bool is_named_in(const char *globs, const char *name)
 
 static enum reason why_never_held(const struct kernel *kernel)
 {
-    if (text_matches_globs(COLLECTIVE_KERNELS, kernel->name) || is_named_in(knobs.exclude, kernel->name))
+    if (text_matches_globs(COLLECTIVE_KERNELS, kernel->name) ||
+        is_named_in(knobs.exclude, kernel->name))
         return REASON_EXCLUDED;
     return kernel->param_count > ARGS_MAX_PARAMS ? REASON_UNSUPPORTED : REASON_NONE;
 }

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
+#include "shim/locks.h"
 #include "shim/state/driver.h"
 #include "util/table.h"
-#include "shim/locks.h"
 
 /* Kernels are never freed, so a program that compiles new ones for ever must meet a limit. */
 enum {

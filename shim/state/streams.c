@@ -41,8 +41,9 @@ static bool describe(struct stream_state *stream)
     unsigned flags = CU_STREAM_DEFAULT;
 
     stream->owner = stream->key.context;
-    if (handle != CU_STREAM_LEGACY && (driver.cuStreamGetCtx(handle, &stream->owner) != CUDA_SUCCESS ||
-                                       driver.cuStreamGetFlags(handle, &flags) != CUDA_SUCCESS))
+    if (handle != CU_STREAM_LEGACY &&
+        (driver.cuStreamGetCtx(handle, &stream->owner) != CUDA_SUCCESS ||
+         driver.cuStreamGetFlags(handle, &flags) != CUDA_SUCCESS))
         return false;
     stream->is_blocking = !(flags & CU_STREAM_NON_BLOCKING);
     stream->can_hold = stream->owner == stream->key.context;
@@ -109,7 +110,8 @@ bool streams_forget(CUcontext context, CUstream stream)
     HASH_ITER (hh, streams.all, entry, next) {
         const struct stream_state *state = &entry->state;
 
-        if (state->key.context == context || state->owner == context || state->key.stream == stream) {
+        if (state->key.context == context || state->owner == context ||
+            state->key.stream == stream) {
             HASH_DEL(streams.all, entry); // NOLINT(clang-analyzer-unix.Malloc): it misreads uthash
             free(entry);
             any = true;

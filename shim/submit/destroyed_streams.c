@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "shim/state/bypass.h"
-#include "shim/state/driver.h"
 #include "shim/locks.h"
+#include "shim/state/bypass.h"
 #include "shim/state/context.h"
+#include "shim/state/driver.h"
 #include "util/table.h"
 
 struct stream_end {

@@ -1,9 +1,9 @@
-/* To flush is to give held work to the driver, and to wait until those calls have returned. It never
- * means waiting for the GPU.
+/* To flush is to give held work to the driver, and to wait until those calls have returned. It
+ * never means waiting for the GPU.
  *
  * A call flushes what it depends on: the earlier work of its own thread, of its stream, and of the
- * streams that the legacy stream's rules put before that one. Other threads' batches stay whole, and
- * a stream on which the driver blocks holds up nobody else. */
+ * streams that the legacy stream's rules put before that one. Other threads' batches stay whole,
+ * and a stream on which the driver blocks holds up nobody else. */
 #pragma once
 
 #include "shim/submit/queue.h"

@@ -4,16 +4,16 @@
 #include "shim/guard/images.h"
 #include "shim/guard/sharing.h"
 #include "shim/state/bypass.h"
+#include "shim/state/context.h"
 #include "shim/state/faults.h"
 #include "shim/state/kernels.h"
 #include "shim/state/loaded.h"
 #include "shim/state/settings.h"
 #include "shim/submit/builder.h"
 #include "shim/submit/destroyed_streams.h"
-#include "shim/state/context.h"
+#include "shim/submit/flush.h"
 #include "shim/submit/pool.h"
 #include "shim/submit/transfers.h"
-#include "shim/submit/flush.h"
 
 struct config_choice {
     config_filter *matches;
@@ -29,7 +29,8 @@ static bool uses_chosen_config(const struct graph *graph, const void *subject)
 
 static void invalidate_configs(config_filter *matches, const void *subject, const char *cause)
 {
-    cache_retire_if(&graph_cache, uses_chosen_config, &(struct config_choice){matches, subject}, cause);
+    cache_retire_if(&graph_cache, uses_chosen_config, &(struct config_choice){matches, subject},
+                    cause);
     configs_forget(matches, subject);
 }
 

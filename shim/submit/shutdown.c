@@ -64,7 +64,8 @@ bool shutdown_engine(void)
     driver_is_abandoned = true;
     for (unsigned i = 0; i < pool_count(); i++) {
         if (!ring_is_empty(&pool_queue(i)->ring)) {
-            log_warn("the program is exiting while the driver blocks on held work, which will not run");
+            log_warn(
+                "the program is exiting while the driver blocks on held work, which will not run");
             break;
         }
     }

@@ -1,10 +1,10 @@
 #include "shim/submit/transfers.h"
 
+#include "shim/queue/op_class.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "shim/state/registry.h"
 #include "shim/submit/enqueue.h"
-#include "shim/queue/op_class.h"
 
 enum {
     /* A larger one would cost more to copy twice than holding it saves. */
@@ -78,5 +78,6 @@ bool transfers_try_hold(enum op_kind kind, const struct transfer *transfer, CUst
     return bypass_reason() == REASON_NONE && transfer->bytes > 0 &&
            is_device_range(transfer->to, transfer->bytes, context, &is_node) &&
            has_sound_source(kind, transfer, context, &is_node) &&
-           enqueue_transfer(kind, transfer, (struct stream_key){context, stream}, is_node) == REASON_NONE;
+           enqueue_transfer(kind, transfer, (struct stream_key){context, stream}, is_node) ==
+               REASON_NONE;
 }

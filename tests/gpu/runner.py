@@ -143,7 +143,9 @@ class Suite:
 
             def start(case):
                 roles = ("plain", *self.options.modes)
-                return judges.submit(judge, case, [runners.submit(self.run, case, r) for r in roles])
+                return judges.submit(
+                    judge, case, [runners.submit(self.run, case, r) for r in roles]
+                )
 
             for judged in as_completed([start(case) for case in cases]):
                 yield judged.result()

@@ -196,8 +196,8 @@ Test(batcher, leaves_no_remainder_too_short_for_a_graph)
 
     for (uint32_t expected = MIN; expected < 600; expected++) {
         for (int ramps = 0; ramps < 8; ramps++) {
-            size_t count =
-                cut_interval(&(struct cut_plan){expected, ramps & 1, ramps & 2, ramps & 4}, lengths);
+            size_t count = cut_interval(
+                &(struct cut_plan){expected, ramps & 1, ramps & 2, ramps & 4}, lengths);
 
             for (size_t i = 0; i < count; i++)
                 cr_assert(lengths[i] >= MIN && lengths[i] <= MAX, "%u of %u", lengths[i], expected);
