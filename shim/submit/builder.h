@@ -9,8 +9,7 @@
 #include "shim/queue/op.h"
 
 /* With the context borrowed, before `batch` is sent. Given the count of threads that wait for that
- * batch, it gives the GPU time to finish while there are none. Returns whether it built anything.
- */
+ * batch, it gives the GPU time to finish while there are none. Returns whether it built any. */
 bool builder_run_before(const struct batch *batch, const atomic_uint *waiters);
 
 /* After a call that waited for the GPU. */

@@ -58,8 +58,8 @@ static struct fence cut(struct queue *queue, struct flush_cause *cause, enum occ
     return fence;
 }
 
-/* All are cut before any is sent, so that if the driver blocks on one, the workers send the rest.
- */
+/* Every queue is cut before any is sent: if the driver blocks on one, the other queues' workers
+ * can still send theirs. */
 static void flush_queues(struct flush_cause *cause, CUstream stream, enum occasion occasion)
 {
     struct fence fences[MAX_QUEUES];

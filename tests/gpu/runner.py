@@ -138,7 +138,7 @@ class Suite:
 
             def judge(case, runs):
                 plain, *shimmed = (run.result() for run in runs)
-                for mode, outcome in zip(self.options.modes, shimmed):
+                for mode, outcome in zip(self.options.modes, shimmed, strict=True):
                     self.judge(case, mode, plain, outcome)
 
             def start(case):
