@@ -116,6 +116,7 @@ static void leave_shape(struct cache *cache, struct graph *graph)
 
 static void leave_pending(struct cache *cache, struct graph *graph)
 {
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it takes a graph to be on both lists
     DL_DELETE(cache->pending, graph);
     cache->has_pending = cache->pending != NULL;
 }

@@ -28,11 +28,11 @@ struct config {
     _Atomic uint32_t shared_limit; /* the most dynamic shared memory that is sure to be accepted */
     uint8_t grid_multiple[3];
     bool is_clustered;
-    uint8_t never_held; /* why, or REASON_NONE */
-    UT_hash_handle hh;
-
+    uint8_t never_held;       /* why, or REASON_NONE */
     bool is_trusted;          /* by CGSHIM_TRUST */
     _Atomic uint8_t keep_out; /* what the guard made of its code, or REASON_WARMUP until then */
+    UT_hash_handle hh;
+
     uint32_t shared_proven;
     CUfunction function; /* the handle, or a CUkernel's function in this context */
     CUmodule module;     /* of a CUfunction */

@@ -77,7 +77,7 @@ static enum reason admit(struct admission *admission, struct stream_key stream, 
     enum reason reason = bypass_reason();
     struct queue *queue = reason == REASON_NONE ? lock_queue(stream, &reason) : NULL;
 
-    admission->queue = queue;
+    *admission = (struct admission){.queue = queue};
     /* Again, since only under the lock is the answer sure to last. */
     if (!queue || (reason = bypass_reason()) != REASON_NONE)
         return reason;

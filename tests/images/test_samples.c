@@ -112,7 +112,8 @@ Test(images, every_architecture)
 /* The traits of a kernel with a descriptor by value, if it took the address from another word. */
 static unsigned traits_with_address_from(uint64_t offset)
 {
-    const uint64_t mask = 0xffffffff0000ffff, uldc = 0x7ab9;
+    const uint64_t mask = 0xffffffff0000ffff;
+    const uint64_t uldc = 0x7ab9;
     struct file file = read_file("sm_90.cubin");
     struct traits traits = {0};
 

@@ -100,6 +100,7 @@ KERNEL(write_given, (uint32_t *, shared), (uint32_t, value))
         kernel_store_plain(shared + 1, value);
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): it misses the atomic store
 KERNEL(raise_given, (uint32_t *, shared), (uint32_t, value))
 {
     FOR_THREADS (i, 1)
