@@ -1,7 +1,6 @@
 #include "shim/hooks/unknown.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -19,9 +18,9 @@ static struct mutex lock = MUTEX(LOCK_UNKNOWN);
 /* The latest known ABI of the same function, or NULL. Suffixes such as _v3 and _ptsz go. */
 static const struct api *find_predecessor(const char *name)
 {
-    char base[NAME_SIZE];
+    char base[NAME_SIZE] = "";
 
-    snprintf(base, sizeof base, "%.*s", (int)MIN(strcspn(name, "_"), sizeof base - 1), name);
+    memcpy(base, name, MIN(strcspn(name, "_"), sizeof base - 1));
     return api_find_version(base, INT_MAX, false);
 }
 

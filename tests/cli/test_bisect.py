@@ -43,7 +43,8 @@ def test_guilty_kernels_with_awkward_names_in_two_processes(cgshim):
     innocent = [*(f"stir${number}" for number in range(20)), "stir$a,b", "stir$*"]
     ranks = [[*innocent, "twist$[a], b*"], ["twist$it's\\é ", *innocent[:5], "twist$mine"]]
     script = "; ".join(shlex.join(map(str, (*LAUNCH, *names))) for names in ranks)
-    env = {**cgshim.simulated, "SIM_WRONG_IN_GRAPH": "twist"}
+    # No PTX can have such names, so the kernels' code is unreadable.
+    env = {**cgshim.simulated, "SIM_WRONG_IN_GRAPH": "twist", "CGSHIM_TRUST": "*"}
     options = ("--mode=graph", "--exclude=*mine", "--dump=%p.jsonl")
     done = cgshim("compare", "--bisect", *options, "--", "sh", "-c", script, env=env, status=1)
     assert "2 of 25 to exclude: twist$[a], b* twist$it's" in flat(done.stdout)
