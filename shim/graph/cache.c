@@ -22,11 +22,11 @@ struct shape {
     UT_hash_handle hh;
 };
 
-struct cache graph_cache = {.lock = MUTEX(LOCK_CACHE)};
+struct cache graph_cache = {.lock = SPINLOCK(LOCK_CACHE)};
 
 void cache_init(struct cache *cache, uint64_t budget, uint32_t warmup)
 {
-    cache->lock = (struct mutex)MUTEX(LOCK_CACHE);
+    cache->lock = (struct spinlock)SPINLOCK(LOCK_CACHE);
     cache->budget = budget;
     cache->warmup = warmup;
 }
@@ -209,7 +209,7 @@ struct graph *cache_acquire(struct cache *cache, const struct batch *batch,
 {
     uint64_t hash = hash_shape(batch);
 
-    mutex_lock(&cache->lock);
+    spinlock_lock(&cache->lock);
 
     const struct shape *shape = find_shape(cache, hash);
     struct graph *graph = choose_graph(shape, batch);
@@ -220,7 +220,7 @@ struct graph *cache_acquire(struct cache *cache, const struct batch *batch,
     else if (miss)
         *miss =
             shape ? (struct cache_outcome){REASON_BUSY, true, 0} : count_miss(cache, batch, hash);
-    mutex_unlock(&cache->lock);
+    spinlock_unlock(&cache->lock);
     return graph;
 }
 
@@ -252,7 +252,7 @@ static void consider_variant(struct cache *cache, const struct graph *graph,
 /* Takes the lock. Returns false if the graph has been retired meanwhile. */
 static bool lock_and_take_back(struct cache *cache, struct graph *graph)
 {
-    mutex_lock(&cache->lock);
+    spinlock_lock(&cache->lock);
     graph->is_in_use = false;
     graph->last_used = cache->ops_seen;
     return graph->shape != NULL;
@@ -267,7 +267,7 @@ void cache_release_replayed(struct cache *cache, struct graph *graph, const stru
         DL_APPEND(cache->built, graph);
         consider_variant(cache, graph, batch, patched);
     }
-    mutex_unlock(&cache->lock);
+    spinlock_unlock(&cache->lock);
 }
 
 void cache_release_built(struct cache *cache, struct graph *graph)
@@ -279,7 +279,7 @@ void cache_release_built(struct cache *cache, struct graph *graph)
         counters_add(COUNTER_GRAPHS_BUILT, 1);
         counters_note_cache_bytes(cache->bytes);
     }
-    mutex_unlock(&cache->lock);
+    spinlock_unlock(&cache->lock);
 }
 
 void cache_release_refused(struct cache *cache, struct graph *graph)
@@ -288,14 +288,14 @@ void cache_release_refused(struct cache *cache, struct graph *graph)
         seen_counts_find(&cache->seen, graph->shape->hash)->refused = true;
         retire(cache, graph, "the driver refused it");
     }
-    mutex_unlock(&cache->lock);
+    spinlock_unlock(&cache->lock);
 }
 
 static struct graph *lock_and_find_pending(struct cache *cache, CUdevice device)
 {
     struct graph *graph;
 
-    mutex_lock(&cache->lock);
+    spinlock_lock(&cache->lock);
     LL_SEARCH_SCALAR(cache->pending, graph, device, device);
     return graph;
 }
@@ -306,7 +306,7 @@ struct graph *cache_acquire_pending(struct cache *cache, CUdevice device)
 
     if (graph)
         graph->is_in_use = true;
-    mutex_unlock(&cache->lock);
+    spinlock_unlock(&cache->lock);
     return graph;
 }
 
@@ -314,13 +314,13 @@ bool cache_has_pending_on(struct cache *cache, CUdevice device)
 {
     bool has_any = lock_and_find_pending(cache, device) != NULL;
 
-    mutex_unlock(&cache->lock);
+    spinlock_unlock(&cache->lock);
     return has_any;
 }
 
 bool cache_find_pending(struct cache *cache, struct stream_key *stream, CUdevice *device)
 {
-    mutex_lock(&cache->lock);
+    spinlock_lock(&cache->lock);
 
     const struct graph *oldest = cache->pending;
 
@@ -328,14 +328,14 @@ bool cache_find_pending(struct cache *cache, struct stream_key *stream, CUdevice
         *stream = oldest->stream;
         *device = oldest->device;
     }
-    mutex_unlock(&cache->lock);
+    spinlock_unlock(&cache->lock);
     return oldest != NULL;
 }
 
 bool cache_retire_if(struct cache *cache, graph_filter *matches, const void *subject,
                      const char *cause)
 {
-    mutex_lock(&cache->lock);
+    spinlock_lock(&cache->lock);
 
     struct graph *lists[] = {cache->pending, cache->built};
     bool any = false;
@@ -350,7 +350,7 @@ bool cache_retire_if(struct cache *cache, graph_filter *matches, const void *sub
             }
         }
     }
-    mutex_unlock(&cache->lock);
+    spinlock_unlock(&cache->lock);
     return any;
 }
 
@@ -358,7 +358,7 @@ struct graph *cache_take_retired(struct cache *cache)
 {
     struct graph *taken = NULL;
 
-    mutex_lock(&cache->lock);
+    spinlock_lock(&cache->lock);
     for (struct graph **link = &cache->retired; *link;) {
         struct graph *graph = *link;
 
@@ -369,6 +369,6 @@ struct graph *cache_take_retired(struct cache *cache)
             LL_PREPEND(taken, graph);
         }
     }
-    mutex_unlock(&cache->lock);
+    spinlock_unlock(&cache->lock);
     return taken;
 }

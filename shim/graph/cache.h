@@ -13,7 +13,7 @@
 #include "shim/locks.h"
 
 struct cache {
-    struct mutex lock;
+    struct spinlock lock;
     uint64_t budget; /* in bytes */
     uint32_t warmup;
     atomic_bool has_pending;

@@ -123,10 +123,25 @@ void graph_destroy(struct graph *graph)
     free(graph);
 }
 
+/* Some programs need this at every launch, and the kernels' own call has less to clear and check.
+ */
+static bool patch_kernel(struct graph *graph, CUgraphNode node, const struct op *op)
+{
+    struct node_request request;
+    CUDA_KERNEL_NODE_PARAMS params;
+
+    _Static_assert(sizeof params == sizeof request.params.kernel, "they have the same members");
+    op_classes[OP_KERNEL].describe(op, graph->stream.context, &request);
+    memcpy(&params, &request.params.kernel, sizeof params);
+    return ACCEPTS(cuGraphExecKernelNodeSetParams, graph->exec, node, &params);
+}
+
 static bool patch_node(struct graph *graph, CUgraphNode node, const struct op *op)
 {
     struct node_request request;
 
+    if (op->kind == OP_KERNEL)
+        return patch_kernel(graph, node, op);
     describe_node(graph, op, &request);
     return ACCEPTS(cuGraphExecNodeSetParams, graph->exec, node, &request.params);
 }

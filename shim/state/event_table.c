@@ -1,6 +1,7 @@
 #include "shim/state/event_table.h"
 
 #include "shim/locks.h"
+#include "util/hash.h"
 #include "util/table.h"
 
 struct event_state {
@@ -14,12 +15,18 @@ static struct {
     struct event_state *all;
 } events = {SPINLOCK(LOCK_EVENTS), NULL};
 
+/* Every record looks its event up, and uthash's own function takes 70 instructions. */
+static unsigned hash_of(CUevent handle)
+{
+    return (unsigned)hash_mix(0, (uintptr_t)handle);
+}
+
 static struct event_state *lock_and_find(CUevent handle)
 {
     struct event_state *event;
 
     spinlock_lock(&events.lock);
-    HASH_FIND_PTR(events.all, &handle, event);
+    HASH_FIND_BYHASHVALUE(hh, events.all, &handle, sizeof(CUevent), hash_of(handle), event);
     return event;
 }
 
@@ -32,7 +39,7 @@ void event_table_add(CUevent event, unsigned flags)
         state->flags = flags;
     } else if ((state = malloc(sizeof *state))) {
         *state = (struct event_state){.handle = event, .flags = flags};
-        HASH_ADD_PTR(events.all, handle, state);
+        HASH_ADD_BYHASHVALUE(hh, events.all, handle, sizeof(CUevent), hash_of(event), state);
         if (!TABLE_ADDED(state))
             free(state);
     }
