@@ -250,11 +250,18 @@ void observers_idle(void)
     job_print(job);
 }
 
+/* Under a sanitizer the work itself can fill a core, so only a second one shows spinning. */
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#define SPINNING_CORES 1.7
+#else
+#define SPINNING_CORES 0.7
+#endif
+
 /* Whether the process has used most of a core since then. */
 static bool has_spun(clock_t cpu_before, uint64_t began_ns)
 {
     double cpu_seconds = (double)(clock() - cpu_before) / CLOCKS_PER_SEC;
-    return cpu_seconds > 0.7e-9 * (double)(clock_now_ns() - began_ns);
+    return cpu_seconds > SPINNING_CORES * 1e-9 * (double)(clock_now_ns() - began_ns);
 }
 
 /* The gaps are too short for a polling thread to rest in, so it would take a whole core. */
