@@ -26,6 +26,7 @@ struct config {
     uint32_t family; /* hashes; the same in every run, so that runs are cut alike */
     uint32_t form;
     _Atomic uint32_t shared_limit; /* the most dynamic shared memory that is sure to be accepted */
+    uint32_t shared_proven;
     uint8_t grid_multiple[3];
     bool is_clustered;
     uint8_t never_held;       /* why, or REASON_NONE */
@@ -33,7 +34,6 @@ struct config {
     _Atomic uint8_t keep_out; /* what the guard made of its code, or REASON_WARMUP until then */
     UT_hash_handle hh;
 
-    uint32_t shared_proven;
     CUfunction function; /* the handle, or a CUkernel's function in this context */
     CUmodule module;     /* of a CUfunction */
     const void *library; /* of a CUkernel: see kernels_library() */

@@ -190,7 +190,7 @@ enum reason enqueue_launch(const struct launch *launch, CUcontext context)
     enum reason reason =
         admit(&admission, (struct stream_key){context, launch->stream}, (uintptr_t)launch->handle);
 
-    if (reason == REASON_NONE)
+    if (admission.queue && reason == REASON_NONE)
         reason = write_launch(&admission.queue->ring, launch, context, &op);
     if (!op)
         return decline(&admission, reason);
@@ -204,7 +204,7 @@ enum reason enqueue_transfer(enum op_kind kind, const struct transfer *transfer,
     struct admission admission;
     enum reason reason = admit(&admission, stream, kind);
 
-    if (reason != REASON_NONE)
+    if (!admission.queue || reason != REASON_NONE)
         return decline(&admission, reason);
 
     struct op *op = ring_reserve(&admission.queue->ring, kind,
