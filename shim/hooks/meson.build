@@ -37,4 +37,8 @@ hook_sources += files(
   'unknown.c',
 )
 
+subdir('allocators')
+subdir('profilers')
+hook_sources += [allocator_sources, profiler_sources]
+
 launch_path_source = files('launch_path.c')

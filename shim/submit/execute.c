@@ -74,6 +74,7 @@ static bool replay(struct graph *graph, const struct batch *batch)
     }
     counters_add_replayed(batch->launches);
     counters_add(COUNTER_GRAPH_LAUNCHES, 1);
+    counters_add(COUNTER_GRAPH_NODES, batch->count);
     if (patched > 0)
         counters_add(COUNTER_PATCHED, patched);
     OBSERVE(replayed, batch->launches, graph->report.id, patched);

@@ -1,0 +1,1 @@
+# Blocks inside allocations, and the Python lines behind them.

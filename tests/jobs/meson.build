@@ -1,0 +1,1 @@
+# Step times, and the stats of programs that never exit cleanly.
