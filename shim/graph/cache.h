@@ -1,4 +1,4 @@
-/* The graphs, by batch shape: stream, kernel names and attributes, never argument values.
+/* The graphs, by batch shape: stream, kernel names, attributes and edges, never argument values.
  *
  *     pending ----> built ----> retired
  *

@@ -6,7 +6,7 @@
 
 #include "shim/queue/op_class.h"
 #include "shim/report/log.h"
-#include "shim/state/bypass.h"
+#include "shim/state/capture_mode.h"
 #include "shim/state/context.h"
 #include "shim/state/driver.h"
 #include "shim/state/faults.h"
@@ -65,6 +65,54 @@ static bool add_edge(struct graph *graph, const struct node *from, const struct 
     return ACCEPTS(cuGraphAddDependencies, graph->source, &from->handle, &to->handle, &edge, 1);
 }
 
+static bool add_chain(struct graph *graph)
+{
+    for (uint32_t i = 1; i < graph->count; i++)
+        if (!add_edge(graph, &graph->nodes[i - 1], &graph->nodes[i]))
+            return false;
+    return true;
+}
+
+static bool add_event_node(struct graph *graph, CUgraphNodeType type, CUevent *event,
+                           CUgraphNode *node)
+{
+    CUgraphNodeParams params;
+    CUevent made;
+
+    if (!ACCEPTS(cuEventCreate, &made, CU_EVENT_DISABLE_TIMING))
+        return false;
+    *event = made;
+    memset(&params, 0, sizeof params);
+    params.type = type;
+    *(type == CU_GRAPH_NODE_TYPE_WAIT_EVENT ? &params.eventWait.event : &params.eventRecord.event) =
+        made;
+    return ACCEPTS(cuGraphAddNode, node, graph->source, NULL, NULL, 0, &params);
+}
+
+/* No edge is programmatic here: that overlap is only ever allowed, never promised. */
+static bool add_branches(struct graph *graph)
+{
+    struct graph_sides *sides = graph->sides;
+    CUgraphNode ends[2 * STREAM_SLOTS];
+
+    FOR_EACH_SLOT (slot, sides->slots)
+        if (!add_event_node(graph, CU_GRAPH_NODE_TYPE_WAIT_EVENT, &sides->entries[slot],
+                            &ends[slot]) ||
+            !add_event_node(graph, CU_GRAPH_NODE_TYPE_EVENT_RECORD, &sides->exits[slot],
+                            &ends[FIRST_EXIT - FIRST_ENTRY + slot]))
+            return false;
+    for (const struct edge *edge = sides->edges; edge < sides->edges + sides->edge_count; edge++) {
+        const CUgraphNode *from = edge->from < FIRST_ENTRY ? &graph->nodes[edge->from].handle
+                                                           : &ends[edge->from - FIRST_ENTRY];
+        const CUgraphNode *to =
+            edge->to < FIRST_ENTRY ? &graph->nodes[edge->to].handle : &ends[edge->to - FIRST_ENTRY];
+
+        if (!ACCEPTS(cuGraphAddDependencies, graph->source, from, to, NULL, 1))
+            return false;
+    }
+    return true;
+}
+
 /* Otherwise the first launch would do it, when the GPU may be busy. An upload is work in a stream,
  * and in one of the program's it would make that look busy straight after a sync. */
 static bool upload(const struct graph *graph)
@@ -88,32 +136,33 @@ bool graph_build(struct graph *graph)
     if (context_bind(graph->stream.context) != CUDA_SUCCESS || !ACCEPTS(cuGraphCreate, &source, 0))
         return false;
     graph->source = source;
-    for (uint32_t i = 0; i < graph->count; i++) {
-        struct node *node = &graph->nodes[i];
-
-        if (!add_node(graph, node) || (i > 0 && !add_edge(graph, node - 1, node)))
+    for (uint32_t i = 0; i < graph->count; i++)
+        if (!add_node(graph, &graph->nodes[i]))
             return false;
-    }
-    if (!ACCEPTS(cuGraphInstantiateWithFlags, &exec, source, 0))
+    if (!(graph->sides ? add_branches(graph) : add_chain(graph)) ||
+        !ACCEPTS(cuGraphInstantiateWithFlags, &exec, source, 0))
         return false;
     graph->exec = exec;
     return upload(graph);
 }
 
-/* Unless this thread's capture mode is relaxed, destroying spoils a capture of the program's. */
 static void destroy_handles(const struct graph *graph)
 {
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    bool is_relaxed = driver.cuThreadExchangeStreamCaptureMode(&mode) == CUDA_SUCCESS;
+    struct capture_mode mode;
 
-    if (!is_relaxed && bypass_is_capturing())
+    if (!capture_mode_relax(&mode))
         return;
     context_bind(graph->stream.context);
     if (graph->exec)
         driver.cuGraphExecDestroy(graph->exec);
     driver.cuGraphDestroy(graph->source);
-    if (is_relaxed)
-        driver.cuThreadExchangeStreamCaptureMode(&mode);
+    FOR_EACH_SLOT (slot, graph->sides ? graph->sides->slots : 0) {
+        if (graph->sides->entries[slot])
+            driver.cuEventDestroy(graph->sides->entries[slot]);
+        if (graph->sides->exits[slot])
+            driver.cuEventDestroy(graph->sides->exits[slot]);
+    }
+    capture_mode_restore(&mode);
 }
 
 void graph_destroy(struct graph *graph)
@@ -146,11 +195,8 @@ static bool patch_node(struct graph *graph, CUgraphNode node, const struct op *o
     return ACCEPTS(cuGraphExecNodeSetParams, graph->exec, node, &request.params);
 }
 
-bool graph_replay(struct graph *graph, const struct batch *batch, uint32_t *patched)
+static bool patch_nodes(struct graph *graph, const struct batch *batch, struct patches *patches)
 {
-    *patched = 0;
-    if (context_bind(graph->stream.context) != CUDA_SUCCESS)
-        return false;
     for (uint32_t i = 0; i < batch->count; i++) {
         const struct op *op = batch->ops[i];
         struct node *node = &graph->nodes[i];
@@ -161,7 +207,44 @@ bool graph_replay(struct graph *graph, const struct batch *batch, uint32_t *patc
         if (!patch_node(graph, node->handle, op))
             return false;
         memcpy(node->shadow, op, sizeof *op + (graph->is_generic ? 0 : op->data_size));
-        ++*patched;
+        patches->nodes++;
+        patches->bytes += op->data_size;
     }
-    return ACCEPTS(cuGraphLaunch, graph->exec, graph->stream.stream);
+    return true;
+}
+
+/* Once the graph has been launched there is no way back, so a refusal is the program's to hear. */
+#define INSIST(function, ...)                               \
+    (driver.function(__VA_ARGS__) == CUDA_SUCCESS ? (void)0 \
+                                                  : insisted(driver.function(__VA_ARGS__)))
+
+static void insisted(CUresult result)
+{
+    if (result != CUDA_SUCCESS)
+        faults_note_refusal(result, "the order between two streams");
+}
+
+bool graph_replay(struct graph *graph, const struct batch *batch, struct patches *patches)
+{
+    unsigned sides = graph->sides ? graph->sides->slots : 0;
+
+    *patches = (struct patches){0};
+    if (context_bind(graph->stream.context) != CUDA_SUCCESS || !patch_nodes(graph, batch, patches))
+        return false;
+    FOR_EACH_SLOT (slot, sides)
+        if (!ACCEPTS(cuEventRecord, graph->sides->entries[slot], batch->branches->streams[slot]))
+            return false;
+    if (!ACCEPTS(cuGraphLaunch, graph->exec, graph->stream.stream))
+        return false;
+    FOR_EACH_SLOT (slot, sides)
+        INSIST(cuStreamWaitEvent, batch->branches->streams[slot], graph->sides->exits[slot], 0);
+    return true;
+}
+
+void graph_join_sides(const struct graph *graph, const struct batch *batch)
+{
+    FOR_EACH_SLOT (slot, graph->sides && !driver_is_abandoned ? graph->sides->slots : 0) {
+        INSIST(cuEventRecord, graph->sides->exits[slot], batch->branches->streams[slot]);
+        INSIST(cuStreamWaitEvent, graph->stream.stream, graph->sides->exits[slot], 0);
+    }
 }

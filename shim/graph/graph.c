@@ -16,6 +16,8 @@ uint64_t graph_reckon_bytes(const struct batch *batch)
 {
     uint64_t bytes = GRAPH_BYTES;
 
+    if (batch->branches)
+        bytes += (uint64_t)__builtin_popcount(batch->branches->sides) * 2 * NODE_BYTES;
     for (uint32_t i = 0; i < batch->count; i++)
         bytes += NODE_BYTES + (uint64_t)ARGUMENT_COPIES * batch->ops[i]->data_size;
     return bytes;
@@ -34,12 +36,36 @@ static void copy_node(struct graph *graph, struct node *node, const struct op *o
         graph->report.first = graph->report.last;
 }
 
+static size_t edge_bytes(const struct branches *branches)
+{
+    return branches->edge_count * sizeof *branches->edges;
+}
+
+static struct graph_sides *copy_sides(const struct branches *branches, void *space)
+{
+    struct graph_sides *sides = space;
+
+    *sides = (struct graph_sides){.slots = branches->sides, .edge_count = branches->edge_count};
+    memcpy(sides->edges, branches->edges, edge_bytes(branches));
+    return sides;
+}
+
+static bool has_same_edges(const struct graph_sides *sides, const struct branches *branches)
+{
+    if (!sides || !branches)
+        return !sides && !branches;
+    return sides->edge_count == branches->edge_count &&
+           memcmp(sides->edges, branches->edges, edge_bytes(branches)) == 0;
+}
+
 struct graph *graph_create(const struct batch *batch, uint64_t id)
 {
     size_t size = sizeof(struct graph) + batch->count * sizeof(struct node);
 
     for (uint32_t i = 0; i < batch->count; i++)
         size += batch->ops[i]->size;
+    if (batch->branches)
+        size += sizeof(struct graph_sides) + edge_bytes(batch->branches);
 
     struct graph *graph = malloc(size);
 
@@ -58,13 +84,16 @@ struct graph *graph_create(const struct batch *batch, uint64_t id)
 
     for (uint32_t i = 0; i < batch->count; shadow += batch->ops[i++]->size)
         copy_node(graph, &graph->nodes[i], batch->ops[i], shadow);
+    if (batch->branches)
+        graph->sides = copy_sides(batch->branches, shadow);
     return graph;
 }
 
 bool graph_fits(const struct graph *graph, const struct batch *batch)
 {
     if (graph->count != batch->count || graph->is_generic != batch_is_generic(batch) ||
-        !stream_keys_match(graph->stream, batch->stream))
+        !stream_keys_match(graph->stream, batch->stream) ||
+        !has_same_edges(graph->sides, batch->branches))
         return false;
     for (uint32_t i = 0; i < batch->count; i++) {
         const struct op *held = graph->nodes[i].shadow;

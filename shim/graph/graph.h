@@ -1,8 +1,7 @@
-/* One graph: a chain of nodes on one stream, with a shadow of what each node holds. Nothing here
- * calls the driver; exec.h does. */
+/* One graph, with a shadow of what each node holds. Nothing here calls the driver; exec.h does. */
 #pragma once
 
-#include "shim/queue/op.h"
+#include "shim/queue/segment.h"
 #include "shim/state/observer.h"
 
 struct node {
@@ -14,6 +13,15 @@ struct node {
     } as_built;
 };
 
+/* What a graph has besides, unless it is a chain. segment.h explains entries and exits. */
+struct graph_sides {
+    unsigned slots;
+    CUevent entries[STREAM_SLOTS];
+    CUevent exits[STREAM_SLOTS];
+    uint32_t edge_count;
+    struct edge edges[];
+};
+
 struct graph {
     struct graph_report report; /* its size is reckoned, on the host and the device together */
     struct stream_key stream;
@@ -22,6 +30,7 @@ struct graph {
     bool is_generic; /* its shadows keep no arguments, so every node is patched every time */
     CUgraph source;  /* patches name its nodes, so it must stay */
     CUgraphExec exec;
+    struct graph_sides *sides; /* NULL for a chain */
 
     /* The cache's. */
     struct shape *shape; /* NULL once it is retired */
@@ -40,7 +49,7 @@ uint64_t graph_reckon_bytes(const struct batch *batch);
 /* Copies the batch. Returns NULL if there is no memory. Until it is built, free() releases it. */
 struct graph *graph_create(const struct batch *batch, uint64_t id);
 
-/* Whether the batch has the graph's stream, and operations that its nodes can take. */
+/* Whether the batch has the graph's stream and edges, and operations that its nodes can take. */
 bool graph_fits(const struct graph *graph, const struct batch *batch);
 
 /* The nodes of a graph in use cannot be read, so for it these err towards true. */

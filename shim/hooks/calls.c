@@ -7,8 +7,10 @@
 #include "shim/state/faults.h"
 #include "shim/state/loaded.h"
 #include "shim/submit/builder.h"
+#include "shim/submit/events.h"
 #include "shim/submit/flush.h"
 #include "shim/submit/invalidate.h"
+#include "shim/submit/ordered_memory.h"
 
 void calls_begin_on_stream(struct api *api, CUstream stream)
 {
@@ -49,7 +51,9 @@ void calls_begin_alloc(struct api *api, CUstream stream)
 
 bool calls_should_retry(CUresult result)
 {
-    return faults_check(result) == CUDA_ERROR_OUT_OF_MEMORY && invalidate_graphs();
+    bool is_out_of_memory = faults_check(result) == CUDA_ERROR_OUT_OF_MEMORY;
+
+    return ordered_memory_make_room(is_out_of_memory) || (is_out_of_memory && invalidate_graphs());
 }
 
 static CUresult missing(void)
@@ -59,6 +63,11 @@ static CUresult missing(void)
 
 static void prepare_jump(struct api *api, void *first_argument)
 {
+    /* It may use any stream, event or pool. */
+    if (api->per_thread)
+        streams_note_per_thread();
+    events_flush_all(&api->cause);
+    ordered_memory_forget_all();
     if (api->class == API_RESET) {
         flush_and_pause(&api->cause, NULL, NULL);
         invalidate_everything("a context's settings changed");
@@ -77,7 +86,7 @@ static void prepare_jump(struct api *api, void *first_argument)
         audit_forget_given();
         audit_forget(first_argument);
     }
-    flush(&api->cause, ALL_STREAMS);
+    flush_with_frees(&api->cause, ALL_STREAMS);
 }
 
 void *route_call(unsigned index, void *first_argument)

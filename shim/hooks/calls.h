@@ -17,7 +17,7 @@ void calls_begin_load(struct api *api, const void *owner, const char *name);
 
 void calls_begin_alloc(struct api *api, CUstream stream);
 
-/* Whether the call failed for want of memory, and our graphs have now made room. */
+/* Whether the call failed for want of memory, and what we held may have made room. */
 bool calls_should_retry(CUresult result);
 
 /* `stream` is NULL unless the allocation is ordered on one. */

@@ -4,7 +4,10 @@
 #include "shim/diagnose/audit_binding.h"
 #include "shim/hooks/calls.h"
 #include "shim/state/bypass.h"
+#include "shim/state/context.h"
 #include "shim/state/driver.h"
+#include "shim/submit/builder.h"
+#include "shim/submit/destroyed_streams.h"
 #include "shim/submit/flush.h"
 
 enum {
@@ -42,6 +45,20 @@ static bool replace_origin(const void *stream, struct origin new)
     return index < MAX_CAPTURES;
 }
 
+void captures_note_may_join(CUstream stream)
+{
+    struct stream_state state;
+
+    if (bypass_reason() != REASON_CAPTURE || stream == CU_STREAM_LEGACY ||
+        stream == CU_STREAM_PER_THREAD ||
+        !streams_find((struct stream_key){driver_current_context(), stream}, &state))
+        return;
+    context_borrow();
+    if (!destroyed_streams_note(stream))
+        builder_disable("a stream came into a capture with work on it that cannot be followed");
+    context_restore();
+}
+
 /* A late submission would be recorded into the program's graph, and a query would spoil it. */
 static struct origin begin(struct api *api, CUstream handle)
 {
@@ -49,8 +66,10 @@ static struct origin begin(struct api *api, CUstream handle)
     struct origin origin = {.stream = identify(stream), .number = begun_count++};
 
     flush_begin_bypass(REASON_CAPTURE);
-    flush(&api->cause, stream);
+    flush_with_frees(&api->cause, stream);
+    flush_release_frees(&api->cause);
     flush_by_workers();
+    captures_note_may_join(stream);
     if (driver.cuStreamGetCtx(stream, &origin.context) != CUDA_SUCCESS)
         origin.context = driver_current_context();
     return origin;

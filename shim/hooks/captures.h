@@ -4,6 +4,9 @@
 #include <cuda.h>
 #include <stdint.h>
 
+/* Before a call that may bring the stream into a capture, and after its flush. */
+void captures_note_may_join(CUstream stream);
+
 /* The stream is no longer capturing, if it was. */
 void captures_note_end(CUstream stream);
 

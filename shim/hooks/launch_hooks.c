@@ -1,9 +1,12 @@
-/* Kernel launches, and the launch of the program's own graphs. */
+/* The launches of kernels, of host functions, and of the program's own graphs. */
 #include "shim/diagnose/audit.h"
 #include "shim/hooks/calls.h"
 #include "shim/hooks/forward.h"
 #include "shim/hooks/launch_path.h"
 #include "shim/hooks/runtime.h"
+#include "shim/submit/enqueue.h"
+#include "shim/submit/events.h"
+#include "shim/submit/per_thread.h"
 
 static CUresult submit(struct api *api, struct launch *launch)
 {
@@ -83,6 +86,19 @@ CUresult on_cuGraphLaunch(struct api *api, PFN_cuGraphLaunch_v10000 real, CUgrap
 
     if (verdict != CUDA_SUCCESS)
         return verdict;
+    events_flush_all(&api->cause);
     calls_begin_on_stream(api, api_stream(api, hStream));
     return calls_end_on_stream(real(hGraphExec, hStream));
+}
+
+CUresult on_cuLaunchHostFunc(struct api *api, PFN_cuLaunchHostFunc_v10000 real, CUstream hStream,
+                             CUhostFn fn, void *userData)
+{
+    CUstream stream = api_stream(api, hStream);
+
+    if (fn && enqueue_alone(&(struct op){.kind = OP_HOST_FUNCTION, .host = {fn, userData}},
+                            per_thread_stand_in(stream)))
+        return CUDA_SUCCESS;
+    calls_begin_on_stream(api, stream);
+    return calls_end_on_stream(real(hStream, fn, userData));
 }

@@ -7,6 +7,7 @@
 #include "shim/state/registry.h"
 #include "shim/submit/flush.h"
 #include "shim/submit/invalidate.h"
+#include "shim/submit/ordered_memory.h"
 #include "util/hash.h"
 
 static CUresult note(uint64_t base, uint64_t size, enum allocation_kind kind)
@@ -108,23 +109,34 @@ CUresult on_cuMemHostRegister_v2(struct api *api, PFN_cuMemHostRegister_v6050 re
 CUresult on_cuMemAllocAsync(struct api *api, PFN_cuMemAllocAsync_v11020 real, CUdeviceptr_v2 *dptr,
                             size_t bytesize, CUstream hStream)
 {
+    CUstream stream = api_stream(api, hStream);
     CUresult result;
 
-    CALLS_ALLOCATE(result, api, api_stream(api, hStream), real(dptr, bytesize, hStream));
-    return result || is_captured(api, hStream) ? result : note(*dptr, bytesize, ALLOCATION_POOL);
+    if (!ordered_memory_reuse(dptr, bytesize, NULL, stream)) {
+        CALLS_ALLOCATE(result, api, stream, real(dptr, bytesize, hStream));
+        if (result != CUDA_SUCCESS || is_captured(api, hStream))
+            return result;
+        ordered_memory_note(*dptr, bytesize, NULL, stream);
+    }
+    return note(*dptr, bytesize, ALLOCATION_POOL);
 }
 
 CUresult on_cuMemAllocFromPoolAsync(struct api *api, PFN_cuMemAllocFromPoolAsync_v11020 real,
                                     CUdeviceptr_v2 *dptr, size_t bytesize, CUmemoryPool pool,
                                     CUstream hStream)
 {
+    CUstream stream = api_stream(api, hStream);
     CUresult result;
 
-    CALLS_ALLOCATE(result, api, api_stream(api, hStream), real(dptr, bytesize, pool, hStream));
-    if (result != CUDA_SUCCESS || is_captured(api, hStream))
-        return result;
-    if (driver_pointer_attribute(CU_POINTER_ATTRIBUTE_HOST_POINTER, *dptr))
-        sharing_add(*dptr, bytesize, NULL);
+    if (!pool || !ordered_memory_reuse(dptr, bytesize, pool, stream)) {
+        CALLS_ALLOCATE(result, api, stream, real(dptr, bytesize, pool, hStream));
+        if (result != CUDA_SUCCESS || is_captured(api, hStream))
+            return result;
+        if (driver_pointer_attribute(CU_POINTER_ATTRIBUTE_HOST_POINTER, *dptr))
+            sharing_add(*dptr, bytesize, NULL);
+        else
+            ordered_memory_note(*dptr, bytesize, pool, stream);
+    }
     return note(*dptr, bytesize, ALLOCATION_POOL);
 }
 
@@ -189,6 +201,7 @@ CUresult on_cuMemFree_v2(struct api *api, PFN_cuMemFree_v3020 real, CUdeviceptr_
 {
     uint64_t generation = begin_free(api, dptr, 1, NULL);
 
+    ordered_memory_forget(dptr);
     return end_free(real(dptr), dptr, 1, generation);
 }
 
@@ -202,7 +215,12 @@ CUresult on_cuMemFreeHost(struct api *api, PFN_cuMemFreeHost_v2000 real, void *p
 CUresult on_cuMemFreeAsync(struct api *api, PFN_cuMemFreeAsync_v11020 real, CUdeviceptr_v2 dptr,
                            CUstream hStream)
 {
-    uint64_t generation = begin_free(api, dptr, 1, api_stream(api, hStream));
+    uint64_t generation = registry_generation();
+
+    if (ordered_memory_free(&api->cause, dptr, api_stream(api, hStream)))
+        return end_free(CUDA_SUCCESS, dptr, 1, generation);
+    generation = begin_free(api, dptr, 1, api_stream(api, hStream));
+
     CUresult result = real(dptr, hStream);
 
     return is_captured(api, hStream) ? result : end_free(result, dptr, 1, generation);

@@ -1,4 +1,4 @@
-/* Streams: their making, their attributes and their end. */
+/* Streams: their making, their attributes, queries and their end. */
 #include "shim/hooks/calls.h"
 #include "shim/hooks/captures.h"
 #include "shim/realign/staging.h"
@@ -7,13 +7,14 @@
 #include "shim/submit/builder.h"
 #include "shim/submit/flush.h"
 #include "shim/submit/invalidate.h"
+#include "shim/submit/per_thread.h"
 #include "shim/submit/pool.h"
 
 /* The builder must know every stream, also those that only forwarded work ever goes to. */
-static CUresult note_created(CUresult result, const CUstream *stream)
+static CUresult note_created(CUresult result, const CUstream *stream, int priority)
 {
     if (result == CUDA_SUCCESS)
-        streams_learn(*stream);
+        streams_learn_created(*stream, priority);
     return result;
 }
 
@@ -21,21 +22,34 @@ CUresult on_cuStreamCreate(struct api *api, PFN_cuStreamCreate_v2000 real, CUstr
                            unsigned int Flags)
 {
     (void)api;
-    return note_created(real(phStream, Flags), phStream);
+    return note_created(real(phStream, Flags), phStream, 0);
 }
 
 CUresult on_cuStreamCreateWithPriority(struct api *api, PFN_cuStreamCreateWithPriority_v5050 real,
                                        CUstream *phStream, unsigned int flags, int priority)
 {
     (void)api;
-    return note_created(real(phStream, flags, priority), phStream);
+    return note_created(real(phStream, flags, priority), phStream, priority);
+}
+
+CUresult on_cuStreamQuery(struct api *api, PFN_cuStreamQuery_v2000 real, CUstream hStream)
+{
+    CUstream stream = api_stream(api, hStream);
+
+    flush_for_query(&api->cause, stream);
+
+    CUresult result = real(hStream);
+
+    if (result == CUDA_SUCCESS)
+        flush_note_query_done(&api->cause, stream);
+    return calls_end_wait(result);
 }
 
 CUresult on_cuStreamDestroy_v2(struct api *api, PFN_cuStreamDestroy_v4000 real, CUstream hStream)
 {
     if (!hStream || hStream == CU_STREAM_LEGACY || hStream == CU_STREAM_PER_THREAD)
         return real(hStream);
-    flush(&api->cause, hStream);
+    flush_with_frees(&api->cause, hStream);
     builder_keep_off();
     context_borrow();
     /* All this comes first, since another thread may be given the handle once it is freed. */
@@ -55,9 +69,11 @@ static CUresult note_changed(struct api *api, CUresult result, CUstream stream)
     if (result != CUDA_SUCCESS)
         return result;
     streams_stop_holding(stream);
+    if (stream == CU_STREAM_PER_THREAD)
+        per_thread_disable();
     /* Another thread may have launched on it meanwhile. */
     while (!pool_release(NULL, stream))
-        flush(&api->cause, ALL_STREAMS);
+        flush_with_frees(&api->cause, ALL_STREAMS);
     return result;
 }
 
@@ -65,13 +81,13 @@ CUresult on_cuStreamSetAttribute(struct api *api, PFN_cuStreamSetAttribute_v1100
                                  CUstream hStream, CUstreamAttrID attr,
                                  const CUstreamAttrValue_v1 *param)
 {
-    flush(&api->cause, api_stream(api, hStream));
+    flush_with_frees(&api->cause, api_stream(api, hStream));
     return note_changed(api, real(hStream, attr, param), api_stream(api, hStream));
 }
 
 CUresult on_cuStreamCopyAttributes(struct api *api, PFN_cuStreamCopyAttributes_v11000 real,
                                    CUstream dstStream, CUstream srcStream)
 {
-    flush(&api->cause, api_stream(api, dstStream));
+    flush_with_frees(&api->cause, api_stream(api, dstStream));
     return note_changed(api, real(dstStream, srcStream), api_stream(api, dstStream));
 }

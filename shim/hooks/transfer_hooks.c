@@ -4,15 +4,23 @@
 #include "shim/state/driver.h"
 #include "shim/submit/transfers.h"
 
+static bool try_hold(enum op_kind kind, CUdeviceptr to, uint64_t from, size_t count,
+                     unsigned element_size, CUstream stream)
+{
+    const struct transfer transfer = {to, from, count * (element_size ? element_size : 1),
+                                      element_size};
+    bool is_pinned = kind == OP_PINNED_UPLOAD || kind == OP_PINNED_DOWNLOAD;
+
+    return count < TRANSFER_MAX_COUNT &&
+           (is_pinned ? transfers_try_hold_pinned : transfers_try_hold)(kind, &transfer, stream);
+}
+
 /* Returns whether it is held. If not, the call is to be forwarded, and then ended on its stream. */
 static bool hold(struct api *api, enum op_kind kind, CUdeviceptr to, uint64_t from, size_t count,
                  unsigned element_size, CUstream stream)
 {
-    const struct transfer transfer = {to, from, count * (element_size ? element_size : 1),
-                                      element_size};
-
     stream = api_stream(api, stream);
-    if (count < TRANSFER_MAX_COUNT && transfers_try_hold(kind, &transfer, stream))
+    if (try_hold(kind, to, from, count, element_size, stream))
         return true;
     calls_begin_on_stream(api, stream);
     return false;
@@ -73,7 +81,8 @@ CUresult on_cuMemcpyHtoDAsync_v2(struct api *api, PFN_cuMemcpyHtoDAsync_v3020 re
 {
     CUdeviceptr from = (uintptr_t)srcHost;
 
-    if (hold(api, OP_UPLOAD, dstDevice, from, ByteCount, 0, hStream)) {
+    if (try_hold(OP_UPLOAD, dstDevice, from, ByteCount, 0, api_stream(api, hStream)) ||
+        hold(api, OP_PINNED_UPLOAD, dstDevice, from, ByteCount, 0, hStream)) {
         sharing_note_upload(dstDevice, srcHost, ByteCount);
         return CUDA_SUCCESS;
     }
@@ -81,12 +90,31 @@ CUresult on_cuMemcpyHtoDAsync_v2(struct api *api, PFN_cuMemcpyHtoDAsync_v3020 re
                      from, ByteCount);
 }
 
-/* It is held only if both ends are device memory. */
+/* Only a download to pageable memory waits for the GPU. */
+CUresult on_cuMemcpyDtoHAsync_v2(struct api *api, PFN_cuMemcpyDtoHAsync_v3020 real, void *dstHost,
+                                 CUdeviceptr_v2 srcDevice, size_t ByteCount, CUstream hStream)
+{
+    CUdeviceptr to = (uintptr_t)dstHost;
+
+    if (driver_pointer_attribute(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, to) == 0) {
+        calls_begin_wait(api, api_stream(api, hStream));
+        return calls_end_wait(real(dstHost, srcDevice, ByteCount, hStream));
+    }
+    if (hold(api, OP_PINNED_DOWNLOAD, to, srcDevice, ByteCount, 0, hStream))
+        return CUDA_SUCCESS;
+    return calls_end_on_stream(real(dstHost, srcDevice, ByteCount, hStream));
+}
+
 CUresult on_cuMemcpyAsync(struct api *api, PFN_cuMemcpyAsync_v4000 real, CUdeviceptr_v2 dst,
                           CUdeviceptr_v2 src, size_t ByteCount, CUstream hStream)
 {
-    if (hold(api, OP_COPY, dst, src, ByteCount, 0, hStream))
+    CUstream stream = api_stream(api, hStream);
+
+    if (try_hold(OP_COPY, dst, src, ByteCount, 0, stream) ||
+        try_hold(OP_PINNED_DOWNLOAD, dst, src, ByteCount, 0, stream))
         return CUDA_SUCCESS;
+    if (hold(api, OP_PINNED_UPLOAD, dst, src, ByteCount, 0, stream))
+        return note_copy(CUDA_SUCCESS, dst, src, ByteCount);
     return note_copy(calls_end_on_stream(real(dst, src, ByteCount, hStream)), dst, src, ByteCount);
 }
 

@@ -20,6 +20,8 @@ enum {
     SCORE_TO_CUT = 2 * PAUSE_SCORE,
     HIGHEST_SCORE = 3 * PAUSE_SCORE,
     CUTS_PER_PROBE = 128,
+    /* Each change of the longest batch makes new shapes, so it is seldom tried. */
+    TIMELY_BATCHES_TO_GROW = 4096,
 };
 
 static struct pause *pause_slot(struct batcher *batcher, uint32_t *context)
@@ -114,8 +116,11 @@ bool batcher_add(struct batcher *batcher, uint64_t identity, uint64_t position,
 
     uint64_t hash = hash_mix(1, batcher->recent);
     bool is_anchor = anchor_ends_batch(batcher, hash);
+    bool is_pause = pause_ends_batch(batcher);
 
-    if (pause_ends_batch(batcher) || batcher->length >= batcher->limit)
+    batcher->is_before_pause = is_pause || position + 1 == plan->expected;
+    if (is_pause || batcher->length >= batcher->limit ||
+        batcher->length + batcher->carried >= batcher->max_length)
         return true;
     if (plan->expected > position && plan->expected - position <= batcher->min_length)
         return false;
@@ -138,4 +143,33 @@ void batcher_note_pause(struct batcher *batcher)
         *pause = (struct pause){.context = context};
     pause->score = (uint16_t)MIN(pause->score + PAUSE_SCORE, HIGHEST_SCORE);
     pause->cuts_left = CUTS_PER_PROBE;
+}
+
+/* It is scored as a pause is, so one batch in five that is overdue is enough. */
+void batcher_note_overdue(struct batcher *batcher)
+{
+    bool is_again = batcher->interrupted;
+
+    batcher->awaited = NULL;
+    batcher->interrupted = true;
+    batcher->overdue_score += is_again ? 0 : PAUSE_SCORE;
+    if (batcher->overdue_score < HIGHEST_SCORE)
+        return;
+    batcher->overdue_score = 0;
+    batcher->timely_batches = 0;
+    if (batcher->halvings == 0)
+        batcher->full_length = batcher->max_length;
+    if (batcher->max_length / 2 >= MAX(batcher->min_length, FIRST_BATCH))
+        batcher->max_length = batcher->full_length >> ++batcher->halvings;
+}
+
+void batcher_note_end(struct batcher *batcher)
+{
+    if (batcher->interrupted)
+        return;
+    batcher->overdue_score -= batcher->overdue_score > 0;
+    if (batcher->halvings > 0 && ++batcher->timely_batches == TIMELY_BATCHES_TO_GROW) {
+        batcher->timely_batches = 0;
+        batcher->max_length = batcher->full_length >> --batcher->halvings;
+    }
 }

@@ -1,6 +1,6 @@
 /* Cuts the stream of operations into batches, with no step marks.
  *
- * Where a batch ends depends on the last few operations, so the same sequence is cut the same mode
+ * Where a batch ends depends on the last few operations, so the same sequence is cut the same way
  * and falls back into step after a divergence. Three things add cuts: the start of an interval, its
  * expected end, and places where the program keeps pausing. */
 #pragma once
@@ -30,8 +30,17 @@ struct pause {
 struct batcher {
     uint32_t min_length;
     uint32_t max_length;
-    uint32_t length; /* of the open batch */
-    uint32_t limit;  /* of the open batch */
+    uint32_t length;      /* of the open batch */
+    uint32_t limit;       /* of the open batch */
+    uint32_t carried;     /* operations that the batch before has left to it, besides `length` */
+    bool is_before_pause; /* the latest operation is expected to be the last for a while */
+
+    /* Batches that keep growing too old halve `max_length`, and for a while. */
+    uint32_t halvings;
+    uint32_t full_length; /* what it was before the first */
+    uint32_t overdue_score;
+    uint32_t timely_batches;
+
     uint64_t recent; /* 16 bits for each of the last four operations */
     /* The last 64 operations, enough to tell a model's last layer from the rest. */
     uint64_t history;
@@ -50,9 +59,16 @@ bool batcher_add(struct batcher *batcher, uint64_t identity, uint64_t position,
 /* The deadline passed after the last operation. The batch still ends where it would have. */
 void batcher_note_pause(struct batcher *batcher);
 
+/* The same for a batch that has grown too old while operations kept coming. */
+void batcher_note_overdue(struct batcher *batcher);
+
+/* The batch has come to its own end. */
+void batcher_note_end(struct batcher *batcher);
+
 static inline void batcher_restart(struct batcher *batcher)
 {
     batcher->length = 0;
+    batcher->carried = 0;
     batcher->interrupted = false;
     batcher->awaited = NULL;
 }

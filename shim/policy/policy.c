@@ -1,5 +1,7 @@
 #include "shim/policy/policy.h"
 
+#include <sys/param.h>
+
 #include "util/inlining.h"
 
 enum {
@@ -12,6 +14,9 @@ enum {
 
     /* Generic batches differ only in length, so this also bounds the number of their graphs. */
     LONGEST_GENERIC_BATCH = 32,
+
+    /* What is carried reaches the GPU a batch later, so this is about one layer of a model. */
+    MOST_CARRIED = 32,
 };
 
 void policy_init(struct policy *policy, const struct knobs *settings, bool has_worker,
@@ -57,6 +62,8 @@ static struct decision choose_automatically(struct policy *policy, uint64_t iden
 
         return decision_for(plan->mode, is_too_short ? REASON_SHORT : REASON_SLOWER);
     }
+    if (gaps_are_long(&policy->gaps, policy->intervals.clock_ns))
+        return decision_for(SUBMIT_FORWARD, REASON_SLOWER);
     if (backoff_take(&policy->backoff, &mode))
         return decision_for(mode, REASON_NO_REPEAT);
     mode = samples_next(&policy->samples);
@@ -83,10 +90,16 @@ struct decision policy_choose(struct policy *policy, uint64_t identity)
         policy_note_cut(policy);
         policy->state = choice;
     }
-    /* The rest of a batch that the deadline has split goes one by one too. */
-    if (policy->batcher.interrupted)
-        choice.reason = REASON_DEADLINE;
+    choice.reason = policy_current(policy).reason;
     return choice;
+}
+
+struct decision policy_current(const struct policy *policy)
+{
+    /* The rest of a batch that the deadline has split goes one by one too. */
+    return (struct decision){policy->state.mode,
+                             policy->batcher.interrupted ? REASON_DEADLINE : policy->state.reason,
+                             false};
 }
 
 bool policy_add(struct policy *policy, uint32_t identity, bool is_full)
@@ -99,9 +112,23 @@ bool policy_add(struct policy *policy, uint32_t identity, bool is_full)
                 (mode == SUBMIT_GENERIC_GRAPHS && batcher->length >= LONGEST_GENERIC_BATCH &&
                  batcher->length >= batcher->min_length);
 
-    if (ends)
+    if (!ends && !batcher->interrupted)
+        return false;
+
+    bool is_due =
+        is_full || batcher->is_before_pause || policy_current(policy).reason != REASON_NONE;
+
+    policy->most_carried = is_due ? 0 : MIN(MOST_CARRIED, batcher->max_length / 2);
+    if (ends) {
+        batcher_note_end(batcher);
         policy_note_cut(policy);
-    return ends || batcher->interrupted;
+    }
+    return true;
+}
+
+void policy_note_carried(struct policy *policy, uint32_t count)
+{
+    policy->batcher.carried = count;
 }
 
 /* Under a hypervisor, a spinning core slows threads that wake each other, as forward and backward
@@ -134,13 +161,18 @@ void policy_note_cut(struct policy *policy)
     batcher_restart(&policy->batcher);
 }
 
-enum reason policy_note_deadline(struct policy *policy)
+enum reason policy_note_deadline(struct policy *policy, bool is_pause)
 {
     if (policy->state.reason != REASON_NONE) {
         policy_note_cut(policy);
         return policy->state.reason;
     }
-    batcher_note_pause(&policy->batcher);
+    /* It has only operations on events, or what the batch before has left. */
+    if (policy->batcher.length == 0) {
+        policy_note_cut(policy);
+        return REASON_NONE;
+    }
+    (is_pause ? batcher_note_pause : batcher_note_overdue)(&policy->batcher);
     return REASON_DEADLINE;
 }
 
@@ -156,6 +188,7 @@ void policy_note_wait(struct policy *policy)
         intervals_end(&policy->intervals, policy->position);
     policy->position = 0;
     samples_note_sync(&policy->samples);
+    gaps_note_wait(&policy->gaps);
 }
 
 void policy_note_timer(struct policy *policy)

@@ -6,6 +6,7 @@
  *     a timing event has just been recorded    forward
  *     CGSHIM_MODE is not auto                  what that asks for
  *     the sync interval is short               its autotuned mode            intervals.h
+ *     launches come far apart                  forward                       gaps.h
  *     batches have not been repeating          generic graphs, or none       backoff.h
  *     flushes keep the batches tiny            their autotuned mode          samples.h
  *     otherwise                                graphs
@@ -15,6 +16,7 @@
 #pragma once
 
 #include "shim/policy/backoff.h"
+#include "shim/policy/gaps.h"
 #include "shim/policy/intervals.h"
 #include "shim/policy/samples.h"
 #include "shim/report/knobs.h"
@@ -41,7 +43,9 @@ struct policy {
     uint64_t position; /* in it */
     uint32_t timed_left;
     uint32_t in_turns_left;
+    uint32_t most_carried;
     struct batcher batcher;
+    struct gaps gaps;
     struct samples samples;
     struct intervals intervals;
     struct backoff backoff;
@@ -57,14 +61,27 @@ struct decision policy_choose(struct policy *policy, uint64_t identity);
 /* That operation is now held. Returns whether its batch ends, as it must if it `is_full`. */
 bool policy_add(struct policy *policy, uint32_t identity, bool is_full);
 
+/* If it ends, how many of its last operations may be left to begin the next one, and how many were.
+ */
+static inline uint32_t policy_most_carried(const struct policy *policy)
+{
+    return policy->most_carried;
+}
+
+void policy_note_carried(struct policy *policy, uint32_t count);
+
+/* For an operation that only accompanies the latest one. */
+struct decision policy_current(const struct policy *policy);
+
 /* Who is to send that operation, and any batch that it has ended. */
 enum sender policy_sender(const struct policy *policy);
 
 /* The open batch has been ended from outside. */
 void policy_note_cut(struct policy *policy);
 
-/* The deadline has passed, so the open batch goes now. Returns why it is no graph. */
-enum reason policy_note_deadline(struct policy *policy);
+/* The open batch goes now: the program has paused, or else the batch has grown too old. Returns why
+ * it is no graph. */
+enum reason policy_note_deadline(struct policy *policy, bool is_pause);
 
 /* What the program does between operations. Each wait or timer is a flush too. */
 void policy_note_flush(struct policy *policy);

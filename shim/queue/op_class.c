@@ -1,6 +1,7 @@
 #include "shim/queue/op_class.h"
 
 #include "shim/state/driver.h"
+#include "shim/state/faults.h"
 
 static void unpack_args(const struct op *op, struct driver_args *args)
 {
@@ -126,10 +127,69 @@ static CUresult submit_upload(const struct op *op, CUstream stream)
     return driver.cuMemcpyHtoDAsync(op->transfer.to, op->data, op->transfer.bytes, stream);
 }
 
+static CUresult submit_pinned_upload(const struct op *op, CUstream stream)
+{
+    const struct transfer *copy = &op->transfer;
+
+    return driver.cuMemcpyHtoDAsync(copy->to, (void *)(uintptr_t)copy->from, copy->bytes, stream);
+}
+
+static CUresult submit_pinned_download(const struct op *op, CUstream stream)
+{
+    const struct transfer *copy = &op->transfer;
+
+    return driver.cuMemcpyDtoHAsync((void *)(uintptr_t)copy->to, copy->from, copy->bytes, stream);
+}
+
+static CUresult submit_host_function(const struct op *op, CUstream stream)
+{
+    return driver.cuLaunchHostFunc(stream, op->host.function, op->host.data);
+}
+
+/* Each is tried again here, since a second try of them all would free some twice. */
+static CUresult submit_frees(const struct op *op, CUstream stream)
+{
+    for (size_t at = 0; at < op->data_size; at += sizeof(CUdeviceptr)) {
+        CUdeviceptr address;
+
+        memcpy(&address, op->data + at, sizeof address);
+
+        CUresult result = driver.cuMemFreeAsync(address, stream);
+
+        if (result != CUDA_SUCCESS && (result = driver.cuMemFreeAsync(address, stream)))
+            faults_note_refusal(result, op_classes[OP_FREES].name);
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult submit_record(const struct op *op, CUstream stream)
+{
+    return op_is_void(op) ? CUDA_SUCCESS : driver.cuEventRecord(op->event.handle, stream);
+}
+
+static CUresult submit_wait(const struct op *op, CUstream stream)
+{
+    return driver.cuStreamWaitEvent(stream, op->event.handle, CU_EVENT_WAIT_DEFAULT);
+}
+
+static CUresult submit_destroy_event(const struct op *op, CUstream stream)
+{
+    (void)stream;
+    return driver.cuEventDestroy(op->event.handle);
+}
+
 const struct op_class op_classes[OP_WRAP] = {
-    [OP_KERNEL] = {submit_kernel, kernel_shape, kernel_fits, describe_kernel, 0},
-    [OP_MEMSET] = {submit_memset, transfer_shape, transfer_fits, describe_memset, 1},
-    [OP_COPY] = {submit_copy, transfer_shape, transfer_fits, describe_copy, 2},
+    [OP_KERNEL] = {"a launch", submit_kernel, kernel_shape, kernel_fits, describe_kernel},
+    [OP_MEMSET] = {"a memset", submit_memset, transfer_shape, transfer_fits, describe_memset, 1},
+    [OP_COPY] = {"a copy", submit_copy, transfer_shape, transfer_fits, describe_copy, 2},
     /* A node would read the bytes when it runs, long after the ring has moved on. */
-    [OP_UPLOAD] = {submit_upload, transfer_shape, transfer_fits, NULL, 1},
+    [OP_UPLOAD] = {"an upload", submit_upload},
+    /* As nodes these would be tied to host memory, which programs cycle through and free. */
+    [OP_PINNED_UPLOAD] = {"an upload", submit_pinned_upload},
+    [OP_PINNED_DOWNLOAD] = {"a download", submit_pinned_download, .is_seen_by_host = true},
+    [OP_HOST_FUNCTION] = {"a host function", submit_host_function, .is_seen_by_host = true},
+    [OP_FREES] = {"a stream-ordered free", submit_frees},
+    [OP_RECORD] = {"an event's record", submit_record},
+    [OP_WAIT] = {"a wait for an event", submit_wait},
+    [OP_DESTROY_EVENT] = {"an event's destruction", submit_destroy_event},
 };

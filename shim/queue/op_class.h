@@ -11,19 +11,26 @@ struct node_request {
 };
 
 struct op_class {
+    const char *name; /* for the log */
+
     /* Gives it to the driver on its own. */
     CUresult (*submit)(const struct op *op, CUstream stream);
 
-    /* What it adds to its batch's shape, and whether a node that holds `held` can be patched to it.
+    /* The next four are for kinds that can be nodes.
+     *
+     * What it adds to its batch's shape, and whether a node that holds `held` can be patched to it.
      * Operations that fit have the same shape. */
     uint32_t (*shape)(const struct op *op, bool is_generic);
     bool (*fits)(const struct op *held, const struct op *op, bool is_generic);
 
-    /* For adding a node and for patching one. NULL if it is never a node. */
+    /* For adding a node and for patching one. */
     void (*describe)(const struct op *op, CUcontext context, struct node_request *request);
 
     /* How many of a transfer's `to` and `from` are addresses, whose memory its node is tied to. */
     unsigned address_count;
+
+    /* The program may wait for its effect with no CUDA call, so it is sent at once. */
+    bool is_seen_by_host;
 };
 
 extern const struct op_class op_classes[OP_WRAP];

@@ -10,24 +10,24 @@ static struct op *op_at(struct ring *ring, uint64_t position)
     return (struct op *)(ring->bytes + position % RING_SIZE);
 }
 
-/* For the largest operation, and as much again lost at the end of the ring. */
+/* For two of the largest operations, and as much again lost at the end of the ring. */
 bool ring_has_room(struct ring *ring)
 {
-    uint64_t end = ring_head(ring) + 2 * (uint64_t)LARGEST_OP;
+    uint64_t end = ring_head(ring) + 3 * (uint64_t)LARGEST_OP;
 
     if (end - ring->known_tail > RING_SIZE)
         ring->known_tail = ring_tail(ring);
     return end - ring->known_tail <= RING_SIZE;
 }
 
-struct op *ring_reserve(struct ring *ring, enum op_kind kind, uint32_t data_size)
+struct op *ring_reserve(struct ring *ring, enum op_kind kind, unsigned slot, uint32_t data_size)
 {
     uint32_t size = (uint32_t)(sizeof(struct op) + data_size + CACHE_LINE - 1) & -CACHE_LINE;
     uint64_t head = ring_head(ring);
     uint32_t until_end = RING_SIZE - head % RING_SIZE;
 
     if (size > until_end) {
-        *op_at(ring, head) = (struct op){.size = until_end, .kind = OP_WRAP};
+        *op_at(ring, head) = (struct op){.size = until_end, .kind = OP_WRAP, .slot = NO_SLOT};
         head += until_end;
     }
 
@@ -36,6 +36,7 @@ struct op *ring_reserve(struct ring *ring, enum op_kind kind, uint32_t data_size
     op->size = size;
     op->data_size = (uint16_t)data_size;
     op->kind = (uint8_t)kind;
+    op->slot = (uint8_t)slot;
     op->ends_batch = false;
     return op;
 }
@@ -49,6 +50,7 @@ void ring_commit(struct ring *ring, struct op *op)
     head += op->size;
     atomic_store_explicit(&ring->head, head, memory_order_relaxed);
     ring->open = op;
+    ring->head_count++;
     /* The reader had these lines last. Claim them now, or the next lock will wait for them. */
     for (uint32_t ahead = 0; ahead < op->size && ahead < CLAIM_AHEAD; ahead += CACHE_LINE)
         __asm__("prefetchw %0"
@@ -63,6 +65,41 @@ void ring_close_batch(struct ring *ring)
     ring->open->ends_batch = true;
     ring->open = NULL;
     ring->ready = ring_head(ring);
+    ring->ready_count = ring->head_count;
+}
+
+/* Moves `position` past the operation. */
+static struct op *next_op(struct ring *ring, uint64_t *position)
+{
+    struct op *op;
+
+    do {
+        op = op_at(ring, *position);
+        *position += op->size;
+    } while (op->kind == OP_WRAP);
+    return op;
+}
+
+void ring_read_open(struct ring *ring, const struct op **ops)
+{
+    for (uint64_t position = ring->ready; position < ring_head(ring);)
+        *ops++ = next_op(ring, &position);
+}
+
+void ring_close_front(struct ring *ring, uint32_t count)
+{
+    for (uint32_t left = count; left > 0; left--)
+        next_op(ring, &ring->ready)->ends_batch = left == 1;
+    ring->ready_count += count;
+    if (ring_open_count(ring) == 0)
+        ring->open = NULL;
+}
+
+bool ring_lags(struct ring *ring, uint64_t count, uint32_t limit)
+{
+    if (count > ring->known_tail_count + limit)
+        ring->known_tail_count = atomic_load_explicit(&ring->tail_count, memory_order_relaxed);
+    return count > ring->known_tail_count + limit;
 }
 
 void ring_post(struct ring *ring)
@@ -78,6 +115,14 @@ bool ring_holds(struct ring *ring, config_filter *matches, const void *subject)
     return false;
 }
 
+bool ring_holds_slot(struct ring *ring, unsigned slot)
+{
+    for (uint64_t position = ring_tail(ring); position < ring_head(ring);)
+        if (next_op(ring, &position)->slot == slot)
+            return true;
+    return false;
+}
+
 void ring_read_batch(struct ring *ring, struct batch *batch)
 {
     uint64_t position = ring_tail(ring);
@@ -85,12 +130,12 @@ void ring_read_batch(struct ring *ring, struct batch *batch)
 
     batch->count = 0;
     batch->launches = 0;
+    batch->is_mixed = false;
     do {
-        op = op_at(ring, position);
-        position += op->size;
-        if (op->kind != OP_WRAP)
-            batch->ops[batch->count++] = op;
+        op = next_op(ring, &position);
+        batch->ops[batch->count++] = op;
         batch->launches += op->kind == OP_KERNEL;
+        batch->is_mixed |= op_concerns_event(op) || op->slot != batch->ops[0]->slot;
     } while (!op->ends_batch);
     batch->mode = op->mode;
     batch->reason = op->reason;
@@ -99,5 +144,9 @@ void ring_read_batch(struct ring *ring, struct batch *batch)
 
 void ring_release(struct ring *ring, const struct batch *batch)
 {
+    /* Relaxed, and no locked addition: there is one reader, and nothing is read through it. */
+    uint64_t count = atomic_load_explicit(&ring->tail_count, memory_order_relaxed);
+
+    atomic_store_explicit(&ring->tail_count, count + batch->count, memory_order_relaxed);
     atomic_store_explicit(&ring->tail, batch->end, memory_order_release);
 }

@@ -23,8 +23,15 @@ struct ring { // NOLINT(clang-analyzer-optin.performance.Padding): it keeps the 
     uint64_t ready;
     uint64_t known_tail; /* spares the writer a look at the reader's cache line */
     struct op *open;     /* the last operation, if its batch goes on */
+
+    /* The same three places, counted in operations. */
+    uint64_t head_count;
+    uint64_t ready_count;
+    uint64_t known_tail_count;
+
     _Alignas(2 * CACHE_LINE) _Atomic uint64_t posted;
     _Alignas(2 * CACHE_LINE) _Atomic uint64_t tail;
+    _Atomic uint64_t tail_count;
     _Alignas(2 * CACHE_LINE) unsigned char bytes[RING_SIZE];
 };
 
@@ -47,20 +54,39 @@ static inline uint64_t ring_posted(const struct ring *ring)
     return atomic_load_explicit(&ring->posted, memory_order_acquire);
 }
 
+/* The tail is read first, so that the ring was really empty at some moment. */
 static inline bool ring_is_empty(const struct ring *ring)
 {
-    return ring_tail(ring) >= ring_head(ring);
+    uint64_t tail = ring_tail(ring);
+
+    return tail >= ring_head(ring);
 }
 
-/* For the writer. A reservation needs room, and may be abandoned. */
+/* For the writer. */
+static inline uint32_t ring_open_count(const struct ring *ring)
+{
+    return (uint32_t)(ring->head_count - ring->ready_count);
+}
+
+/* For the writer. A reservation needs room, and may be abandoned. Once room has been found, as many
+ * bytes again as the largest operation has may be added without asking. */
 bool ring_has_room(struct ring *ring);
-struct op *ring_reserve(struct ring *ring, enum op_kind kind, uint32_t data_size);
+struct op *ring_reserve(struct ring *ring, enum op_kind kind, unsigned slot, uint32_t data_size);
 void ring_commit(struct ring *ring, struct op *op);
 void ring_close_batch(struct ring *ring);
 void ring_post(struct ring *ring);
 
-/* For the writer: whether any launch that has not been sent has such a configuration. */
+/* For the writer: lists the open batch, and closes it after only `count` of its operations. */
+void ring_read_open(struct ring *ring, const struct op **ops);
+void ring_close_front(struct ring *ring, uint32_t count);
+
+/* For the writer: whether more than `limit` of the first `count` operations are still unsent. */
+bool ring_lags(struct ring *ring, uint64_t count, uint32_t limit);
+
+/* For the writer: whether any operation that has not been sent is such a launch, or on that slot.
+ */
 bool ring_holds(struct ring *ring, config_filter *matches, const void *subject);
+bool ring_holds_slot(struct ring *ring, unsigned slot);
 
 /* For the reader. The batch at the tail is read into `batch->ops`, sent, and then released. */
 void ring_read_batch(struct ring *ring, struct batch *batch);

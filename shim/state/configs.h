@@ -32,6 +32,7 @@ struct config {
     uint8_t never_held;       /* why, or REASON_NONE */
     bool is_trusted;          /* by CGSHIM_TRUST */
     _Atomic uint8_t keep_out; /* what the guard made of its code, or REASON_WARMUP until then */
+    atomic_bool has_shared;   /* the guard has seen a launch of it reach shared memory */
     UT_hash_handle hh;
 
     CUfunction function; /* the handle, or a CUkernel's function in this context */

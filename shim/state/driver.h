@@ -40,10 +40,13 @@
     X(cuKernelGetFunction)            \
     X(cuKernelGetName)                \
     X(cuKernelGetParamInfo)           \
+    X(cuLaunchHostFunc)               \
     X(cuLaunchKernel)                 \
     X(cuLaunchKernelEx)               \
     X(cuMemAlloc)                     \
+    X(cuMemFreeAsync)                 \
     X(cuMemcpyDtoDAsync)              \
+    X(cuMemcpyDtoHAsync)              \
     X(cuMemcpyHtoDAsync)              \
     X(cuMemsetD16Async)               \
     X(cuMemsetD32Async)               \
@@ -55,10 +58,11 @@
     X(cuStreamGetFlags)               \
     X(cuStreamIsCapturing)            \
     X(cuStreamQuery)                  \
+    X(cuStreamWaitEvent)              \
     X(cuThreadExchangeStreamCaptureMode)
 
-/* These may be NULL: they are newer than the oldest driver that we support, or only the audit of
- * the program's graphs needs them. */
+/* These may be NULL: they are newer than the oldest driver that we support, or holding can do
+ * without them. */
 #define DRIVER_OPTIONAL_FUNCTIONS(X) \
     X(cuGraphChildGraphNodeGetGraph) \
     X(cuGraphGetNodes)               \
@@ -67,7 +71,8 @@
     X(cuGraphMemcpyNodeGetParams)    \
     X(cuGraphMemsetNodeGetParams)    \
     X(cuGraphNodeGetType)            \
-    X(cuKernelGetLibrary)
+    X(cuKernelGetLibrary)            \
+    X(cuMemPoolGetAttribute)
 
 struct driver {
 #define DRIVER_FIELD(function) __typeof__(function) *(function);

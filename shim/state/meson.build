@@ -6,7 +6,6 @@ state_sources = files(
   'configs.c',
   'context.c',
   'driver.c',
-  'event_table.c',
   'faults.c',
   'kernels.c',
   'loaded.c',

@@ -13,7 +13,8 @@ struct stream_entry {
 static struct {
     struct mutex lock;
     struct stream_entry *all;
-} streams = {MUTEX(LOCK_STREAMS), NULL};
+    atomic_bool any_blocking;
+} streams = {.lock = MUTEX(LOCK_STREAMS)};
 
 static struct stream_entry *find(struct stream_key key)
 {
@@ -68,15 +69,33 @@ static bool add(const struct stream_state *state)
     return entry != NULL;
 }
 
+bool streams_any_blocking(void)
+{
+    return streams.any_blocking;
+}
+
+void streams_note_per_thread(void)
+{
+    if (!streams.any_blocking)
+        streams.any_blocking = true;
+}
+
 void streams_learn(CUstream stream)
 {
-    struct stream_state state = {.key = {driver_current_context(), stream}};
+    streams_learn_created(stream, 0);
+}
+
+void streams_learn_created(CUstream stream, int priority)
+{
+    struct stream_state state = {.key = {driver_current_context(), stream}, .priority = priority};
 
     if (stream == CU_STREAM_PER_THREAD || !state.key.context || streams_find(state.key, &state))
         return;
     /* A stream that we do not know could be busy while a graph is built. */
     if (!describe(&state) || !add(&state))
         bypass_for_good("a stream could not be recorded");
+    else if (state.is_blocking && stream != CU_STREAM_LEGACY)
+        streams.any_blocking = true;
 }
 
 void streams_stop_holding(CUstream stream)

@@ -13,6 +13,7 @@ struct stream_state {
     struct stream_key key;
     CUcontext owner; /* the context that made it */
     CUdevice device;
+    int priority;
     bool is_blocking; /* it keeps order with its owner's legacy stream */
     bool can_hold;
 };
@@ -24,6 +25,14 @@ static inline bool stream_keys_match(struct stream_key a, struct stream_key b)
 
 /* Registers a stream that the driver has just accepted in the current context. */
 void streams_learn(CUstream stream);
+
+/* The same for one that it has just made. */
+void streams_learn_created(CUstream stream, int priority);
+
+/* Whether any stream besides a legacy one has ever been blocking. A per-thread stream is, so each
+ * use of one is noted. */
+bool streams_any_blocking(void);
+void streams_note_per_thread(void);
 
 /* Copies out its state. Returns false if it is not known. */
 bool streams_find(struct stream_key key, struct stream_state *found);

@@ -4,6 +4,7 @@
 
 #include "shim/locks.h"
 #include "shim/state/bypass.h"
+#include "shim/state/capture_mode.h"
 #include "shim/state/context.h"
 #include "shim/state/driver.h"
 #include "util/table.h"
@@ -78,14 +79,27 @@ CUevent destroyed_streams_mark_end(CUstream stream, CUcontext *context)
     return NULL;
 }
 
+/* Marks that have passed are dropped on the way. */
+static bool is_idle(CUstream stream)
+{
+    struct capture_mode mode;
+
+    if (!capture_mode_relax(&mode))
+        return false;
+
+    bool answer = driver.cuStreamQuery(stream) == CUDA_SUCCESS;
+
+    if (!answer)
+        destroyed_streams_are_done();
+    capture_mode_restore(&mode);
+    return answer;
+}
+
 bool destroyed_streams_note(CUstream stream)
 {
-    /* A query would spoil the program's capture. */
-    if (!bypass_is_capturing()) {
-        if (driver.cuStreamQuery(stream) == CUDA_SUCCESS)
-            return true;
-        destroyed_streams_are_done();
-    }
+    /* A stream in a capture was noted when it came in, and has been given no work since. */
+    if (is_capturing(stream) || is_idle(stream))
+        return true;
 
     struct stream_end *mark = malloc(sizeof *mark);
 

@@ -5,7 +5,8 @@
 #include <cuda.h>
 #include <stdbool.h>
 
-/* Just before `stream` is destroyed. Returns false if its work cannot be followed. */
+/* Just before `stream` is destroyed, or may come into a capture, where it can be destroyed too.
+ * Returns false if its work cannot be followed. */
 bool destroyed_streams_note(CUstream stream);
 
 bool destroyed_streams_are_done(void);

@@ -6,10 +6,13 @@
 #include "shim/state/faults.h"
 #include "shim/submit/builder.h"
 #include "shim/submit/enqueue.h"
-#include "shim/submit/execute.h"
+#include "shim/submit/events.h"
 #include "shim/submit/flush.h"
 #include "shim/submit/invalidate.h"
+#include "shim/submit/ordered_memory.h"
+#include "shim/submit/per_thread.h"
 #include "shim/submit/pool.h"
+#include "shim/submit/replay.h"
 
 SLOW_PATH static void learn(const struct launch *launch, CUcontext context, uint64_t epoch)
 {
@@ -45,6 +48,9 @@ SLOW_PATH static CUresult forward(const struct launch *launch, CUcontext context
 {
     uint64_t epoch = bypass_epoch();
 
+    /* It may have an attribute that records an event. */
+    if (launch->is_unsupported && launch->config)
+        events_flush_all(launch->cause);
     flush_for_launch(launch->cause, launch->stream);
     if (reason == REASON_FIRST_LAUNCH)
         flush_by_workers();
@@ -55,10 +61,11 @@ SLOW_PATH static CUresult forward(const struct launch *launch, CUcontext context
     CUresult result = forward_once(launch);
 
     /* A first launch loads code and may grow the stack. */
-    if (result == CUDA_ERROR_OUT_OF_MEMORY && invalidate_graphs())
+    while (result == CUDA_ERROR_OUT_OF_MEMORY &&
+           (ordered_memory_make_room(true) || invalidate_graphs()))
         result = forward_once(launch);
     counters_add_choice(SUBMIT_FORWARD, 1);
-    execute_count_direct(1, reason);
+    replay_count_direct(1, reason);
     if (result != CUDA_SUCCESS)
         return faults_check(result);
     faults_note_launch(launch->handle);
@@ -67,13 +74,35 @@ SLOW_PATH static CUresult forward(const struct launch *launch, CUcontext context
     return result;
 }
 
-FAST_PATH CUresult dispatch_launch(const struct launch *launch)
+static CUresult hold_or_forward(const struct launch *launch, CUcontext context)
 {
-    CUcontext context = launch->context ? launch->context : driver_current_context();
     enum reason reason = enqueue_launch(launch, context);
 
     if (reason != REASON_NONE)
         return forward(launch, context, reason);
     faults_note_launch(launch->handle);
     return CUDA_SUCCESS;
+}
+
+SLOW_PATH static CUresult dispatch_per_thread(const struct launch *launch, CUcontext context)
+{
+    struct launch moved = *launch;
+    CUlaunchConfig config;
+
+    moved.stream = per_thread_begin_launch(context);
+    if (launch->config) {
+        config = *launch->config;
+        config.hStream = moved.stream;
+        moved.config = &config;
+    }
+    return hold_or_forward(&moved, context);
+}
+
+FAST_PATH CUresult dispatch_launch(const struct launch *launch)
+{
+    CUcontext context = launch->context ? launch->context : driver_current_context();
+
+    if (launch->stream == CU_STREAM_PER_THREAD)
+        return dispatch_per_thread(launch, context);
+    return hold_or_forward(launch, context);
 }

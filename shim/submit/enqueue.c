@@ -2,18 +2,20 @@
  * wants, and makes no system call. */
 #include "shim/submit/enqueue.h"
 
+#include "shim/guard/guard.h"
+#include "shim/queue/op_class.h"
 #include "shim/state/args.h"
 #include "shim/state/bypass.h"
+#include "shim/state/driver.h"
 #include "shim/submit/execute.h"
 #include "shim/submit/flush.h"
 #include "shim/submit/pool.h"
 #include "shim/submit/worker.h"
 
-/* One operation on its way in. */
-struct admission {
-    struct queue *queue; /* locked, if not NULL */
-    struct decision choice;
-    uint64_t ready; /* the ring's, before it came */
+enum {
+    /* The operations of earlier batches that may still be unsent when another is complete. More
+     * would gain nothing, since the sender is the slower side then. */
+    MOST_BEHIND = 128
 };
 
 SLOW_PATH static struct queue *change_stream(struct stream_key stream, enum reason *why_not)
@@ -21,7 +23,7 @@ SLOW_PATH static struct queue *change_stream(struct stream_key stream, enum reas
     *why_not = REASON_PER_THREAD_STREAM;
     if (stream.stream == CU_STREAM_PER_THREAD)
         return NULL;
-    flush_for_launch(NULL, NO_STREAM);
+    flush_to_change_stream();
 
     struct queue *queue = pool_acquire(stream, why_not);
 
@@ -48,44 +50,77 @@ SLOW_PATH static void follow_other_queues(const struct queue *own, CUstream stre
     }
 }
 
+/* Returns the stream's slot. If that is NO_SLOT, the lock is not taken. */
+static unsigned lock_slot(struct queue *queue, struct stream_key stream)
+{
+    unsigned slot = queue_find(queue, stream);
+
+    if (slot == NO_SLOT)
+        return slot;
+    if (pool_count() > 1 && queue_blocking_slots(queue) >> slot & 1)
+        follow_other_queues(queue, stream.stream);
+    spinlock_lock(&queue->lock);
+    if (stream_keys_match(queue_stream(queue, slot), stream))
+        return slot;
+    spinlock_unlock(&queue->lock);
+    return NO_SLOT;
+}
+
+/* Threads that go on to use a stream each must not be left to share a queue. */
+SLOW_PATH static void take_over(struct queue *queue, struct stream_key stream)
+{
+    if (__builtin_popcount(queue_slots(queue)) > 1 && queue_find(queue, stream) != NO_SLOT) {
+        flush_queue(NULL, queue);
+        pool_keep_only(queue, stream);
+    }
+}
+
 /* Locks the stream's queue, at a moment when it has room for any operation. */
-static struct queue *lock_queue(struct stream_key stream, enum reason *why_not)
+static struct queue *lock_queue(struct stream_key stream, unsigned *slot, enum reason *why_not)
 {
     for (struct queue *queue = pool_own_fence.queue;;) {
-        if ((!queue || !stream_keys_match(queue_stream(queue), stream)) &&
-            !(queue = change_stream(stream, why_not)))
-            return NULL;
-        if (pool_count() > 1 && atomic_load_explicit(&queue->is_blocking, memory_order_relaxed))
-            follow_other_queues(queue, stream.stream);
-        spinlock_lock(&queue->lock);
-
-        bool is_ours = stream_keys_match(queue_stream(queue), stream);
-
-        if (is_ours && ring_has_room(&queue->ring))
+        if (queue && atomic_load_explicit(&queue->last_thread, memory_order_relaxed) != THIS_THREAD)
+            take_over(queue, stream);
+        if (!queue || (*slot = lock_slot(queue, stream)) == NO_SLOT) {
+            if (!(queue = change_stream(stream, why_not)))
+                return NULL;
+            continue;
+        }
+        if (ring_has_room(&queue->ring))
             return queue;
 
         struct fence half_empty = {queue, ring_head(&queue->ring) - RING_SIZE / 2};
 
         spinlock_unlock(&queue->lock);
-        if (is_ours)
-            execute_until(half_empty, true);
+        execute_to_make_room(half_empty);
     }
+}
+
+static void note_start(struct admission *admission, struct queue *queue, unsigned slot)
+{
+    *admission = (struct admission){.queue = queue,
+                                    .slot = slot,
+                                    .ready = queue->ring.ready,
+                                    .ready_count = queue->ring.ready_count};
 }
 
 static enum reason admit(struct admission *admission, struct stream_key stream, uint64_t identity)
 {
     enum reason reason = bypass_reason();
-    struct queue *queue = reason == REASON_NONE ? lock_queue(stream, &reason) : NULL;
+    unsigned slot;
+    struct queue *queue = reason == REASON_NONE ? lock_queue(stream, &slot, &reason) : NULL;
 
-    *admission = (struct admission){.queue = queue};
+    admission->queue = NULL;
+    if (!queue)
+        return reason;
+    note_start(admission, queue, slot);
     /* Again, since only under the lock is the answer sure to last. */
-    if (!queue || (reason = bypass_reason()) != REASON_NONE)
+    if ((reason = bypass_reason()) != REASON_NONE)
         return reason;
     if (atomic_load_explicit(&queue->last_thread, memory_order_relaxed) != THIS_THREAD) {
         atomic_store_explicit(&queue->last_thread, THIS_THREAD, memory_order_relaxed);
         policy_note_other_thread(&queue->policy);
     }
-    admission->ready = queue->ring.ready;
     admission->choice = policy_choose(&queue->policy, identity);
     if (admission->choice.starts_batch)
         ring_close_batch(&queue->ring);
@@ -102,35 +137,93 @@ static enum reason decline(const struct admission *admission, enum reason reason
     return reason;
 }
 
-/* Commits `op`, drops the lock, and sets going any batch that is complete. */
-static void commit(const struct admission *admission, struct op *op, uint32_t identity,
-                   bool stands_alone)
+struct fence enqueue_append(struct admission *admission, struct op *op)
+{
+    struct ring *ring = &admission->queue->ring;
+
+    op->mode = (uint8_t)admission->choice.mode;
+    op->reason = (uint8_t)admission->choice.reason;
+    ring_commit(ring, op);
+    admission->has_added = true;
+    pool_own_fence.position = ring_head(ring);
+    return pool_own_fence;
+}
+
+static void append_alone(struct admission *admission, struct op *op)
+{
+    queue_cut(admission->queue);
+    admission->choice.reason = REASON_UNSUPPORTED;
+    enqueue_append(admission, op);
+    ring_close_batch(&admission->queue->ring);
+}
+
+static bool is_batch_full(const struct ring *ring)
+{
+    return ring_head(ring) - ring->ready > BATCH_MAX_BYTES ||
+           ring_open_count(ring) >= BATCH_MAX_OPS;
+}
+
+/* Ends the batch a little earlier, if that keeps a fork whole or lets a record die. */
+SLOW_PATH static void close_among_events(struct queue *queue)
+{
+    struct segment_space *space = &queue->cut_space;
+    uint32_t carried;
+
+    ring_read_open(&queue->ring, space->ops);
+    ring_close_front(&queue->ring,
+                     segment_choose_cut(space->ops, ring_open_count(&queue->ring),
+                                        queue_blocking_slots(queue),
+                                        policy_most_carried(&queue->policy), &carried, space));
+    policy_note_carried(&queue->policy, carried);
+}
+
+static void append_node(struct admission *admission, struct op *op, uint32_t identity)
 {
     struct queue *queue = admission->queue;
     struct ring *ring = &queue->ring;
 
-    op->mode = (uint8_t)admission->choice.mode;
-    op->reason = stands_alone ? REASON_UNSUPPORTED : (uint8_t)admission->choice.reason;
-    if (stands_alone)
-        queue_cut(queue);
-    ring_commit(ring, op);
-    pool_own_fence.position = ring_head(ring);
-    if (stands_alone ||
-        policy_add(&queue->policy, identity, ring_head(ring) - ring->ready > BATCH_MAX_BYTES))
+    enqueue_append(admission, op);
+    if (!policy_add(&queue->policy, identity, is_batch_full(ring)))
+        return;
+    if (atomic_load_explicit(&queue->events_end, memory_order_relaxed) > ring->ready &&
+        policy_most_carried(&queue->policy) > 0)
+        close_among_events(queue);
+    else
         ring_close_batch(ring);
+}
+
+/* Drops the lock, and sets going any batch that is complete. */
+static void hand_over(const struct admission *admission)
+{
+    struct queue *queue = admission->queue;
+    struct ring *ring = &queue->ring;
+
+    if (admission->is_urgent) {
+        policy_note_flush(&queue->policy);
+        queue_cut(queue);
+    }
 
     struct fence ready = {queue, ring->ready};
     enum sender sender = policy_sender(&queue->policy);
     bool has_batch = ready.position != admission->ready;
     bool must_wake = worker_note_hold(queue, sender == SENDER_POLLING_WORKER);
 
-    if (has_batch && sender != SENDER_CALLER)
+    /* A worker that has to wake up first would take tens of microseconds. */
+    if (admission->is_urgent && (sender != SENDER_POLLING_WORKER || must_wake))
+        sender = SENDER_CALLER;
+
+    bool is_posted = has_batch && sender != SENDER_CALLER;
+    bool is_ahead = is_posted && ring_lags(ring, admission->ready_count, MOST_BEHIND);
+
+    if (is_posted)
         ring_post(ring);
     spinlock_unlock(&queue->lock);
     if (must_wake || (has_batch && sender == SENDER_WOKEN_WORKER))
         worker_wake(queue);
     if (has_batch && sender == SENDER_CALLER)
         execute_until(ready, true);
+    else if (is_ahead)
+        execute_to_make_room((struct fence){queue, admission->ready});
 }
 
 bool enqueue_make_key(struct config_key *key, const struct launch *launch, CUcontext context,
@@ -148,8 +241,8 @@ bool enqueue_make_key(struct config_key *key, const struct launch *launch, CUcon
            (!launch->params && args_read_extra(launch->extra, extra_buffer, &key->extra_size));
 }
 
-static enum reason write_launch(struct ring *ring, const struct launch *launch, CUcontext context,
-                                struct op **written)
+static enum reason write_launch(const struct admission *admission, const struct launch *launch,
+                                CUcontext context, struct op **written)
 {
     struct config_key key;
     const void *buffer;
@@ -169,8 +262,8 @@ static enum reason write_launch(struct ring *ring, const struct launch *launch, 
     if (!configs_accept_grid(config, launch->grid))
         return REASON_INVALID;
 
-    struct op *op =
-        ring_reserve(ring, OP_KERNEL, buffer ? key.extra_size : config->kernel->args_size);
+    struct op *op = ring_reserve(&admission->queue->ring, OP_KERNEL, admission->slot,
+                                 buffer ? key.extra_size : config->kernel->args_size);
 
     if (buffer)
         memcpy(op->data, buffer, key.extra_size);
@@ -183,6 +276,15 @@ static enum reason write_launch(struct ring *ring, const struct launch *launch, 
     return REASON_NONE;
 }
 
+/* The host may be polling for what it writes. Only a kernel that has done so before is examined. */
+static bool is_seen_by_host(const struct op *op)
+{
+    const struct config *config = op->kernel.config;
+
+    return atomic_load_explicit(&config->has_shared, memory_order_relaxed) &&
+           guard_check_launch(config, op->data, op->data_size) == REASON_SHARED_MEMORY;
+}
+
 enum reason enqueue_launch(const struct launch *launch, CUcontext context)
 {
     struct admission admission;
@@ -191,10 +293,12 @@ enum reason enqueue_launch(const struct launch *launch, CUcontext context)
         admit(&admission, (struct stream_key){context, launch->stream}, (uintptr_t)launch->handle);
 
     if (admission.queue && reason == REASON_NONE)
-        reason = write_launch(&admission.queue->ring, launch, context, &op);
+        reason = write_launch(&admission, launch, context, &op);
     if (!op)
         return decline(&admission, reason);
-    commit(&admission, op, op->kernel.config->family, false);
+    admission.is_urgent = is_seen_by_host(op);
+    append_node(&admission, op, op->kernel.config->family);
+    hand_over(&admission);
     return REASON_NONE;
 }
 
@@ -207,12 +311,82 @@ enum reason enqueue_transfer(enum op_kind kind, const struct transfer *transfer,
     if (!admission.queue || reason != REASON_NONE)
         return decline(&admission, reason);
 
-    struct op *op = ring_reserve(&admission.queue->ring, kind,
+    struct op *op = ring_reserve(&admission.queue->ring, kind, admission.slot,
                                  kind == OP_UPLOAD ? (uint32_t)transfer->bytes : 0);
 
     op->transfer = *transfer;
     if (kind == OP_UPLOAD)
         memcpy(op->data, (const void *)(uintptr_t)transfer->from, op->data_size);
-    commit(&admission, op, kind, !is_node);
+    if (is_node)
+        append_node(&admission, op, kind);
+    else
+        append_alone(&admission, op);
+    hand_over(&admission);
     return REASON_NONE;
+}
+
+static bool lock_own_queue(struct admission *admission, CUstream stream)
+{
+    struct queue *queue = pool_own_fence.queue;
+    unsigned slot = NO_SLOT;
+
+    if (!queue)
+        return false;
+    if (!stream)
+        spinlock_lock(&queue->lock);
+    else if ((slot = lock_slot(queue, (struct stream_key){driver_current_context(), stream})) ==
+             NO_SLOT)
+        return false;
+    note_start(admission, queue, slot);
+    return true;
+}
+
+bool enqueue_begin_beside(struct admission *admission, CUstream stream)
+{
+    /* Any operation on the legacy stream orders the blocking streams, so none may be left out. */
+    if (bypass_reason() != REASON_NONE || (stream == CU_STREAM_LEGACY && streams_any_blocking()) ||
+        !lock_own_queue(admission, stream))
+        return false;
+    admission->choice = policy_current(&admission->queue->policy);
+    if (bypass_reason() == REASON_NONE && ring_has_room(&admission->queue->ring))
+        return true;
+    enqueue_end(admission);
+    return false;
+}
+
+bool enqueue_begin_holding(struct admission *admission, CUstream stream)
+{
+    if (!enqueue_begin_beside(admission, stream))
+        return false;
+    if (admission->choice.mode != SUBMIT_FORWARD)
+        return true;
+    enqueue_end(admission);
+    return false;
+}
+
+void enqueue_end(struct admission *admission)
+{
+    if (!admission->has_added) {
+        spinlock_unlock(&admission->queue->lock);
+        return;
+    }
+    if (is_batch_full(&admission->queue->ring))
+        queue_cut(admission->queue);
+    hand_over(admission);
+}
+
+bool enqueue_alone(const struct op *wanted, CUstream stream)
+{
+    struct admission admission;
+
+    if (!enqueue_begin_holding(&admission, stream))
+        return false;
+
+    struct op *op = ring_reserve(&admission.queue->ring, wanted->kind, admission.slot, 0);
+
+    op->transfer = wanted->transfer;
+    admission.is_urgent = op_classes[op->kind].is_seen_by_host;
+    append_alone(&admission, op);
+    enqueue_end(&admission);
+    return true;
 }

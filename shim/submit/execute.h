@@ -1,4 +1,4 @@
-/* Takes batches from a queue and gives them to the driver, as graphs or one by one. */
+/* Takes batches from a queue and sends them, on whichever thread needs that first. */
 #pragma once
 
 #include "shim/submit/queue.h"
@@ -8,11 +8,11 @@
  * queue. */
 void execute_until(struct fence fence, bool may_wait);
 
+/* The same for a thread that has only run too far ahead, which no build has to give way to. */
+void execute_to_make_room(struct fence fence);
+
 /* The same for the worker, but it returns false at once if somebody else is sending. */
 bool execute_as_worker(struct fence fence);
 
-/* Whether this thread is waiting in execute_until(). Only a signal handler can find it so. */
+/* Whether this thread is waiting for a fence. Only a signal handler can find it so. */
 bool execute_is_waiting(void);
-
-/* Accounts for launches that were sent one by one, or forwarded. */
-void execute_count_direct(uint32_t launches, enum reason reason);

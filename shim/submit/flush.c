@@ -5,6 +5,7 @@
 #include "shim/state/observer.h"
 #include "shim/submit/builder.h"
 #include "shim/submit/execute.h"
+#include "shim/submit/per_thread.h"
 #include "shim/submit/pool.h"
 #include "shim/submit/worker.h"
 
@@ -17,6 +18,10 @@ enum occasion {
     FOR_LAUNCH,
     FOR_CALL,
     FOR_TIMER,
+    /* These release frees: the first two all of them. */
+    FOR_NEW_STREAM,
+    FOR_FREES,
+    FOR_QUERY,
     FOR_WAIT,
 };
 
@@ -29,23 +34,46 @@ static bool is_own(const struct queue *queue)
             !fence_is_reached(pool_own_fence));
 }
 
+static bool releases_frees(const struct queue *queue, enum occasion occasion)
+{
+    return occasion >= FOR_NEW_STREAM && !held_frees_are_empty(&queue->frees);
+}
+
 /* JAX's threads flush several times for each launch, and would contend for the lock. */
 static bool needs_lock(const struct queue *queue, enum occasion occasion)
 {
-    if (!ring_is_empty(&queue->ring) || occasion == FOR_TIMER)
+    if (!ring_is_empty(&queue->ring) || occasion == FOR_TIMER || releases_frees(queue, occasion))
         return true;
     /* A helper thread's waits come at random, and say nothing of the launches' rhythm. */
-    return occasion == FOR_WAIT ? pool_own_fence.queue != NULL
-                                : occasion == FOR_CALL && policy_is_dirty(&queue->policy);
+    if (occasion == FOR_WAIT)
+        return pool_own_fence.queue != NULL;
+    return occasion != FOR_LAUNCH && occasion != FOR_NEW_STREAM && policy_is_dirty(&queue->policy);
 }
 
-static struct fence cut(struct queue *queue, struct flush_cause *cause, enum occasion occasion)
+static void note_wait(struct queue *queue, CUstream stream)
+{
+    policy_note_wait(&queue->policy);
+    FOR_EACH_SLOT (slot, queue_slots(queue))
+        if (stream == ALL_STREAMS || queue_stream(queue, slot).stream == stream)
+            /* Relaxed, and no locked addition: it is written under the lock, and only compared. */
+            atomic_store_explicit(&queue->waits[slot],
+                                  atomic_load_explicit(&queue->waits[slot], memory_order_relaxed) +
+                                      1,
+                                  memory_order_relaxed);
+}
+
+static struct fence cut(struct queue *queue, struct flush_cause *cause, CUstream stream,
+                        enum occasion occasion)
 {
     spinlock_lock(&queue->lock);
     if (occasion == FOR_WAIT && pool_own_fence.queue)
-        policy_note_wait(&queue->policy);
+        note_wait(queue, stream);
     if (occasion == FOR_TIMER)
         policy_note_timer(&queue->policy);
+    if (releases_frees(queue, occasion)) {
+        queue_cut(queue);
+        held_frees_release(&queue->frees, &queue->ring, occasion >= FOR_QUERY);
+    }
     policy_note_flush(&queue->policy);
 
     struct fence fence = queue_cut(queue);
@@ -60,21 +88,28 @@ static struct fence cut(struct queue *queue, struct flush_cause *cause, enum occ
 
 /* Every queue is cut before any is sent: if the driver blocks on one, the other queues' workers
  * can still send theirs. */
-static void flush_queues(struct flush_cause *cause, CUstream stream, enum occasion occasion)
+static void flush_queues(struct flush_cause *cause, CUstream named, enum occasion occasion)
 {
+    CUstream stream = per_thread_stand_in(named);
     struct fence fences[MAX_QUEUES];
     unsigned count = 0;
 
+    if (named == CU_STREAM_PER_THREAD)
+        streams_note_per_thread();
     for (unsigned i = 0; i < pool_count(); i++) {
         struct queue *queue = pool_queue(i);
         bool may_precede = stream == ALL_STREAMS || is_own(queue);
 
         if ((may_precede || (stream != NO_STREAM && pool_may_precede(queue, stream))) &&
             needs_lock(queue, occasion) && (may_precede || pool_precedes(queue, stream)))
-            fences[count++] = cut(queue, cause, occasion);
+            fences[count++] = cut(queue, cause, stream, occasion);
     }
     for (unsigned i = 0; i < count; i++)
-        execute_until(fences[i], occasion == FOR_LAUNCH || occasion == FOR_CALL);
+        execute_until(fences[i], occasion != FOR_TIMER && occasion < FOR_QUERY);
+    /* A launch that is forwarded with no stand-in is part of a run that may yet earn one. */
+    if (named == ALL_STREAMS ||
+        (named == CU_STREAM_PER_THREAD && (occasion != FOR_LAUNCH || stream != named)))
+        per_thread_end_run();
 }
 
 void flush_for_launch(struct flush_cause *cause, CUstream stream)
@@ -94,6 +129,49 @@ void flush_for_wait(struct flush_cause *cause, CUstream stream)
     flush_queues(cause, stream, FOR_WAIT);
 }
 
+void flush_for_query(struct flush_cause *cause, CUstream stream)
+{
+    OBSERVE(flushed, cause->name, false);
+    flush_queues(cause, stream, FOR_QUERY);
+}
+
+/* Nothing is sent, since that could make the answer untrue. */
+void flush_note_query_done(struct flush_cause *cause, CUstream stream)
+{
+    struct queue *queue = pool_own_fence.queue;
+
+    OBSERVE(flushed, cause->name, true);
+    if (!queue || !is_own(queue))
+        return;
+    spinlock_lock(&queue->lock);
+    note_wait(queue, stream);
+    spinlock_unlock(&queue->lock);
+}
+
+void flush_with_frees(struct flush_cause *cause, CUstream stream)
+{
+    OBSERVE(flushed, cause->name, false);
+    flush_queues(cause, stream, FOR_FREES);
+}
+
+void flush_to_change_stream(void)
+{
+    flush_queues(NULL, NO_STREAM, FOR_NEW_STREAM);
+}
+
+void flush_queue(struct flush_cause *cause, struct queue *queue)
+{
+    execute_until(cut(queue, cause, NO_STREAM, FOR_CALL), true);
+}
+
+void flush_fence(struct flush_cause *cause, struct fence fence)
+{
+    if (!fence.queue || fence_is_reached(fence))
+        return;
+    cut(fence.queue, cause, NO_STREAM, FOR_CALL);
+    execute_until(fence, false);
+}
+
 void flush_for_timer(struct flush_cause *cause, CUstream stream)
 {
     OBSERVE(flushed, cause->name, false);
@@ -101,15 +179,44 @@ void flush_for_timer(struct flush_cause *cause, CUstream stream)
     flush_queues(cause, stream, FOR_TIMER);
 }
 
-struct fence flush_in_background(struct queue *queue, struct flush_cause *cause)
+static struct fence send_by_worker(struct queue *queue, struct flush_cause *cause,
+                                   enum occasion occasion)
 {
-    struct fence fence = cut(queue, cause, FOR_CALL);
+    struct fence fence = cut(queue, cause, NO_STREAM, occasion);
 
     spinlock_lock(&queue->lock);
     ring_post(&queue->ring);
     spinlock_unlock(&queue->lock);
     worker_wake(queue);
     return fence;
+}
+
+struct fence flush_in_background(struct queue *queue, struct flush_cause *cause)
+{
+    return send_by_worker(queue, cause, FOR_CALL);
+}
+
+bool flush_fence_unless_blocked(struct flush_cause *cause, struct fence fence)
+{
+    if (!fence.queue || fence_is_reached(fence) || is_own(fence.queue)) {
+        flush_fence(cause, fence);
+        return true;
+    }
+    flush_in_background(fence.queue, cause);
+    return worker_await(fence, BLOCKED_AFTER_NS);
+}
+
+bool flush_release_frees(struct flush_cause *cause)
+{
+    bool any = false;
+
+    for (unsigned i = 0; i < pool_count(); i++) {
+        if (!held_frees_are_empty(&pool_queue(i)->frees)) {
+            worker_await(send_by_worker(pool_queue(i), cause, FOR_FREES), BLOCKED_AFTER_NS);
+            any = true;
+        }
+    }
+    return any;
 }
 
 void flush_by_workers(void)
@@ -149,11 +256,14 @@ static bool holds_any(struct queue *queue, config_filter *matches, const void *s
 void flush_and_pause(struct flush_cause *cause, config_filter *matches, const void *subject)
 {
     flush_begin_bypass(REASON_THREADS);
-    flush(cause, matches ? NO_STREAM : ALL_STREAMS);
+    if (matches)
+        flush(cause, NO_STREAM);
+    else
+        flush_with_frees(cause, ALL_STREAMS);
     flush_by_workers();
     for (unsigned i = 0; matches && i < pool_count(); i++)
         if (holds_any(pool_queue(i), matches, subject))
-            execute_until(cut(pool_queue(i), cause, FOR_CALL), false);
+            execute_until(cut(pool_queue(i), cause, NO_STREAM, FOR_CALL), false);
     enter_pause();
 }
 

@@ -17,11 +17,32 @@ void flush(struct flush_cause *cause, CUstream stream);
 /* Before a call that waits for the GPU. */
 void flush_for_wait(struct flush_cause *cause, CUstream stream);
 
+/* Before a query, which is such a wait only if the answer is that all is done. */
+void flush_for_query(struct flush_cause *cause, CUstream stream);
+void flush_note_query_done(struct flush_cause *cause, CUstream stream);
+
+/* Before a call that can tell whether the stream's frees have been made, or that ends it. A wait or
+ * a query releases only those whose pools would give the memory back. */
+void flush_with_frees(struct flush_cause *cause, CUstream stream);
+
+/* The same for every queue, by their workers as below. Returns whether any free was held. */
+bool flush_release_frees(struct flush_cause *cause);
+
 /* Before the record of an event that measures time. */
 void flush_for_timer(struct flush_cause *cause, CUstream stream);
 
 /* Before a launch that is forwarded. It is no cut of its own in the dump. */
 void flush_for_launch(struct flush_cause *cause, CUstream stream);
+
+/* Before the thread launches on a stream that its queue does not serve. */
+void flush_to_change_stream(void);
+
+void flush_queue(struct flush_cause *cause, struct queue *queue);
+
+/* The fence may have no queue. The second leaves another thread's queue to its worker, and returns
+ * false if the driver blocks on that. */
+void flush_fence(struct flush_cause *cause, struct fence fence);
+bool flush_fence_unless_blocked(struct flush_cause *cause, struct fence fence);
 
 /* Before a call that depends on no other thread's work, but may lock it out of the driver, as
  * loading code can. The workers send that work first, except where the driver blocks on it. */

@@ -11,7 +11,10 @@
 #include "shim/state/settings.h"
 #include "shim/submit/builder.h"
 #include "shim/submit/destroyed_streams.h"
+#include "shim/submit/event_table.h"
 #include "shim/submit/flush.h"
+#include "shim/submit/ordered_memory.h"
+#include "shim/submit/per_thread.h"
 #include "shim/submit/pool.h"
 #include "shim/submit/transfers.h"
 
@@ -61,6 +64,7 @@ void invalidate_everything(const char *cause)
 {
     cache_retire_if(&graph_cache, any_graph, NULL, cause);
     invalidate_code(any_config, NULL, cause);
+    ordered_memory_forget_all();
 }
 
 /* Otherwise the runtime's own clean-up would be reported as evictions. */
@@ -114,6 +118,7 @@ void invalidate_stream(CUstream stream)
         builder_disable("a stream was destroyed with work on it that cannot be followed");
     /* The handle may come to name another. */
     bypass_advance_epoch();
+    event_table_advance_epoch();
 }
 
 bool invalidate_context(CUcontext context)
@@ -121,6 +126,11 @@ bool invalidate_context(CUcontext context)
     bool had_streams = streams_forget(context, NULL);
 
     pool_release(context, NULL);
+    for (unsigned i = 0; i < pool_count(); i++)
+        for (unsigned slot = 0; slot < STREAM_SLOTS; slot++)
+            throttle_forget(&pool_queue(i)->throttles[slot], context);
+    per_thread_forget(context);
+    event_table_forget(context);
     destroyed_streams_forget(context);
     images_remove_context(context);
     sharing_remove_context(context);

@@ -61,23 +61,58 @@ bool pool_start(void)
     return first != NULL;
 }
 
-/* Fails if the queue holds work. */
+/* With both locks. */
+static void set_slot(struct queue *queue, unsigned slot, CUstream stream, bool is_blocking)
+{
+    unsigned others = ~(1U << slot);
+
+    locks_assert_held(LOCK_POOL);
+    locks_assert_held(LOCK_QUEUE);
+    atomic_store_explicit(&queue->streams[slot], stream, memory_order_relaxed);
+    atomic_store_explicit(&queue->slots, (queue_slots(queue) & others) | (stream ? ~others : 0),
+                          memory_order_relaxed);
+    atomic_store_explicit(&queue->blocking,
+                          (queue_blocking_slots(queue) & others) | (is_blocking ? ~others : 0),
+                          memory_order_relaxed);
+}
+
+/* Returns false if one of them still has held work, and so stays. */
+static bool release_slots(struct queue *queue, unsigned slots)
+{
+    spinlock_lock(&queue->lock);
+    FOR_EACH_SLOT (slot, slots)
+        if (!ring_holds_slot(&queue->ring, slot) && !held_frees_are_on(&queue->frees, slot))
+            set_slot(queue, slot, NULL, false);
+    spinlock_unlock(&queue->lock);
+    return (queue_slots(queue) & slots) == 0;
+}
+
+/* Makes it the queue's only stream. Fails if the queue holds work. */
 static bool assign(struct queue *queue, const struct stream_state *stream)
 {
-    locks_assert_held(LOCK_POOL);
     spinlock_lock(&queue->lock);
 
-    bool is_empty = ring_is_empty(&queue->ring);
+    bool is_empty = ring_is_empty(&queue->ring) && held_frees_are_empty(&queue->frees);
 
     if (is_empty) {
         queue_cut(queue);
-        atomic_store_explicit(&queue->stream, stream->key.stream, memory_order_relaxed);
+        FOR_EACH_SLOT (slot, queue_slots(queue))
+            set_slot(queue, slot, NULL, false);
         atomic_store_explicit(&queue->context, stream->key.context, memory_order_relaxed);
         atomic_store_explicit(&queue->device, stream->device, memory_order_relaxed);
-        atomic_store_explicit(&queue->is_blocking, stream->is_blocking, memory_order_relaxed);
+        queue->priority = stream->priority;
+        set_slot(queue, 0, stream->key.stream, stream->is_blocking);
     }
     spinlock_unlock(&queue->lock);
     return is_empty;
+}
+
+static struct queue *find_serving(struct stream_key key)
+{
+    for (unsigned i = 0; i < pool.count; i++)
+        if (queue_find(pool.queues[i], key) != NO_SLOT)
+            return pool.queues[i];
+    return NULL;
 }
 
 /* In the order that disturbs other threads least. */
@@ -88,7 +123,7 @@ static struct queue *find_spare(const struct stream_state *stream)
     if (own && own->last_thread == THIS_THREAD && assign(own, stream))
         return own;
     for (unsigned i = 0; i < pool.count; i++)
-        if (!pool.queues[i]->stream && assign(pool.queues[i], stream))
+        if (!queue_slots(pool.queues[i]) && assign(pool.queues[i], stream))
             return pool.queues[i];
 
     struct queue *added = pool.count < MAX_QUEUES ? add_queue() : NULL;
@@ -111,10 +146,10 @@ static struct queue *find_or_assign(struct stream_key key, enum reason *why_not)
     *why_not = stream.can_hold ? REASON_THREADS : REASON_STREAM;
     if (!stream.can_hold)
         return NULL;
-    for (unsigned i = 0; i < pool.count; i++)
-        if (stream_keys_match(queue_stream(pool.queues[i]), key))
-            return pool.queues[i];
-    return find_spare(&stream);
+
+    struct queue *serving = find_serving(key);
+
+    return serving ? serving : find_spare(&stream);
 }
 
 struct queue *pool_acquire(struct stream_key stream, enum reason *why_not)
@@ -127,31 +162,93 @@ struct queue *pool_acquire(struct stream_key stream, enum reason *why_not)
     return queue;
 }
 
+/* A graph's nodes all get its origin's priority, and nothing in a queue knows of the order between
+ * the legacy stream and a blocking one. */
+static bool may_share(const struct queue *queue, const struct stream_state *stream)
+{
+    bool would_be_ordered =
+        stream->key.stream == CU_STREAM_LEGACY
+            ? queue_blocking_slots(queue) != 0
+            : stream->is_blocking && queue_find_handle(queue, CU_STREAM_LEGACY) != NO_SLOT;
+
+    return stream->can_hold && queue_stream(queue, 0).context == stream->key.context &&
+           queue->priority == stream->priority && !would_be_ordered;
+}
+
+/* A stream that another thread is busy with stays where it is. */
+static bool leave_queue(struct stream_key key)
+{
+    struct queue *queue = find_serving(key);
+
+    return !queue || ((queue->last_thread == THIS_THREAD || queue->worker_state == WORKER_ASLEEP) &&
+                      release_slots(queue, 1U << queue_find(queue, key)));
+}
+
+bool pool_add_stream(struct queue *queue, CUstream stream)
+{
+    struct stream_key key = {driver_current_context(), stream};
+    struct stream_state state;
+
+    mutex_lock(&pool.lock);
+
+    unsigned slot = (unsigned)__builtin_ctz(~queue_slots(queue));
+    bool is_added = slot < STREAM_SLOTS && queue->last_thread == THIS_THREAD &&
+                    queue_find(queue, key) == NO_SLOT && streams_find(key, &state) &&
+                    may_share(queue, &state) && leave_queue(key);
+
+    if (is_added) {
+        spinlock_lock(&queue->lock);
+        set_slot(queue, slot, stream, state.is_blocking);
+        spinlock_unlock(&queue->lock);
+    }
+    mutex_unlock(&pool.lock);
+    return is_added;
+}
+
 bool pool_release(CUcontext context, CUstream stream)
 {
     bool is_released = true;
 
     mutex_lock(&pool.lock);
     for (unsigned i = 0; i < pool.count; i++) {
-        struct stream_key served = queue_stream(pool.queues[i]);
+        struct queue *queue = pool.queues[i];
+        unsigned slot = queue_find_handle(queue, stream);
 
-        if (served.stream && (served.context == context || served.stream == stream))
-            is_released &= assign(pool.queues[i], &(struct stream_state){0});
+        if (context && queue_stream(queue, 0).context == context)
+            is_released &= release_slots(queue, queue_slots(queue));
+        else if (slot != NO_SLOT)
+            is_released &= release_slots(queue, 1U << slot);
     }
     mutex_unlock(&pool.lock);
     return is_released;
 }
 
+void pool_keep_only(struct queue *queue, struct stream_key stream)
+{
+    mutex_lock(&pool.lock);
+    release_slots(queue, queue_slots(queue) & ~(1U << queue_find(queue, stream)));
+    mutex_unlock(&pool.lock);
+}
+
+bool pool_holds_work(CUstream stream)
+{
+    for (unsigned i = 0; i < pool_count(); i++)
+        if (queue_find_handle(pool_queue(i), stream) != NO_SLOT &&
+            !ring_is_empty(&pool_queue(i)->ring))
+            return true;
+    return false;
+}
+
 bool pool_precedes(const struct queue *queue, CUstream stream)
 {
-    struct stream_key served = queue_stream(queue);
+    CUcontext context = queue_stream(queue, 0).context;
     struct stream_state other;
 
     if (stream == CU_STREAM_LEGACY)
-        return atomic_load_explicit(&queue->is_blocking, memory_order_relaxed) &&
-               served.context == driver_current_context();
-    if (served.stream != CU_STREAM_LEGACY)
-        return served.stream == stream;
+        return queue_blocking_slots(queue) && context == driver_current_context();
+    if (queue_find_handle(queue, stream) != NO_SLOT)
+        return true;
     /* A per-thread stream is not known, and is blocking. */
-    return !streams_find((struct stream_key){served.context, stream}, &other) || other.is_blocking;
+    return queue_find_handle(queue, CU_STREAM_LEGACY) != NO_SLOT &&
+           (!streams_find((struct stream_key){context, stream}, &other) || other.is_blocking);
 }

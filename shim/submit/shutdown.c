@@ -30,7 +30,8 @@ static bool can_lock(const struct queue *queue)
 static bool is_given_up(const struct queue *queue)
 {
     return execute_is_waiting() ||
-           ((queue->waiters > 0 || queue->caller_sends) && queue->last_thread != THIS_THREAD);
+           ((queue->waiters > 0 || queue->stalled > 0 || queue->caller_sends) &&
+            queue->last_thread != THIS_THREAD);
 }
 
 /* The workers send, so that the exiting thread cannot be blocked in the driver. */

@@ -5,6 +5,7 @@
 #include "shim/state/driver.h"
 #include "shim/state/registry.h"
 #include "shim/submit/enqueue.h"
+#include "shim/submit/per_thread.h"
 
 enum {
     /* A larger one would cost more to copy twice than holding it saves. */
@@ -78,6 +79,29 @@ bool transfers_try_hold(enum op_kind kind, const struct transfer *transfer, CUst
     return bypass_reason() == REASON_NONE && transfer->bytes > 0 &&
            is_device_range(transfer->to, transfer->bytes, context, &is_node) &&
            has_sound_source(kind, transfer, context, &is_node) &&
-           enqueue_transfer(kind, transfer, (struct stream_key){context, stream}, is_node) ==
-               REASON_NONE;
+           enqueue_transfer(kind, transfer,
+                            (struct stream_key){context, per_thread_stand_in(stream)},
+                            is_node) == REASON_NONE;
+}
+
+/* Registered memory may be read-only, which only the driver knows. */
+static bool is_pinned_range(uint64_t address, uint64_t bytes)
+{
+    struct allocation found;
+
+    return registry_find_live(address, &found) && found.kind == ALLOCATION_PINNED &&
+           bytes <= found.base + found.size - address;
+}
+
+bool transfers_try_hold_pinned(enum op_kind kind, const struct transfer *transfer, CUstream stream)
+{
+    bool is_upload = kind == OP_PINNED_UPLOAD;
+    bool is_node = false;
+
+    return bypass_reason() == REASON_NONE && transfer->bytes > 0 &&
+           is_device_range(is_upload ? transfer->to : transfer->from, transfer->bytes,
+                           driver_current_context(), &is_node) &&
+           is_pinned_range(is_upload ? transfer->from : transfer->to, transfer->bytes) &&
+           enqueue_alone(&(struct op){.kind = (uint8_t)kind, .transfer = *transfer},
+                         per_thread_stand_in(stream));
 }

@@ -34,11 +34,21 @@ struct worker {
     uint64_t head;
     uint64_t stamp;
     uint64_t held_ns; /* when the latest operation came */
+
+    /* The open batch began before this position, and no earlier than that time. */
+    uint64_t oldest_end;
+    uint64_t oldest_ns;
 };
 
+static uint64_t max_age_ns(void)
+{
+    return (uint64_t)MAX(knobs.max_age_us, 5 * knobs.max_hold_us) * NS_PER_US;
+}
+
+/* The worker looks at least this often while anything is held. */
 static uint64_t max_hold_ns(void)
 {
-    return (uint64_t)knobs.max_hold_us * NS_PER_US;
+    return MIN((uint64_t)knobs.max_hold_us * NS_PER_US, max_age_ns() / 2);
 }
 
 bool worker_note_hold(struct queue *queue, bool wants_polling)
@@ -132,15 +142,18 @@ static void doze(const struct worker *worker, uint64_t limit_ns)
                  worker->queue->policy.has_worker ? MIN(limit_ns, NAP_NS) : limit_ns);
 }
 
-/* The open batch goes one by one, unless something has been added since the look. */
-static void expire(const struct worker *worker)
+/* The open batch goes one by one: after a pause unless something has been added since the look, and
+ * otherwise unless it is a later batch than the one that has grown old. */
+static void expire(const struct worker *worker, bool is_pause)
 {
     struct queue *queue = worker->queue;
     struct ring *ring = &queue->ring;
 
     spinlock_lock(&queue->lock);
-    if (ring->open && ring_head(ring) == worker->head && queue->last_hold_stamp == worker->stamp) {
-        ring->open->reason = (uint8_t)policy_note_deadline(&queue->policy);
+    if (ring->open &&
+        (is_pause ? ring_head(ring) == worker->head && queue->last_hold_stamp == worker->stamp
+                  : ring->ready < worker->oldest_end)) {
+        ring->open->reason = (uint8_t)policy_note_deadline(&queue->policy, is_pause);
         ring_close_batch(ring);
     }
 
@@ -148,6 +161,15 @@ static void expire(const struct worker *worker)
 
     spinlock_unlock(&queue->lock);
     reach(fence);
+}
+
+/* What is new has come since the last look. After a sleep, it has come just now. */
+static void follow_oldest(struct worker *worker, uint64_t head, uint64_t now_ns)
+{
+    if (ring_tail(&worker->queue->ring) < worker->oldest_end)
+        return;
+    worker->oldest_end = head;
+    worker->oldest_ns = MAX(worker->looked.ns, now_ns - MIN(now_ns, max_hold_ns()));
 }
 
 /* Returns how long ago the latest operation came. */
@@ -165,6 +187,7 @@ static uint64_t look(struct worker *worker)
         worker->held_ns = now.ns;
     else if (stamp != worker->stamp)
         worker->held_ns = ticks_to_ns(stamp, worker->looked, now);
+    follow_oldest(worker, head, now.ns);
     worker->looked = now;
     worker->head = head;
     worker->stamp = stamp;
@@ -184,13 +207,16 @@ static void *run(void *queue_to_serve)
             queue->worker_state == WORKER_POLLING && queue->wants_polling && quiet_ns < LINGER_NS;
         /* Polling notices a hold up to one look late, and its deadline up to one more. */
         uint64_t due_ns = quiet_ns + (polls ? 2 * LOOK_INTERVAL_NS : 0);
+        uint64_t age_ns = worker.looked.ns - worker.oldest_ns;
 
         if (is_holding && quiet_ns > 0 && due_ns >= max_hold_ns())
-            expire(&worker);
+            expire(&worker, true);
+        else if (is_holding && age_ns >= max_age_ns())
+            expire(&worker, false);
         else if (polls)
             poll_for_batches(queue);
         else if (is_holding)
-            doze(&worker, max_hold_ns() - MIN(due_ns, max_hold_ns()));
+            doze(&worker, MIN(max_hold_ns() - MIN(due_ns, max_hold_ns()), max_age_ns() - age_ns));
         else if (quiet_ns < LINGER_NS)
             doze(&worker, max_hold_ns());
         else

@@ -1,8 +1,17 @@
-/* The calls that take a node of any type. They serve kernels, memsets and copies. */
-#include "tests/sim/sim.h"
+/* The calls that take a node of any type. They serve kernels, memsets, copies and events. */
+#include "tests/sim/graph.h"
 
 /* The newer structs begin as the older ones do. */
 #define OLDER(type, newer) ((const type *)memcpy(&(type){0}, &(newer), sizeof(type)))
+
+static CUresult add_event_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
+                               size_t count, enum op_type type, CUevent event)
+{
+    REQUIRE_GRAPH(event, EVENT);
+    struct op *op = op_create(type, 0);
+    op->event = event;
+    return graph_add(node, graph, dependencies, count, op);
+}
 
 CUresult sim_cuGraphAddNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
                                const CUgraphEdgeData *edges, size_t count,
@@ -16,6 +25,12 @@ CUresult sim_cuGraphAddNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNo
         return sim_cuGraphAddMemsetNode(node, graph, dependencies, count,
                                         OLDER(CUDA_MEMSET_NODE_PARAMS, params->memset),
                                         params->memset.ctx);
+    if (params->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD)
+        return add_event_node(node, graph, dependencies, count, OP_RECORD_EVENT,
+                              params->eventRecord.event);
+    if (params->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT)
+        return add_event_node(node, graph, dependencies, count, OP_WAIT_EVENT,
+                              params->eventWait.event);
     REQUIRE(params->type == CU_GRAPH_NODE_TYPE_MEMCPY, CUDA_ERROR_NOT_SUPPORTED);
     return sim_cuGraphAddMemcpyNode(node, graph, dependencies, count, &params->memcpy.copyParams,
                                     params->memcpy.copyCtx);

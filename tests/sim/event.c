@@ -36,6 +36,26 @@ CUresult sim_cuEventDestroy_v2(CUevent event)
     return CUDA_SUCCESS;
 }
 
+static struct op *begin_record(CUevent event)
+{
+    struct op *op = op_create(OP_TIMESTAMP, 0);
+    op->timestamp.event = event;
+    op->timestamp.record = event->record = next_serial();
+    return op;
+}
+
+void event_record_in_graph(CUevent event, CUstream branch)
+{
+    queue_push_node(branch, begin_record(event));
+    event->capture = 0;
+    event->mark = queue_mark(branch);
+}
+
+void event_wait_in_graph(CUevent event, CUstream branch)
+{
+    queue_push_wait(branch, event->mark);
+}
+
 CUresult sim_cuEventRecord(CUevent event, CUstream stream)
 {
     TRY(stream_use(&stream));
@@ -48,9 +68,7 @@ CUresult sim_cuEventRecord(CUevent event, CUstream stream)
         node_set_merge(&event->frontier, &stream->frontier);
         return CUDA_SUCCESS;
     }
-    struct op *op = op_create(OP_TIMESTAMP, 0);
-    op->timestamp.event = event;
-    op->timestamp.record = event->record;
+    struct op *op = begin_record(event);
     queue_push(stream, &op, 1);
     event->mark = queue_mark(stream);
     return CUDA_SUCCESS;

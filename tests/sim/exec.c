@@ -1,5 +1,6 @@
 /* Executable graphs: a graph laid out in one order that respects its edges, with its children
- * inline. Branches therefore never run side by side. */
+ * inline. */
+#include "tests/sim/branches.h"
 #include "tests/sim/capture.h"
 #include "tests/sim/device.h"
 #include "tests/sim/heap.h"
@@ -15,13 +16,15 @@ struct step {
     uint64_t node; /* the serial of the node that updates name it by */
     struct op *op;
     size_t dependency_count;
-    size_t inner_count; /* the steps just after it that are its child graph */
+    size_t *dependencies; /* the indices of their steps */
+    size_t inner_count;   /* the steps just after it that are its child graph */
     bool disabled;
 };
 
 struct plan {
     struct step *steps;
     size_t count;
+    bool is_chain; /* as which a graph with children is run too */
 };
 
 struct CUgraphExec_st {
@@ -50,6 +53,18 @@ static size_t count_steps(CUgraph graph)
 
 static bool place_graph(struct plan *plan, CUgraph graph);
 
+/* They have all been placed, most of them lately. */
+static size_t *find_dependencies(const struct plan *plan, CUgraphNode node)
+{
+    size_t *indices = must_allocate(node->dependencies.count * sizeof *indices);
+    for (size_t i = 0; i < node->dependencies.count; i++) {
+        indices[i] = plan->count - 1;
+        while (plan->steps[indices[i]].node != node->dependencies.nodes[i]->object.serial)
+            indices[i]--;
+    }
+    return indices;
+}
+
 /* False on a cycle. */
 static bool place_node(struct plan *plan, CUgraphNode node, enum visit *visits)
 {
@@ -60,12 +75,14 @@ static bool place_node(struct plan *plan, CUgraphNode node, enum visit *visits)
         if (!place_node(plan, node->dependencies.nodes[i], visits))
             return false;
     visits[node->index] = PLACED;
-    plan->steps[plan->count++] = (struct step){
+    plan->steps[plan->count] = (struct step){
         .node = node->object.serial,
         .op = op_share(node->op),
         .dependency_count = node->dependencies.count,
+        .dependencies = find_dependencies(plan, node),
         .inner_count = node->child ? count_steps(node->child) : 0,
     };
+    plan->count++;
     return !node->child || place_graph(plan, node->child);
 }
 
@@ -83,19 +100,41 @@ static bool place_graph(struct plan *plan, CUgraph graph)
 
 static void plan_release(struct plan *plan)
 {
-    for (size_t i = 0; i < plan->count; i++)
+    for (size_t i = 0; i < plan->count; i++) {
         op_release(plan->steps[i].op);
+        free(plan->steps[i].dependencies);
+    }
     free(plan->steps);
+}
+
+static bool is_event_node(const struct op *op)
+{
+    return op->type == OP_RECORD_EVENT || op->type == OP_WAIT_EVENT;
+}
+
+static bool is_chain(const struct plan *plan)
+{
+    bool answer = true;
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct step *step = &plan->steps[i];
+        if (step->inner_count > 0)
+            return true;
+        answer &= !is_event_node(step->op) &&
+                  (i == 0 || (step->dependency_count == 1 && step->dependencies[0] == i - 1));
+    }
+    return answer;
 }
 
 static CUresult plan_make(struct plan *plan, CUgraph graph)
 {
     REQUIRE_GRAPH(graph, GRAPH);
     *plan = (struct plan){.steps = must_allocate(count_steps(graph) * sizeof *plan->steps)};
-    if (place_graph(plan, graph))
-        return CUDA_SUCCESS;
-    plan_release(plan);
-    return CUDA_ERROR_INVALID_VALUE;
+    if (!place_graph(plan, graph)) {
+        plan_release(plan);
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    plan->is_chain = is_chain(plan);
+    return CUDA_SUCCESS;
 }
 
 static size_t device_bytes(const struct plan *plan)
@@ -160,22 +199,46 @@ static bool is_wrong_in_graph(const struct op *op)
     return op->type == OP_KERNEL && strcmp(op->kernel.code->name, settings.wrong_in_graph) == 0;
 }
 
+static struct op *share_to_run(const struct step *step)
+{
+    return step->disabled || is_wrong_in_graph(step->op) ? NULL : op_share(step->op);
+}
+
+static void launch_chain(const struct plan *plan, CUstream stream)
+{
+    struct op **ops = must_allocate(plan->count * sizeof(struct op *));
+    size_t count = 0;
+    for (size_t i = 0; i < plan->count; i++)
+        count += (ops[count] = share_to_run(&plan->steps[i])) != NULL;
+    queue_push_graph(stream, ops, count);
+    free(ops);
+}
+
+static void launch_branches(const struct plan *plan, CUstream stream)
+{
+    struct branch_step *steps = must_allocate(plan->count * sizeof *steps);
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct step *step = &plan->steps[i];
+        steps[i] =
+            (struct branch_step){share_to_run(step), step->dependencies, step->dependency_count};
+    }
+    branches_launch(stream, steps, plan->count);
+    free(steps);
+}
+
 CUresult sim_cuGraphLaunch(CUgraphExec exec, CUstream stream)
 {
     stream_pay_for_launch();
     TRY(stream_use(&stream));
     REQUIRE_GRAPH(exec, EXEC);
     TRY(capture_forbid_on(stream));
+    for (size_t i = 0; !exec->plan.is_chain && i < exec->plan.count; i++)
+        if (is_event_node(exec->plan.steps[i].op))
+            REQUIRE_HANDLE(exec->plan.steps[i].op->event, EVENT);
 
-    struct op **ops = must_allocate(exec->plan.count * sizeof(struct op *));
-    size_t count = 0;
-    for (size_t i = 0; i < exec->plan.count; i++)
-        if (!exec->plan.steps[i].disabled && !is_wrong_in_graph(exec->plan.steps[i].op))
-            ops[count++] = op_share(exec->plan.steps[i].op);
     queue_push_wait(stream, exec->last_launch);
-    queue_push_graph(stream, ops, count);
+    (exec->plan.is_chain ? launch_chain : launch_branches)(&exec->plan, stream);
     exec->last_launch = queue_mark(stream);
-    free(ops);
     return CUDA_SUCCESS;
 }
 
@@ -304,7 +367,8 @@ CUresult sim_cuGraphExecChildGraphNodeSetParams(CUgraphExec exec, CUgraphNode no
     struct step *step;
     CUgraphExecUpdateResult verdict;
     TRY(find_step(&step, exec, node));
-    REQUIRE(node->child && !update((struct plan){step + 1, step->inner_count}, child, &verdict),
+    REQUIRE(node->child && !update((struct plan){.steps = step + 1, .count = step->inner_count},
+                                   child, &verdict),
             CUDA_ERROR_INVALID_VALUE);
     return CUDA_SUCCESS;
 }

@@ -146,6 +146,14 @@ void heap_release_after(struct block *block, CUstream stream)
     block->freed_at = queue_mark(stream);
 }
 
+size_t heap_pooled_bytes(CUdevice device)
+{
+    size_t bytes = 0;
+    for (const struct block *block = blocks; block; block = block->next)
+        bytes += block->kind == BLOCK_POOL && block->device == device ? block->size : 0;
+    return bytes;
+}
+
 struct block *heap_take_back(CUstream stream, size_t size)
 {
     struct block *block;

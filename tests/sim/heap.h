@@ -62,6 +62,9 @@ void heap_release_all(CUcontext context);
 void heap_release_after(struct block *block, CUstream stream);
 struct block *heap_take_back(CUstream stream, size_t size);
 
+/* Of stream-ordered allocations that have not been freed. */
+size_t heap_pooled_bytes(CUdevice device);
+
 /* The block that holds this address, or NULL. */
 struct block *heap_find(CUdeviceptr address);
 

@@ -1,6 +1,7 @@
 /* The calls that allocate and free memory, and that ask about pointers. */
 #include "tests/sim/capture.h"
 #include "tests/sim/heap.h"
+#include "tests/sim/pool.h"
 
 enum {
     PITCH_ALIGNMENT = 512
@@ -199,8 +200,8 @@ static CUresult describe(void *value, CUpointer_attribute attribute, CUdeviceptr
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
         *(size_t *)value = block->size;
         break;
-    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: /* any value will do: no call here takes a pool */
-        *(const void **)value = block_is_pooled(block) ? &pageable : NULL;
+    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
+        *(CUmemoryPool *)value = block_is_pooled(block) ? pool_of(block->device) : NULL;
         break;
     default:
         return CUDA_ERROR_INVALID_VALUE;

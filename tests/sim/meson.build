@@ -2,6 +2,7 @@
 sim_driver = shared_library(
   'cuda',
   'any_node.c',
+  'branches.c',
   'capture.c',
   'code.c',
   'context.c',
@@ -24,6 +25,7 @@ sim_driver = shared_library(
   'node.c',
   'object.c',
   'op.c',
+  'pool.c',
   'queue.c',
   'settings.c',
   'stream.c',

@@ -148,7 +148,14 @@ CUresult op_run(const struct op *op)
         usleep(settings.upload_us);
         pthread_mutex_lock(&driver_lock);
         break;
+    case OP_DELAY:
+        pthread_mutex_unlock(&driver_lock);
+        kernel_pause();
+        pthread_mutex_lock(&driver_lock);
+        break;
     case OP_EMPTY:
+    case OP_RECORD_EVENT:
+    case OP_WAIT_EVENT:
         break;
     }
     return CUDA_SUCCESS;

@@ -17,6 +17,9 @@ enum op_type {
     OP_WRITE_VALUE,
     OP_WAIT_VALUE,
     OP_UPLOAD_GRAPH,
+    OP_DELAY,
+    OP_RECORD_EVENT, /* these two are nodes, which a launch resolves */
+    OP_WAIT_EVENT,
 };
 
 struct kernel_op {
@@ -51,6 +54,7 @@ struct op {
         struct copy_op copy;
         struct host_op host;
         CUdeviceptr block; /* OP_ALLOCATE, OP_FREE */
+        CUevent event;
         struct {
             CUevent event;
             uint64_t record;

@@ -154,13 +154,8 @@ static bool is_skipped(const struct op *op)
     return op->type == OP_EMPTY || (op->type == OP_KERNEL && settings.skip_kernels);
 }
 
-static void push(CUstream stream, struct op *const *ops, size_t count, bool is_graph)
+static void add(CUstream stream, struct op *const *ops, size_t count, bool is_graph)
 {
-    while (exclusive_drains || stream->queue.length >= settings.queue_depth)
-        await_progress();
-    queue_push_implicit_waits(stream);
-    stream->submitted += count;
-
     struct work *work = NULL;
     for (size_t i = 0; i < count; i++) {
         if (is_skipped(ops[i])) {
@@ -172,6 +167,20 @@ static void push(CUstream stream, struct op *const *ops, size_t count, bool is_g
         work->is_graph = is_graph;
         work->ops[work->count++] = ops[i];
     }
+}
+
+static void push(CUstream stream, struct op *const *ops, size_t count, bool is_graph)
+{
+    while (exclusive_drains || stream->queue.length >= settings.queue_depth)
+        await_progress();
+    queue_push_implicit_waits(stream);
+    stream->submitted += count;
+    add(stream, ops, count, is_graph);
+}
+
+void queue_push_node(CUstream branch, struct op *op)
+{
+    add(branch, &op, 1, true);
 }
 
 void queue_push(CUstream stream, struct op *const *ops, size_t count)

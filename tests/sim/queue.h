@@ -25,6 +25,9 @@ void queue_close(CUstream stream);
 void queue_push(CUstream stream, struct op *const *ops, size_t count);
 void queue_push_graph(CUstream stream, struct op *const *ops, size_t count);
 
+/* One node, on a stream that runs a branch. That has no limit, and never blocks. */
+void queue_push_node(CUstream branch, struct op *op);
+
 /* Later work in the stream waits for the mark. */
 void queue_push_wait(CUstream stream, struct mark mark);
 

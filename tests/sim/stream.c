@@ -14,8 +14,19 @@ static CUstream create(CUcontext context, unsigned flags)
     return stream;
 }
 
+CUstream stream_branch(CUstream stream, size_t index)
+{
+    if (!stream->branches[index]) {
+        stream->branches[index] = create(stream->object.context, CU_STREAM_NON_BLOCKING);
+        object_retire(&stream->branches[index]->object);
+    }
+    return stream->branches[index];
+}
+
 void stream_destroy(CUstream stream)
 {
+    for (size_t i = 0; i < MOST_BRANCHES && stream->branches[i]; i++)
+        queue_close(stream->branches[i]);
     capture_forget(stream);
     if (stream->owner)
         LL_DELETE2(per_thread_streams, stream, next_per_thread);

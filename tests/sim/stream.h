@@ -5,6 +5,10 @@
 #include "tests/sim/graph.h"
 #include "tests/sim/queue.h"
 
+enum {
+    MOST_BRANCHES = 32
+};
+
 struct CUstream_st {
     struct object object;
     unsigned flags;
@@ -15,6 +19,7 @@ struct CUstream_st {
     struct queue queue;
     struct capture *capture;
     struct node_set frontier; /* what the next captured node will depend on */
+    CUstream branches[MOST_BRANCHES];
     CUstream prev, next;
 };
 
@@ -31,6 +36,9 @@ CUresult stream_use(CUstream *stream);
 
 /* Queues or captures the operation, and takes over its reference. */
 CUresult stream_submit(CUstream stream, struct op *op);
+
+/* A hidden stream for the branches of graphs that are launched on this one. */
+CUstream stream_branch(CUstream stream, size_t index);
 
 /* Spends SIM_LAUNCH_NS of the caller's time. */
 void stream_pay_for_launch(void);

@@ -97,7 +97,7 @@ Test(policy, a_batch_that_the_deadline_splits_goes_on_one_by_one_until_its_end)
     start(MODE_GRAPH, true);
     policy_choose(&policy, 0);
     cr_assert_not(policy_add(&policy, 1, false));
-    cr_assert_eq(policy_note_deadline(&policy), REASON_DEADLINE);
+    cr_assert_eq(policy_note_deadline(&policy, true), REASON_DEADLINE);
     cr_assert_eq(policy_choose(&policy, 0).reason, REASON_DEADLINE);
     cr_assert(policy_add(&policy, 2, false));
     policy_note_cut(&policy);

@@ -11,7 +11,7 @@ static void add(const struct config *config, uint32_t data_size, unsigned char f
 {
     cr_assert(ring_has_room(&ring));
 
-    struct op *op = ring_reserve(&ring, OP_KERNEL, data_size);
+    struct op *op = ring_reserve(&ring, OP_KERNEL, 0, data_size);
 
     op->kernel.config = config;
     memset(op->data, filling, data_size);
@@ -70,7 +70,7 @@ Test(ring, overwrites_nothing_when_full_and_wraps_round)
 
 Test(ring, forgets_an_abandoned_reservation)
 {
-    ring_reserve(&ring, OP_UPLOAD, 4096);
+    ring_reserve(&ring, OP_UPLOAD, 0, 4096);
     cr_assert(ring_is_empty(&ring));
     add(&first, 8, 1);
     ring_close_batch(&ring);

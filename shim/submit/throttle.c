@@ -1,0 +1,91 @@
+#include "shim/submit/throttle.h"
+
+#include <sys/param.h>
+
+#include "shim/state/capture_mode.h"
+#include "shim/state/context.h"
+#include "util/spin.h"
+
+enum {
+    DRIVER_QUEUE_DEPTH = 1024,
+    NODES_PER_MARK = 128,
+    /* CUDA_SCALE_LAUNCH_QUEUES deepens the driver's queue, and a program may rely on that to get
+     * past a kernel that waits for it. */
+    PATIENCE_NS = NS_PER_S,
+    /* Far less than the GPU needs for the work that it still has. */
+    LOOK_INTERVAL_NS = 50 * NS_PER_US,
+};
+
+_Static_assert(DRIVER_QUEUE_DEPTH / NODES_PER_MARK + 2 <= THROTTLE_MARKS, "marks would be lost");
+
+static void change_stream(struct throttle *throttle, struct stream_key stream)
+{
+    if (throttle->stream.context != stream.context) {
+        for (unsigned i = 0; i < THROTTLE_MARKS && throttle->marks[i].event; i++)
+            driver.cuEventDestroy(throttle->marks[i].event);
+        *throttle = (struct throttle){0};
+    }
+    throttle->stream = stream;
+}
+
+/* A program that waits often enough needs no marks until it goes further than it did last time. */
+static void restart(struct throttle *throttle, uint64_t waits)
+{
+    throttle->next_mark =
+        MAX(throttle->nodes < DRIVER_QUEUE_DEPTH ? throttle->nodes + 1 : 0, NODES_PER_MARK);
+    throttle->waits = waits;
+    throttle->nodes = 0;
+    throttle->oldest = throttle->newest = 0;
+}
+
+static bool await(CUevent event)
+{
+    uint64_t began = clock_ns();
+    struct capture_mode mode;
+    CUresult answer;
+
+    if (!capture_mode_relax(&mode))
+        return false;
+    /* Whoever begins a bypass may be waiting for this work. */
+    while ((answer = driver.cuEventQuery(event)) == CUDA_ERROR_NOT_READY &&
+           bypass_reason() == REASON_NONE && clock_ns() - began < PATIENCE_NS)
+        spin_sleep(LOOK_INTERVAL_NS);
+    capture_mode_restore(&mode);
+    return answer == CUDA_SUCCESS;
+}
+
+void throttle_wait(struct throttle *throttle, struct stream_key stream, uint64_t waits)
+{
+    if (!stream_keys_match(throttle->stream, stream) || throttle->waits != waits) {
+        change_stream(throttle, stream);
+        restart(throttle, waits);
+    }
+    while (throttle->oldest != throttle->newest) {
+        const struct throttle_mark *mark = &throttle->marks[throttle->oldest % THROTTLE_MARKS];
+
+        if (throttle->nodes - mark->nodes < DRIVER_QUEUE_DEPTH)
+            return;
+        throttle->oldest = await(mark->event) ? throttle->oldest + 1 : throttle->newest;
+    }
+}
+
+void throttle_note_graph(struct throttle *throttle, uint32_t nodes)
+{
+    CUevent *event = &throttle->marks[throttle->newest % THROTTLE_MARKS].event;
+    CUevent made;
+
+    throttle->nodes += nodes;
+    if (throttle->nodes < throttle->next_mark || bypass_reason() != REASON_NONE)
+        return;
+    throttle->next_mark = throttle->nodes + NODES_PER_MARK;
+    if (!*event && driver.cuEventCreate(&made, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS)
+        *event = made;
+    if (*event && driver.cuEventRecord(*event, throttle->stream.stream) == CUDA_SUCCESS)
+        throttle->marks[throttle->newest++ % THROTTLE_MARKS].nodes = throttle->nodes;
+}
+
+void throttle_forget(struct throttle *throttle, CUcontext context)
+{
+    if (throttle->stream.context == context)
+        *throttle = (struct throttle){0};
+}
