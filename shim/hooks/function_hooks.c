@@ -17,33 +17,49 @@ static struct setting_key of_kernel(CUkernel kernel, int attribute, CUdevice dev
     return (struct setting_key){(CUfunction)kernel, (uint64_t)device, attribute};
 }
 
-/* Returns whether the value is new. If so, a pause lasts until finish(). */
-static bool begin(struct api *api, const struct setting_key *key, int value)
+struct attribute_change {
+    struct api *api;
+    struct setting_key key;
+    int value;
+    struct code code; /* handles of both kinds may name the same */
+    bool is_paused;
+};
+
+static void pause_for(struct attribute_change *change)
 {
-    if (bypass_reason() != REASON_DISABLED && settings_hold_value(key, value))
+    flush_and_pause(&change->api->cause, config_may_run, &change->code);
+    change->is_paused = true;
+}
+
+/* Returns whether the value is new. If so, finish() must follow. */
+static bool begin(struct attribute_change *change)
+{
+    if (bypass_reason() != REASON_DISABLED && settings_hold_value(&change->key, change->value))
         return false;
     /* Asking about a kernel may load it. */
-    calls_begin_load(api, key->handle, NULL);
-
-    struct code code = kernels_find_code(key->handle);
-
-    flush_and_pause(&api->cause, config_may_run, &code);
+    calls_begin_load(change->api, change->key.handle, NULL);
+    change->code = kernels_find_code(change->key.handle);
+    if (!settings_note_change_if_restless(change->code))
+        pause_for(change);
     return true;
 }
 
-/* Handles of both kinds may name the same code, so this goes by what they may name. */
-static CUresult finish(CUresult result, const struct setting_key *key, int value)
+static CUresult finish(CUresult result, struct attribute_change *change)
 {
-    if (result == CUDA_SUCCESS) {
-        struct code code = kernels_find_code(key->handle);
-
-        settings_record(key, code, value);
-        /* Libraries change this limit from launch to launch, and it is no part of a node. */
-        if (key->attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
-            configs_refresh_shared_limits(code);
-        else
-            invalidate_kernel(code);
+    /* Other threads' launches may have settled it meanwhile. */
+    if (!change->is_paused && !settings_note_change_if_restless(change->code))
+        pause_for(change);
+    if (result == CUDA_SUCCESS)
+        settings_record(&change->key, change->code, change->value);
+    if (!change->is_paused) {
+        bypass_advance_epoch();
+        return result;
     }
+    /* Libraries change this limit from launch to launch, and it is no part of a node. */
+    if (change->key.attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+        configs_refresh_shared_limits(change->code);
+    else if (result == CUDA_SUCCESS)
+        invalidate_kernel(change->code);
     flush_resume();
     return result;
 }
@@ -51,43 +67,45 @@ static CUresult finish(CUresult result, const struct setting_key *key, int value
 CUresult on_cuFuncSetAttribute(struct api *api, PFN_cuFuncSetAttribute_v9000 real, CUfunction hfunc,
                                CUfunction_attribute attrib, int value)
 {
-    struct setting_key key = of_function(hfunc, (int)attrib);
+    struct attribute_change change = {
+        .api = api, .key = of_function(hfunc, (int)attrib), .value = value};
 
-    return begin(api, &key, value) ? finish(real(hfunc, attrib, value), &key, value) : CUDA_SUCCESS;
+    return begin(&change) ? finish(real(hfunc, attrib, value), &change) : CUDA_SUCCESS;
 }
 
 CUresult on_cuKernelSetAttribute(struct api *api, PFN_cuKernelSetAttribute_v12000 real,
                                  CUfunction_attribute attrib, int val, CUkernel kernel,
                                  CUdevice dev)
 {
-    struct setting_key key = of_kernel(kernel, (int)attrib, dev);
+    struct attribute_change change = {
+        .api = api, .key = of_kernel(kernel, (int)attrib, dev), .value = val};
 
-    return begin(api, &key, val) ? finish(real(attrib, val, kernel, dev), &key, val) : CUDA_SUCCESS;
+    return begin(&change) ? finish(real(attrib, val, kernel, dev), &change) : CUDA_SUCCESS;
 }
 
 CUresult on_cuFuncSetCacheConfig(struct api *api, PFN_cuFuncSetCacheConfig_v3000 real,
                                  CUfunction hfunc, CUfunc_cache config)
 {
-    struct setting_key key = of_function(hfunc, SETTING_CACHE_CONFIG);
-    int value = (int)config;
+    struct attribute_change change = {
+        .api = api, .key = of_function(hfunc, SETTING_CACHE_CONFIG), .value = (int)config};
 
-    return begin(api, &key, value) ? finish(real(hfunc, config), &key, value) : CUDA_SUCCESS;
+    return begin(&change) ? finish(real(hfunc, config), &change) : CUDA_SUCCESS;
 }
 
 CUresult on_cuKernelSetCacheConfig(struct api *api, PFN_cuKernelSetCacheConfig_v12000 real,
                                    CUkernel kernel, CUfunc_cache config, CUdevice dev)
 {
-    struct setting_key key = of_kernel(kernel, SETTING_CACHE_CONFIG, dev);
-    int value = (int)config;
+    struct attribute_change change = {
+        .api = api, .key = of_kernel(kernel, SETTING_CACHE_CONFIG, dev), .value = (int)config};
 
-    return begin(api, &key, value) ? finish(real(kernel, config, dev), &key, value) : CUDA_SUCCESS;
+    return begin(&change) ? finish(real(kernel, config, dev), &change) : CUDA_SUCCESS;
 }
 
 CUresult on_cuFuncSetSharedMemConfig(struct api *api, PFN_cuFuncSetSharedMemConfig_v4020 real,
                                      CUfunction hfunc, CUsharedconfig config)
 {
-    struct setting_key key = of_function(hfunc, SETTING_BANK_SIZE);
-    int value = (int)config;
+    struct attribute_change change = {
+        .api = api, .key = of_function(hfunc, SETTING_BANK_SIZE), .value = (int)config};
 
-    return begin(api, &key, value) ? finish(real(hfunc, config), &key, value) : CUDA_SUCCESS;
+    return begin(&change) ? finish(real(hfunc, config), &change) : CUDA_SUCCESS;
 }

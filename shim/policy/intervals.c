@@ -105,6 +105,7 @@ struct plan intervals_begin(struct intervals *intervals, uint64_t first_op)
         intervals->began_ns = intervals->clock_ns();
     return (struct plan){
         .mode = mode,
+        .is_new = interval->last_length == 0,
         .is_short = interval->is_short,
         .is_brief = interval->is_brief,
         .is_prompt = interval->is_prompt,

@@ -14,6 +14,7 @@ enum {
 
 struct plan {
     enum submit_mode mode;
+    bool is_new;          /* nothing says that it will come again */
     bool is_short;        /* every mode is open to it */
     bool is_brief;        /* it is over in the time of a few naps of the worker */
     bool is_prompt;       /* it is over soon enough for a few wake-ups to show */

@@ -9,6 +9,10 @@ enum {
      * without us. */
     FORWARDED_AFTER_TIMER = 2,
 
+    /* These take the driver about 15 ms, of which the first graphs' building would be 2%. A run
+     * that is one short sweep therefore builds none. */
+    YOUNG_OPS = 4096,
+
     /* For so many sync intervals after a change of thread, threads count as taking turns. */
     INTERVALS_IN_TURNS = 16,
 
@@ -25,6 +29,7 @@ void policy_init(struct policy *policy, const struct knobs *settings, bool has_w
     policy->knobs = settings;
     policy->has_worker = has_worker;
     policy->plan.mode = SUBMIT_GRAPHS;
+    policy->young_left = YOUNG_OPS;
     policy->batcher.min_length = settings->min_nodes;
     policy->batcher.max_length = settings->max_nodes;
     policy->intervals.clock_ns = clock;
@@ -54,8 +59,11 @@ static struct decision choose_automatically(struct policy *policy, uint64_t iden
     if (policy->position == 0)
         begin_interval(policy, identity);
     else if (policy->position == plan->outgrown_at)
-        policy->plan = (struct plan){.mode = SUBMIT_GRAPHS};
+        policy->plan = (struct plan){.mode = SUBMIT_GRAPHS, .is_new = true};
 
+    policy->young_left -= policy->young_left > 0;
+    if (policy->young_left > 0 && plan->is_new)
+        return decision_for(SUBMIT_FORWARD, REASON_WARMUP);
     if (plan->is_short) {
         bool is_too_short =
             plan->cuts.expected > 0 && plan->cuts.expected < policy->knobs->min_nodes;

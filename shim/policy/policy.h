@@ -5,6 +5,7 @@
  *
  *     a timing event has just been recorded    forward
  *     CGSHIM_MODE is not auto                  what that asks for
+ *     the run is young, and its interval new   forward
  *     the sync interval is short               its autotuned mode            intervals.h
  *     launches come far apart                  forward                       gaps.h
  *     batches have not been repeating          generic graphs, or none       backoff.h
@@ -41,6 +42,7 @@ struct policy {
     struct decision state;
     struct plan plan;  /* for this sync interval */
     uint64_t position; /* in it */
+    uint32_t young_left;
     uint32_t timed_left;
     uint32_t in_turns_left;
     uint32_t most_carried;

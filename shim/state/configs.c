@@ -234,8 +234,9 @@ void configs_refresh_shared_limits(struct code code)
     mutex_unlock(&configs.lock);
 }
 
-void configs_forget(config_filter *matches, const void *subject)
+bool configs_forget(config_filter *matches, const void *subject)
 {
+    bool any = false;
     struct config *config;
     struct config *next;
 
@@ -246,7 +247,9 @@ void configs_forget(config_filter *matches, const void *subject)
         if (matches(config, subject)) {
             HASH_DEL(configs.all, config);
             free(config);
+            any = true;
         }
     }
     mutex_unlock(&configs.lock);
+    return any;
 }

@@ -71,4 +71,6 @@ bool config_may_run(const struct config *config, const void *code);
 
 /* During a pause. */
 void configs_refresh_shared_limits(struct code code);
-void configs_forget(config_filter *matches, const void *subject);
+
+/* The same. Returns whether there were any. */
+bool configs_forget(config_filter *matches, const void *subject);

@@ -1,11 +1,14 @@
 #include "shim/state/settings.h"
 
 #include "shim/locks.h"
+#include "util/hash.h"
 #include "util/table.h"
 
 /* A lost entry looks like a change and costs the kernel's graphs, so none goes before this. */
 enum {
-    MAX_SETTINGS = 16384
+    MAX_SETTINGS = 16384,
+    WATCHED_KERNELS = 64,
+    LAUNCHES_TO_SETTLE = 16,
 };
 
 struct setting {
@@ -18,6 +21,11 @@ struct setting {
 
 static struct spinlock lock = SPINLOCK(LOCK_SETTINGS);
 static struct setting *settings;
+
+static struct loser {
+    struct code code;
+    uint32_t launches_left; /* it is restless unless this is 0 */
+} losers[WATCHED_KERNELS];
 
 static struct setting *find(const struct setting_key *key)
 {
@@ -78,5 +86,47 @@ void settings_forget(void)
 {
     spinlock_lock(&lock);
     TABLE_FREE_ALL(settings);
+    memset(losers, 0, sizeof losers);
     spinlock_unlock(&lock);
+}
+
+/* Takes the lock. */
+static struct loser *lock_loser(struct code code)
+{
+    spinlock_lock(&lock);
+    return &losers[hash_mix(0, (uintptr_t)code.kernel) % WATCHED_KERNELS];
+}
+
+static bool is_same(struct code a, struct code b)
+{
+    return a.kernel && a.kernel == b.kernel && a.library_handle == b.library_handle;
+}
+
+void settings_note_loss(struct code code)
+{
+    struct loser *loser = lock_loser(code);
+
+    *loser = (struct loser){code, is_same(loser->code, code) ? LAUNCHES_TO_SETTLE : 0};
+    spinlock_unlock(&lock);
+}
+
+bool settings_note_change_if_restless(struct code code)
+{
+    struct loser *loser = lock_loser(code);
+    bool is_restless = loser->launches_left > 0 && is_same(loser->code, code);
+
+    if (is_restless)
+        loser->launches_left = LAUNCHES_TO_SETTLE;
+    spinlock_unlock(&lock);
+    return is_restless;
+}
+
+bool settings_allow_learning(struct code code)
+{
+    struct loser *loser = lock_loser(code);
+    bool is_restless = loser->launches_left > 0 && code_may_be_same(loser->code, code);
+
+    loser->launches_left -= is_restless;
+    spinlock_unlock(&lock);
+    return !is_restless;
 }

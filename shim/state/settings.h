@@ -23,6 +23,15 @@ struct setting_key {
 
 bool settings_hold_value(const struct setting_key *key, int value);
 
-/* During a pause, once the driver has accepted the value. */
+/* Once the driver has accepted the value. */
 void settings_record(const struct setting_key *key, struct code code, int value);
 void settings_forget(void);
+
+/* A kernel whose changes keep costing its configurations is restless: none is learnt until several
+ * launches have come with no change. Meanwhile nothing of it is held, so a change needs no pause.
+ */
+void settings_note_loss(struct code code);
+bool settings_note_change_if_restless(struct code code);
+
+/* For each launch that could be learnt. */
+bool settings_allow_learning(struct code code);

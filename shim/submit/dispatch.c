@@ -4,6 +4,7 @@
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "shim/state/faults.h"
+#include "shim/state/settings.h"
 #include "shim/submit/builder.h"
 #include "shim/submit/enqueue.h"
 #include "shim/submit/events.h"
@@ -20,7 +21,8 @@ SLOW_PATH static void learn(const struct launch *launch, CUcontext context, uint
     const void *buffer;
 
     streams_learn(launch->stream);
-    if (launch->is_unsupported || !enqueue_make_key(&key, launch, context, &buffer))
+    if (launch->is_unsupported || !enqueue_make_key(&key, launch, context, &buffer) ||
+        !settings_allow_learning(kernels_find_code(launch->handle)))
         return;
     configs_learn(&key, launch->shared_bytes, epoch);
     /* On a spare core, reading overlaps the rest of the program's start. */

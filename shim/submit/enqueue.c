@@ -15,7 +15,7 @@
 enum {
     /* The operations of earlier batches that may still be unsent when another is complete. More
      * would gain nothing, since the sender is the slower side then. */
-    MOST_BEHIND = 128
+    MOST_BEHIND = 64
 };
 
 SLOW_PATH static struct queue *change_stream(struct stream_key stream, enum reason *why_not)

@@ -30,11 +30,11 @@ static bool uses_chosen_config(const struct graph *graph, const void *subject)
     return graph_uses(graph, choice->matches, choice->subject);
 }
 
-static void invalidate_configs(config_filter *matches, const void *subject, const char *cause)
+static bool invalidate_configs(config_filter *matches, const void *subject, const char *cause)
 {
     cache_retire_if(&graph_cache, uses_chosen_config, &(struct config_choice){matches, subject},
                     cause);
-    configs_forget(matches, subject);
+    return configs_forget(matches, subject);
 }
 
 /* A graph must not outlive its code, so this cannot wait for the builder. */
@@ -98,7 +98,8 @@ void invalidate_library(CUlibrary library)
 
 void invalidate_kernel(struct code code)
 {
-    invalidate_configs(config_may_run, &code, "an attribute of a kernel changed");
+    if (invalidate_configs(config_may_run, &code, "an attribute of a kernel changed"))
+        settings_note_loss(code);
 }
 
 static bool is_on_stream(const struct graph *graph, const void *stream)

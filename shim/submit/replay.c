@@ -90,10 +90,7 @@ static bool launch_graph(const struct candidate *candidate, struct graph *graph,
                          struct patches *patches)
 {
     struct queue *queue = candidate->queue;
-    struct throttle *throttle = &queue->throttles[candidate->origin];
 
-    throttle_wait(throttle, graph->stream,
-                  atomic_load_explicit(&queue->waits[candidate->origin], memory_order_relaxed));
     nvtx_push("replay");
     builder_keep_off();
 
@@ -103,7 +100,6 @@ static bool launch_graph(const struct candidate *candidate, struct graph *graph,
         if (candidate->all != candidate->nodes)
             send_after_graph(queue, candidate->all);
         graph_join_sides(graph, candidate->nodes);
-        throttle_note_graph(throttle, graph->count);
         note_progress(queue);
     }
     builder_allow();
@@ -158,12 +154,16 @@ static void run_candidate(const struct candidate *candidate)
 {
     struct queue *queue = candidate->queue;
     const struct batch *nodes = candidate->nodes;
+    struct throttle *throttle = &queue->throttles[candidate->origin];
     struct cache_outcome outcome = {.reason = nodes->reason};
 
+    throttle_wait(throttle, nodes->stream,
+                  atomic_load_explicit(&queue->waits[candidate->origin], memory_order_relaxed));
     if (nodes->reason == REASON_NONE)
         outcome = run_as_graph(candidate);
     if (outcome.reason != REASON_NONE)
         send_one_by_one(queue, candidate->all, outcome.reason);
+    throttle_note_sent(throttle, nodes->count);
     backoff_note_batch(&queue->policy.backoff,
                        &(struct batch_record){
                            .ops = nodes->count,

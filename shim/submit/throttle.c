@@ -44,7 +44,7 @@ static bool await(CUevent event)
     struct capture_mode mode;
     CUresult answer;
 
-    if (!capture_mode_relax(&mode))
+    if (bypass_reason() != REASON_NONE || !capture_mode_relax(&mode))
         return false;
     /* Whoever begins a bypass may be waiting for this work. */
     while ((answer = driver.cuEventQuery(event)) == CUDA_ERROR_NOT_READY &&
@@ -69,13 +69,14 @@ void throttle_wait(struct throttle *throttle, struct stream_key stream, uint64_t
     }
 }
 
-void throttle_note_graph(struct throttle *throttle, uint32_t nodes)
+void throttle_note_sent(struct throttle *throttle, uint32_t nodes)
 {
     CUevent *event = &throttle->marks[throttle->newest % THROTTLE_MARKS].event;
     CUevent made;
 
     throttle->nodes += nodes;
-    if (throttle->nodes < throttle->next_mark || bypass_reason() != REASON_NONE)
+    if (throttle->nodes < throttle->next_mark || bypass_reason() != REASON_NONE ||
+        context_bind(throttle->stream.context) != CUDA_SUCCESS)
         return;
     throttle->next_mark = throttle->nodes + NODES_PER_MARK;
     if (!*event && driver.cuEventCreate(&made, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS)

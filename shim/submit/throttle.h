@@ -1,7 +1,7 @@
 /* Keeps the host from running further ahead of a stream than it could without graphs.
  *
  * The driver blocks a launch once about a thousand are pending, but counts a graph as one. So an
- * event of ours follows every few graphs, and the next graph waits while a thousand nodes lie
+ * event of ours follows every few batches, and the next batch waits while a thousand nodes lie
  * behind an event that has not happened. That is never sooner than the driver would have blocked.
  */
 #pragma once
@@ -23,16 +23,16 @@ struct throttle_mark {
 struct throttle {
     struct stream_key stream;
     uint64_t waits;          /* for the stream, as last seen */
-    uint64_t nodes;          /* replayed since the last of those */
+    uint64_t nodes;          /* sent since the last of those */
     uint64_t next_mark;      /* as counted by `nodes` */
     unsigned oldest, newest; /* count the marks; those between them are pending */
     struct throttle_mark marks[THROTTLE_MARKS];
 };
 
-/* Before a graph. `waits` changes whenever the program waits for the stream. */
+/* Round each batch that may become a graph. `waits` changes whenever the program waits for the
+ * stream. */
 void throttle_wait(struct throttle *throttle, struct stream_key stream, uint64_t waits);
-
-void throttle_note_graph(struct throttle *throttle, uint32_t nodes);
+void throttle_note_sent(struct throttle *throttle, uint32_t nodes);
 
 /* A context's events end with it. */
 void throttle_forget(struct throttle *throttle, CUcontext context);

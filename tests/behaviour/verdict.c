@@ -80,6 +80,15 @@ static char *check_counts(const struct run *plain, const struct run *run)
     return NULL;
 }
 
+/* One that the program never makes is compared with its launches. */
+static char *check_rare_call(const char *name, const struct run *plain, const struct run *run)
+{
+    long usual = run_calls(plain, name) ? run_calls(plain, name) : run_stat(run, "launches") / 8;
+    return 4 * run_calls(run, name) > usual
+               ? format("%s was called %ld times", name, run_calls(run, name))
+               : NULL;
+}
+
 static bool has_reason(const struct run *run, const char *reason)
 {
     char *path = format("direct.%s", reason);
@@ -144,6 +153,8 @@ static char *check_variant(const struct scenario *scenario, const struct variant
     if (fault || scenario->has_no_stats)
         return fault;
     fault = check_counts(plain, run);
+    if (!fault && scenario->rare_call && variant->replay == REPLAY_EXPECTED)
+        fault = check_rare_call(scenario->rare_call, plain, run);
     return fault ? fault : check_replay(scenario, variant->replay, run);
 }
 

@@ -18,12 +18,13 @@ struct scenario {
     int status;
 
     /* Under CGSHIM_MODE=graph. */
-    int replayed;         /* the least share of launches, in percent */
-    int most_patched;     /* as a share of those, if not 0 */
-    int least_per_graph;  /* replayed launches for each graph launch, on average */
-    const char *reason;   /* a key of "direct" that must be there */
-    const char *counter;  /* a number in the stats that must be above 0 */
-    const char *kept_out; /* a kernel that the stats must name, with that reason */
+    int replayed;          /* the least share of launches, in percent */
+    int most_patched;      /* as a share of those, if not 0 */
+    int least_per_graph;   /* replayed launches for each graph launch, on average */
+    const char *reason;    /* a key of "direct" that must be there */
+    const char *counter;   /* a number in the stats that must be above 0 */
+    const char *kept_out;  /* a kernel that the stats must name, with that reason */
+    const char *rare_call; /* on the simulator, a function that gets a quarter as many calls */
     const char *logs;
     bool passes_through;
 

@@ -133,8 +133,15 @@ static CUgraph finish(struct capture *capture)
 
 void capture_forget(CUstream stream)
 {
-    if (stream->capture)
-        graph_destroy(finish(stream->capture));
+    struct capture *capture = stream->capture;
+    if (capture && stream == capture->members[0]) {
+        graph_destroy(finish(capture));
+        return;
+    }
+    for (size_t i = 0; capture && i < capture->member_count; i++)
+        if (capture->members[i] == stream)
+            capture->members[i] = capture->members[--capture->member_count];
+    node_set_clear(&stream->frontier);
 }
 
 CUresult sim_cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)

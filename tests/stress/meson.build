@@ -3,6 +3,7 @@ random_program = executable(
   'random/actor.c',
   'random/launches.c',
   'random/main.c',
+  'random/ordering.c',
   'random/script.c',
   'random/transfers.c',
   'random/upkeep.c',

@@ -7,7 +7,7 @@
 
 #include "tests/stress/dice.h"
 
-static const char *const mode_names[MODES] = {"graph", "auto", "direct", "observe", "off"};
+const char *const mode_names[MODES] = {"graph", "auto", "direct", "observe", "off", "steady"};
 
 /* Each is left alone half of the time. */
 static const struct {
@@ -67,7 +67,7 @@ static char *check_conduct(enum mode mode, const struct run *run)
         return format("the library was not silent");
     if (run_passed_through(run))
         return format("the library gave up");
-    if (mode > MODE_AUTO && run_stat(run, "replayed"))
+    if (mode > MODE_AUTO && mode != MODE_STEADY && run_stat(run, "replayed"))
         return format("launches were replayed");
     if (run_stat(run, "stale_pointers"))
         return format("the audit found fault with a sound graph");
@@ -121,6 +121,10 @@ char *property_check_seed(uint32_t seed, bool on_gpu, struct tally tallies[MODES
         command.with_dump = one_in(&dice, 4);
         complaint = check_run(command, modes[i], &plain, &tallies[modes[i]]);
         free(environment);
+    }
+    if (seed % 2 && !complaint) {
+        command.environment = "CGSHIM_MODE=graph CGSHIM_WARMUP=1 CGSHIM_MAX_HOLD_US=1000000";
+        complaint = check_run(command, MODE_STEADY, &plain, &tallies[MODE_STEADY]);
     }
     run_free(&plain);
     return complaint;

@@ -20,8 +20,11 @@ enum mode {
     MODE_DIRECT,
     MODE_OBSERVE,
     MODE_OFF,
+    MODE_STEADY, /* a steady program, under knobs that let it replay */
     MODES
 };
+
+extern const char *const mode_names[MODES];
 
 /* Sums over the runs in one mode. */
 struct tally {

@@ -30,12 +30,14 @@ int main(int argc, char **argv)
         free(complaint);
     }
     printf("%u of %u seeds failed\n", failed, seeds);
-    for (enum mode mode = MODE_GRAPH; mode <= MODE_AUTO; mode++) {
+    for (enum mode mode = 0; mode < MODES; mode++) {
         const struct tally *sum = &tallies[mode];
+        if (!sum->replayed)
+            continue;
         printf(
             "%s: %ld runs, %ld launches, %ld replayed, %ld patched, %ld evicted, %ld realigned\n",
-            mode == MODE_GRAPH ? "graph" : "auto", sum->runs, sum->launches, sum->replayed,
-            sum->patched, sum->evicted, sum->realigned);
+            mode_names[mode], sum->runs, sum->launches, sum->replayed, sum->patched, sum->evicted,
+            sum->realigned);
     }
     return failed || !tallies[MODE_GRAPH].replayed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

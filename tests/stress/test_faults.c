@@ -88,8 +88,10 @@ static bool is_among(const char *name, const char *const *names, size_t count)
 
 /* Held work has no other way to the GPU. */
 static const char *const senders[] = {
-    "cuLaunchKernel",  "cuLaunchKernelEx", "cuMemcpyDtoDAsync", "cuMemcpyHtoDAsync",
-    "cuMemsetD8Async", "cuMemsetD16Async", "cuMemsetD32Async",  "cuCtxSetCurrent",
+    "cuLaunchKernel",   "cuLaunchKernelEx",  "cuMemcpyDtoDAsync", "cuMemcpyHtoDAsync",
+    "cuMemsetD8Async",  "cuMemsetD16Async",  "cuMemsetD32Async",  "cuCtxSetCurrent",
+    "cuEventRecord",    "cuStreamWaitEvent", "cuEventDestroy",    "cuMemFreeAsync",
+    "cuLaunchHostFunc", "cuMemcpyDtoHAsync",
 };
 
 /* Returns how many calls failed. */

@@ -21,6 +21,7 @@ static void check_seeds_from(uint32_t first)
     cr_expect_gt(graph->patched, 0);
     cr_expect_gt(graph->evicted, 0);
     cr_expect_gt(tallies[MODE_AUTO].replayed, 0);
+    cr_expect_gt(tallies[MODE_STEADY].replayed, tallies[MODE_STEADY].launches / 2);
 }
 
 /* Two tests, so that they run side by side. */

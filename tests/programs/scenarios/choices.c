@@ -46,31 +46,39 @@ void choices_never_repeats(void)
     job_print(job);
 }
 
-/* Without even loose graphs, batching is given up. */
+/* Without even generic graphs, batching is given up. */
 void choices_no_graph_fits(void)
 {
     choices_never_repeats();
 }
 
-static void record_after_each_launch(struct job job, uint32_t launches)
+/* With a call that is never held, and that no result depends on. */
+static void cut_batch(struct job job)
 {
-    CUevent event = new_event(CU_EVENT_DISABLE_TIMING);
+    static CUdeviceptr word;
+    if (!word)
+        word = new_buffer(0);
+    CHECK(cuStreamWriteValue32(job.stream, word, 0, CU_STREAM_WRITE_VALUE_DEFAULT));
+}
+
+static void cut_after_each_launch(struct job job, uint32_t launches)
+{
     for (uint32_t i = 0; i < launches; i++) {
         CHECK(job_try(job, job.stir, STIR_ARGS(job, i)));
-        CHECK(cuEventRecord(event, job.stream));
+        cut_batch(job);
     }
 }
 
-/* It ends in the middle of the first trial, so every way has a share whichever is fastest. */
+/* It ends in the middle of the first trial, so every state has a share whichever is fastest. */
 void choices_tiny_batches(void)
 {
     struct job job = job_create();
     for (uint32_t step = 0; step < 100; job_sync(job), step++)
-        record_after_each_launch(job, LONG_STEP);
+        cut_after_each_launch(job, LONG_STEP);
     job_print(job);
 }
 
-/* Each step comes a few times and never again, so only loose graphs can pay. */
+/* Each step comes a few times and never again, so only generic graphs can pay. */
 void choices_brief_repeats(void)
 {
     enum {
@@ -79,14 +87,13 @@ void choices_brief_repeats(void)
     };
     struct job job = job_create();
     CUfunction kernels[] = {job.stir, job.twist, job_kernel(job, "stir_dependent")};
-    CUevent event = new_event(CU_EVENT_DISABLE_TIMING);
     for (uint32_t step = 0; step < 3 * STEPS; job_sync(job), step++) {
         uint64_t state = step / REPEATS;
         for (uint32_t i = 1; i <= 20 * FRAGMENT; i++) {
             state = state * 6364136223846793005U + 1442695040888963407U;
             CHECK(job_try(job, kernels[(state >> 32) % 3], STIR_ARGS(job, i)));
             if (i % FRAGMENT == 0)
-                CHECK(cuEventRecord(event, job.stream));
+                cut_batch(job);
         }
     }
     job_print(job);
@@ -119,7 +126,7 @@ void choices_lone_launches(void)
 void choices_nothing_to_batch_at_first(void)
 {
     struct job job = job_create();
-    record_after_each_launch(job, 6000);
+    cut_after_each_launch(job, 6000);
     FOR_STEPS (job, step)
         for (int i = 0; i < LONG_STEP / CHAIN; i++)
             job_chain(job, step);
@@ -130,17 +137,58 @@ void choices_nothing_to_batch_at_first(void)
 void choices_identical_layers(void)
 {
     struct job job = job_create();
-    CUevent event = new_event(CU_EVENT_DISABLE_TIMING);
     CUdeviceptr layers[LAYERS];
     for (uint32_t i = 0; i < LAYERS; i++)
         layers[i] = new_buffer(i);
     FOR_STEPS (job, step) {
         for (uint32_t i = 0; i < LAYERS; i++) {
             job_chain(job_with(job, layers[i]), i);
-            CHECK(cuEventRecord(event, job.stream));
+            cut_batch(job);
         }
     }
     for (uint32_t i = 0; i < LAYERS; i++)
         job_absorb(job, layers[i]);
+    job_print(job);
+}
+
+/* The host prepares each item while the GPU works on the last. */
+void choices_launches_far_apart(void)
+{
+    struct job job = job_create();
+    job_repeat(job);
+    for (uint32_t i = 0; i < 2 * LONG_STEP; i++) {
+        usleep(300);
+        CHECK(job_try(job, job.stir, STIR_ARGS(job, i)));
+    }
+    job_print(job);
+}
+
+/* A patch of such a node takes longer than its launch. */
+void choices_large_changing_arguments(void)
+{
+    static struct huge huge;
+    struct job job = job_create();
+    CUfunction absorb_huge = job_kernel(job, "absorb_huge");
+    for (uint32_t step = 0; step < STEPS / 2; job_sync(job), step++) {
+        for (uint32_t i = 0; i < LONG_STEP; i++) {
+            huge.words[0]++;
+            LAUNCH(job, absorb_huge, &job.data, U32(4), &huge);
+        }
+    }
+    job_print(job);
+}
+
+/* One kernel's attribute changes at every launch for a while, and then stays. */
+void choices_attribute_toggled(void)
+{
+    struct job job = job_create();
+    FOR_STEPS (job, step) {
+        for (int i = 0; i < CHAIN; i++) {
+            if (step < STEPS / 4)
+                CHECK(cuFuncSetAttribute(
+                    job.stir, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, i % 2 * 50));
+            CHECK(job_try(job, job.stir, STIR_ARGS(job, i)));
+        }
+    }
     job_print(job);
 }

@@ -34,6 +34,8 @@ void actor_allocate(struct actor *actor, struct buffer *buffer, struct dice *dic
     CUstream stream = actor->streams[buffer->owner];
     size_t pitch;
     buffer->kind = one_in(dice, 2) ? PLAIN : below(dice, MEMORY_KINDS);
+    if (actor->keeps_to_device && (buffer->kind == MANAGED || buffer->kind == PINNED))
+        buffer->kind = PLAIN;
     if (buffer->kind == PLAIN)
         CHECK(cuMemAlloc(&buffer->address, (size_t)BYTES * PICK(dice, 1, 1, 3)));
     else if (buffer->kind == PITCHED)
@@ -67,20 +69,27 @@ void actor_drop_graph(struct actor *actor)
     actor->own_graph.exec = NULL;
 }
 
-void actor_create(struct actor *actor, CUcontext context, struct dice *dice)
+void actor_create(struct actor *actor, CUcontext context, struct dice *dice, bool keeps_to_device)
 {
     *actor = (struct actor){
         .context = context,
         .streams = {[LEGACY] = NULL, [PER_THREAD] = CU_STREAM_PER_THREAD},
         .events = {new_event(CU_EVENT_DISABLE_TIMING), new_event(CU_EVENT_DEFAULT)},
+        .claims = below(dice, WAYS_TO_CLAIM),
+        .keeps_to_device = keeps_to_device,
         .mirror = new_pinned(WORDS),
+        .table = new_pinned(WORDS),
     };
+    for (int i = 0; i < WORDS; i++)
+        actor->table[i] = roll(dice);
     actor_load_module(actor);
     actor_load_library(actor);
     for (enum stream_slot stream = 0; stream < CREATED_STREAMS; stream++)
         actor_create_stream(actor, stream);
-    for (int i = 0; i < BUFFERS; i++)
+    for (int i = 0; i < BUFFERS; i++) {
+        actor->buffers[i].last_use = new_event(CU_EVENT_DISABLE_TIMING);
         actor_allocate(actor, &actor->buffers[i], dice);
+    }
 }
 
 static bool are_ordered(enum stream_slot first, enum stream_slot second)
@@ -89,12 +98,23 @@ static bool are_ordered(enum stream_slot first, enum stream_slot second)
            (second == LEGACY && first >= BLOCKING);
 }
 
+static void follow(struct actor *actor, enum stream_slot stream, enum stream_slot leader)
+{
+    bool is_new = actor->claims == BY_NEW_EVENT;
+    CUevent event = is_new ? new_event(CU_EVENT_DISABLE_TIMING) : actor->events[actor->claims];
+    DO(actor, cuEventRecord(event, actor->streams[leader]));
+    DO(actor, cuStreamWaitEvent(actor->streams[stream], event, 0));
+    if (is_new)
+        DO(actor, cuEventDestroy(event));
+}
+
 CUdeviceptr actor_claim(struct actor *actor, struct buffer *buffer, enum stream_slot stream)
 {
-    if (!are_ordered(buffer->owner, stream)) {
-        DO(actor, cuEventRecord(actor->events[0], actor->streams[buffer->owner]));
-        DO(actor, cuStreamWaitEvent(actor->streams[stream], actor->events[0], 0));
-    }
+    if (buffer->is_recorded)
+        DO(actor, cuStreamWaitEvent(actor->streams[stream], buffer->last_use, 0));
+    else if (!are_ordered(buffer->owner, stream))
+        follow(actor, stream, buffer->owner);
+    buffer->is_recorded = false;
     buffer->owner = stream;
     return buffer->address;
 }

@@ -35,6 +35,8 @@ struct buffer {
     CUdeviceptr address;
     enum memory_kind kind;
     enum stream_slot owner;
+    CUevent last_use;
+    bool is_recorded; /* in that event, and not used since */
 };
 
 struct actor {
@@ -43,12 +45,20 @@ struct actor {
     CUlibrary library;
     CUstream streams[STREAMS];
     CUevent events[2]; /* the second measures time */
+    enum {
+        BY_UNTIMED_EVENT,
+        BY_TIMING_EVENT,
+        BY_NEW_EVENT,
+        WAYS_TO_CLAIM
+    } claims;
+    bool keeps_to_device;
     struct buffer buffers[BUFFERS];
     struct {
         CUgraphExec exec;
         struct buffer *target, *source;
     } own_graph;
     uint32_t *mirror;  /* pinned; it goes with the first buffer, as do the module's variables */
+    uint32_t *table;   /* pinned, and never written again */
     uint32_t observed; /* by host functions, in the mirror */
     uint32_t digest;   /* of every returned code, and all that was read back */
     uint32_t launches;
@@ -67,7 +77,7 @@ extern pthread_mutex_t whole_context;
 #define WAIT(actor, call) actor_note(actor, call, "wait " #call, false)
 void actor_note(struct actor *actor, CUresult result, const char *call, bool may_fail);
 
-void actor_create(struct actor *actor, CUcontext context, struct dice *dice);
+void actor_create(struct actor *actor, CUcontext context, struct dice *dice, bool keeps_to_device);
 
 /* Reads all its buffers into the digest. */
 void actor_finish(struct actor *actor);

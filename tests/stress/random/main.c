@@ -2,7 +2,8 @@
  *
  *     random_program SEED [trace]
  *
- * Seed 0 is a short tour of every action on one thread and in two contexts. */
+ * Seed 0 is a short tour of every action on one thread and in two contexts. Odd seeds are
+ * steady: they keep to device memory and to calls that can be held, so that most is replayed. */
 #include "tests/stress/random/script.h"
 
 enum {
@@ -18,6 +19,7 @@ static struct {
     uint32_t steps_per_meeting; /* of all threads */
     uint32_t steps_per_wait;
     bool take_turns;
+    bool is_steady;
     struct actor actors[MOST_ACTORS];
     struct script scripts[MOST_ACTORS];
     pthread_barrier_t meeting;
@@ -39,6 +41,8 @@ static void invent_play(struct dice *dice)
     play.steps_per_thread = play.steps_per_meeting * PICK(dice, 1, 3, 100);
     play.steps_per_wait = PICK(dice, 1, 1, 1, 4, 100);
     play.take_turns = one_in(dice, 2);
+    if (play.is_steady)
+        play.steps_per_wait = 1;
 }
 
 static void cast_actors(CUcontext primary, struct dice *dice, bool is_tour)
@@ -48,11 +52,11 @@ static void cast_actors(CUcontext primary, struct dice *dice, bool is_tour)
         if (i > 0 && (is_tour || one_in(dice, 4)))
             CHECK(cuCtxCreate(&context, NULL, 0, 0));
         CHECK(cuCtxSetCurrent(context));
-        actor_create(&play.actors[i], context, dice);
+        actor_create(&play.actors[i], context, dice, play.is_steady);
         if (is_tour)
             (i == 0 ? script_tour : script_chain)(&play.scripts[i], dice);
         else
-            script_invent(&play.scripts[i], dice);
+            script_invent(&play.scripts[i], dice, play.is_steady);
     }
 }
 
@@ -119,6 +123,7 @@ int main(int argc, char **argv)
         fputs("usage: random_program SEED [trace]\n", stderr);
         return EXIT_USAGE;
     }
+    play.is_steady = dice.state % 2;
     if (!is_tour)
         invent_play(&dice);
     cast_actors(open_device(0), &dice, is_tour);

@@ -7,6 +7,7 @@ static const struct action {
     void (*perform)(struct cue *cue);
     uint32_t weight;
     uint32_t shortest_period;
+    bool is_steady;
 } actions[] = {
 #define ACTION(...) {__VA_ARGS__},
 #include "tests/stress/random/actions.def"
@@ -31,17 +32,18 @@ static struct line *add_line(struct script *script, uint32_t action, enum stream
     return line;
 }
 
-static uint32_t choose_action(struct dice *dice, uint32_t allowed)
+static uint32_t choose_action(struct dice *dice, uint32_t allowed, bool is_steady)
 {
     for (;;) {
         uint32_t action = below(dice, ACTIONS);
-        if ((allowed >> action & 1) && below(dice, 100) < actions[action].weight)
+        if ((allowed >> action & 1) && (!is_steady || actions[action].is_steady) &&
+            below(dice, 100) < actions[action].weight)
             return action;
     }
 }
 
 /* Each script does without some actions: those that flush would otherwise hide the others' bugs. */
-void script_invent(struct script *script, struct dice *dice)
+void script_invent(struct script *script, struct dice *dice, bool is_steady)
 {
     uint32_t allowed = roll(dice) | 1U << CHAIN_ACTION;
     uint32_t lines_per_stream = PICK(dice, 2, 5, 12, 100);
@@ -51,11 +53,11 @@ void script_invent(struct script *script, struct dice *dice)
     for (uint32_t left = PICK(dice, 3, 8, 16, 16, 32); left > 0; left--) {
         if (one_in(dice, lines_per_stream))
             stream = below(dice, STREAMS);
-        struct line *line = add_line(script, choose_action(dice, allowed), stream, dice);
+        struct line *line = add_line(script, choose_action(dice, allowed, is_steady), stream, dice);
         line->drift = below(dice, DRIFTS);
         line->swaps_buffers = one_in(dice, 4);
-        line->is_branch = one_in(dice, 16);
-        line->period *= PICK(dice, 1, 1, 1, 1, 1, 1, 1, 2, 3);
+        line->is_branch = !is_steady && one_in(dice, 16);
+        line->period *= is_steady ? 1 : PICK(dice, 1, 1, 1, 1, 1, 1, 1, 2, 3);
     }
 }
 
@@ -71,6 +73,8 @@ void script_tour(struct script *script, struct dice *dice)
         for (int left = actions[action].weight >= 4 ? 2 : 1; left > 0; left--)
             add_line(script, action, NON_BLOCKING, dice);
     }
+    for (int i = 0; i < 4; i++)
+        add_line(script, CHAIN_ACTION, PER_THREAD, dice);
     script_chain(script, dice);
 }
 

@@ -32,7 +32,7 @@ struct script {
     uint32_t length;
 };
 
-void script_invent(struct script *script, struct dice *dice);
+void script_invent(struct script *script, struct dice *dice, bool is_steady);
 
 /* A few launches, or every action, on one stream. */
 void script_chain(struct script *script, struct dice *dice);

@@ -61,6 +61,18 @@ void upload(struct cue *cue)
         upload_and_overwrite(cue, expendable_range(cue));
 }
 
+void upload_pinned(struct cue *cue)
+{
+    if (cue->target->kind == PINNED)
+        return;
+    struct range to = expendable_range(cue);
+    const uint32_t *from = cue->actor->table + below(&cue->drifting, WORDS / 2);
+    if (one_in(&cue->fixed, 2))
+        DO(cue->actor, cuMemcpyAsync(to.start, (uintptr_t)from, to.bytes, cue_stream(cue)));
+    else
+        DO(cue->actor, cuMemcpyHtoDAsync(to.start, from, to.bytes, cue_stream(cue)));
+}
+
 void upload_constant(struct cue *cue)
 {
     CUdeviceptr data = cue_claim(cue, cue->actor->buffers);
@@ -80,7 +92,10 @@ void observe_from_host(struct cue *cue)
 {
     struct actor *actor = cue->actor;
     CUdeviceptr data = cue_claim(cue, actor->buffers);
-    DO(actor, cuMemcpyAsync((uintptr_t)actor->mirror, data, BYTES, cue_stream(cue)));
+    if (one_in(&cue->fixed, 2) || actor->buffers->kind == PINNED)
+        DO(actor, cuMemcpyAsync((uintptr_t)actor->mirror, data, BYTES, cue_stream(cue)));
+    else
+        DO(actor, cuMemcpyDtoHAsync(actor->mirror, data, BYTES, cue_stream(cue)));
     DO(actor, cuLaunchHostFunc(cue_stream(cue), hash_mirror, actor));
 }
 

@@ -15,6 +15,7 @@ static void start(uint32_t mode, bool has_worker)
 {
     settings.mode = mode;
     policy_init(&policy, &settings, has_worker, fake_clock);
+    policy.young_left = 0;
 }
 
 struct tally {
@@ -116,4 +117,54 @@ Test(policy, a_change_of_state_starts_a_batch)
         choice = policy_choose(&policy, 0);
     } while (choice.mode == SUBMIT_GRAPHS);
     cr_assert(choice.mode == SUBMIT_GENERIC_GRAPHS && choice.starts_batch);
+}
+
+Test(policy, one_short_sweep_is_forwarded_but_not_a_long_one_or_a_loop)
+{
+    settings.mode = MODE_AUTO;
+    policy_init(&policy, &settings, true, fake_clock);
+    cr_assert_eq(run(1, 600, even).ops[SUBMIT_FORWARD], 600);
+    cr_assert_lt(run(20, 100, even).ops[SUBMIT_FORWARD], 400);
+    cr_assert_lt(run(1, 100000, even).ops[SUBMIT_FORWARD], 5000);
+}
+
+Test(policy, launches_far_apart_are_forwarded_until_they_come_closer)
+{
+    static const uint64_t slow[SUBMIT_MODES] = {[0 ... SUBMIT_MODES - 1] = 300000};
+
+    start(MODE_AUTO, true);
+    cr_assert_gt(run(10, 200, slow).ops[SUBMIT_FORWARD], 1900);
+    cr_assert_lt(run(10, 2000, even).ops[SUBMIT_FORWARD], 20);
+}
+
+Test(policy, one_long_pause_in_each_step_forwards_nothing)
+{
+    start(MODE_AUTO, true);
+    for (uint32_t i = 0; i < 10000; i++, now += i % 100 ? 10000 : 50000000)
+        cr_assert_neq(policy_choose(&policy, i).mode, SUBMIT_FORWARD);
+}
+
+/* The worker would find a batch too old after `patience` operations. Returns how many it did. */
+static uint32_t run_until_overdue(uint32_t ops, uint32_t patience)
+{
+    uint32_t overdue = 0;
+
+    for (uint32_t i = 0, length = 0; i < ops; i++) {
+        policy_choose(&policy, i);
+        length = policy_add(&policy, i * 2654435761U, false) ? 0 : length + 1;
+        if (length == patience) {
+            cr_assert_eq(policy_note_deadline(&policy, false), REASON_DEADLINE);
+            overdue++;
+        }
+    }
+    return overdue;
+}
+
+Test(policy, batches_that_keep_growing_too_old_are_made_shorter_for_a_while)
+{
+    start(MODE_GRAPH, true);
+    run_until_overdue(2000, 40);
+    cr_assert_eq(run_until_overdue(20000, 40), 0);
+    run_until_overdue(1000000, 1000);
+    cr_assert_gt(run_until_overdue(1000, 65), 0);
 }

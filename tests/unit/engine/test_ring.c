@@ -93,3 +93,18 @@ Test(ring, holds_a_kernel_until_its_batch_is_released)
     ring_release(&ring, &batch);
     cr_assert(!ring_holds(&ring, is_config, &first) && ring_holds(&ring, is_config, &second));
 }
+
+Test(ring, can_close_only_the_front_of_the_open_batch)
+{
+    for (unsigned char i = 0; i < 5; i++)
+        add(&first, 8, i);
+    ring_close_front(&ring, 3);
+    ring_read_open(&ring, ops);
+    cr_assert(ring_open_count(&ring) == 2 && ops[0]->data[0] == 3);
+    cr_assert(ring_lags(&ring, ring.ready_count, 2) && !ring_lags(&ring, ring.ready_count, 3));
+    send_one_batch();
+    cr_assert(batch.count == 3 && !ring_lags(&ring, ring.ready_count, 0));
+    ring_close_batch(&ring);
+    send_one_batch();
+    cr_assert(batch.count == 2 && ring_is_empty(&ring));
+}
