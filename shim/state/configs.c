@@ -185,13 +185,15 @@ static bool add(struct config *learnt)
     return TABLE_ADDED(learnt);
 }
 
-void configs_learn(const struct config_key *key, uint32_t shared_bytes, uint64_t epoch)
+void configs_learn(const struct config_key *key, uint32_t shared_bytes, bool reaches_others,
+                   uint64_t epoch)
 {
     static atomic_bool warned;
     struct config *config = malloc(sizeof *config);
 
     if (config)
-        *config = (struct config){.key = *key, .shared_proven = shared_bytes};
+        *config = (struct config){
+            .key = *key, .shared_proven = shared_bytes, .reaches_others = reaches_others};
     if (!config || !describe(config)) {
         if (!atomic_exchange(&warned, true))
             log_warn("a kernel could not be recorded, so its launches are forwarded");

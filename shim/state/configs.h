@@ -29,10 +29,10 @@ struct config {
     uint32_t shared_proven;
     uint8_t grid_multiple[3];
     bool is_clustered;
-    uint8_t never_held;       /* why, or REASON_NONE */
-    bool is_trusted;          /* by CGSHIM_TRUST */
-    _Atomic uint8_t keep_out; /* what the guard made of its code, or REASON_WARMUP until then */
-    atomic_bool has_shared;   /* the guard has seen a launch of it reach shared memory */
+    uint8_t never_held;         /* why, or REASON_NONE */
+    bool is_trusted;            /* by CGSHIM_TRUST */
+    _Atomic uint8_t keep_out;   /* what the guard made of its code, or REASON_WARMUP until then */
+    atomic_bool reaches_others; /* a launch of it has reached memory that others can read */
     UT_hash_handle hh;
 
     CUfunction function; /* the handle, or a CUkernel's function in this context */
@@ -63,7 +63,8 @@ const struct config *configs_find(const struct config_key *key);
 bool configs_accept_grid(const struct config *config, const uint32_t grid[3]);
 
 /* Records a launch that has just succeeded, unless `epoch` is over. */
-void configs_learn(const struct config_key *key, uint32_t shared_bytes, uint64_t epoch);
+void configs_learn(const struct config_key *key, uint32_t shared_bytes, bool reaches_others,
+                   uint64_t epoch);
 bool configs_are_full(void);
 
 /* A config_filter whose subject is a struct code. */

@@ -92,12 +92,16 @@ bool driver_resolve(struct driver *found, void *(*look_up)(const char *symbol));
 
 const char *driver_error_name(CUresult error);
 
-/* The calling thread's context, or NULL. The driver only reads a thread-local variable. */
+/* The calling thread's context, or NULL. The driver only reads a thread-local variable.
+ * Order can depend on the answer, so a failure gets a second try. */
 static inline CUcontext driver_current_context(void)
 {
     CUcontext context = NULL;
 
-    return driver.cuCtxGetCurrent(&context) == CUDA_SUCCESS ? context : NULL;
+    for (int tries = 0; tries < 2; tries++)
+        if (driver.cuCtxGetCurrent(&context) == CUDA_SUCCESS)
+            return context;
+    return NULL;
 }
 
 /* An attribute of up to eight bytes. 0 for memory that the driver does not know. */

@@ -1,6 +1,7 @@
 #include "shim/submit/dispatch.h"
 
 #include "shim/guard/guard.h"
+#include "shim/guard/sharing.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "shim/state/faults.h"
@@ -15,16 +16,28 @@
 #include "shim/submit/pool.h"
 #include "shim/submit/replay.h"
 
+static bool reaches_shared_memory(const struct launch *launch, const struct kernel *kernel)
+{
+    for (uint32_t i = 0; kernel && launch->params && i < kernel->param_count; i++)
+        if (sharing_is_reached_from(launch->params[i], kernel->params[i].size))
+            return true;
+    return false;
+}
+
 SLOW_PATH static void learn(const struct launch *launch, CUcontext context, uint64_t epoch)
 {
     struct config_key key;
     const void *buffer;
 
     streams_learn(launch->stream);
-    if (launch->is_unsupported || !enqueue_make_key(&key, launch, context, &buffer) ||
-        !settings_allow_learning(kernels_find_code(launch->handle)))
+    if (launch->is_unsupported || !enqueue_make_key(&key, launch, context, &buffer))
         return;
-    configs_learn(&key, launch->shared_bytes, epoch);
+
+    struct code code = kernels_find_code(launch->handle);
+
+    if (!settings_allow_learning(code))
+        return;
+    configs_learn(&key, launch->shared_bytes, reaches_shared_memory(launch, code.kernel), epoch);
     /* On a spare core, reading overlaps the rest of the program's start. */
     if (pool_queue(0)->policy.has_worker)
         guard_read_ahead(launch->handle);

@@ -2,7 +2,7 @@
  * wants, and makes no system call. */
 #include "shim/submit/enqueue.h"
 
-#include "shim/guard/guard.h"
+#include "shim/guard/sharing.h"
 #include "shim/queue/op_class.h"
 #include "shim/state/args.h"
 #include "shim/state/bypass.h"
@@ -281,8 +281,10 @@ static bool is_seen_by_host(const struct op *op)
 {
     const struct config *config = op->kernel.config;
 
-    return atomic_load_explicit(&config->has_shared, memory_order_relaxed) &&
-           guard_check_launch(config, op->data, op->data_size) == REASON_SHARED_MEMORY;
+    return atomic_load_explicit(&config->reaches_others, memory_order_relaxed) &&
+           !config->is_trusted &&
+           (config->keep_out == REASON_SHARED_MEMORY ||
+            sharing_is_reached_from(op->data, op->data_size));
 }
 
 enum reason enqueue_launch(const struct launch *launch, CUcontext context)

@@ -243,7 +243,8 @@ static void note_kept_out(const struct config *config, enum reason reason)
 {
     kept_out_count(config->kernel->name, reason);
     if (reason == REASON_SHARED_MEMORY)
-        atomic_store_explicit(&((struct config *)config)->has_shared, true, memory_order_relaxed);
+        atomic_store_explicit(&((struct config *)config)->reaches_others, true,
+                              memory_order_relaxed);
 }
 
 static void run_guarded(struct queue *queue, struct batch rest, bool may_wait)

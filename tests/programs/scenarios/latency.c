@@ -13,10 +13,6 @@ void latency_flag_is_polled(void)
 {
     struct job job = job_create();
     struct signal signal = signal_create(job);
-    signal_set(signal, job, 0);
-    job_repeat(job);
-    signal_set(signal, job, 0);
-    job_sync(job);
     for (uint32_t step = 1; step <= POLLS; step++) {
         job_chain(job, step);
         signal_set(signal, job, step);
