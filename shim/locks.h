@@ -15,36 +15,37 @@
 #include "util/spin.h"
 
 enum lock_rank {
-    LOCK_PROCESS,        /* starting up, and the process's role */
-    LOCK_PRIMARY,        /* one device's primary context, across its retain, release or reset */
-    LOCK_STAGING_BLOCK,  /* one stream's block for re-aligned copies, from copy in to copy back */
-    LOCK_PAUSE,          /* changing or removing what held work refers to */
-    LOCK_SUBMIT,         /* one queue's tail: the right to give its work to the driver */
-    LOCK_DESTROYED,      /* the work left on destroyed streams */
-    LOCK_STAGING,        /* the list of staging blocks */
-    LOCK_REALIGN,        /* each kernel's history of alignments */
-    LOCK_POOL,           /* which streams each queue serves */
-    LOCK_QUEUE,          /* one queue's head, its policy, its held frees, and its worker's state */
-    LOCK_CAPTURES,       /* the program's captures that are under way */
-    LOCK_STREAMS,        /* the table of streams */
-    LOCK_EVENTS,         /* the table of events */
-    LOCK_ORDERED_MEMORY, /* the stream-ordered allocations whose frees can be held */
-    LOCK_CACHE,          /* the graph cache, but for the nodes of a graph that is in use */
-    LOCK_CONFIGS,        /* the table of launch configurations */
-    LOCK_SETTINGS,       /* the function attributes that the program has set */
-    LOCK_IMAGES,         /* the loaded images, and the queue of those to read */
-    LOCK_AUDIT,          /* the program's executable graphs */
-    LOCK_BINDINGS,       /* which allocation each address given to a graph was meant for */
-    LOCK_WATCH,          /* the tracker, and the timeline */
-    LOCK_KERNELS,        /* the kernels, and their handles */
-    LOCK_SHARING,        /* the ranges of shared memory */
-    LOCK_REGISTRY,       /* the table of allocations */
-    LOCK_BACKTRACES,     /* the recorded call stacks */
-    LOCK_FINDINGS,       /* the table of findings */
-    LOCK_DUMP,           /* the dump's buffer and file */
-    LOCK_ATTACHMENTS,    /* the uses of contexts that cuCtxAttach has added */
-    LOCK_UNKNOWN,        /* the API table's spare rows, for functions that api.txt lacks */
-    LOCK_REDIRECT,       /* rewriting the runtime's call slots; only tried, so dl* calls are safe */
+    LOCK_PROCESS,       /* starting up, and the process's role */
+    LOCK_PRIMARY,       /* one device's primary context, across its retain, release or reset */
+    LOCK_STAGING_BLOCK, /* one stream's block for re-aligned copies, from copy in to copy back */
+    LOCK_PAUSE,         /* changing or removing what held work refers to */
+    LOCK_SUBMIT,        /* one queue's tail: the right to give its work to the driver */
+    LOCK_DESTROYED,     /* the work left on destroyed streams */
+    LOCK_STAGING,       /* the list of staging blocks */
+    LOCK_REALIGN,       /* each kernel's history of alignments */
+    LOCK_POOL,          /* which streams each queue serves */
+    LOCK_QUEUE,         /* one queue's head, its policy, its held frees, and its worker's state */
+    LOCK_CAPTURES,      /* the program's captures that are under way */
+    LOCK_STREAMS,       /* the table of streams */
+    LOCK_EVENTS,        /* the table of events */
+    LOCK_POOL_BLOCKS,   /* the stream-ordered allocations whose frees can be held */
+    LOCK_CACHE,         /* the graph cache, but for the nodes of a graph that is in use */
+    LOCK_CONFIGS,       /* the table of launch configurations */
+    LOCK_SETTINGS,      /* the function attributes that the program has set */
+    LOCK_IMAGES,        /* the loaded images, and the queue of those to read */
+    LOCK_AUDIT,         /* the program's executable graphs */
+    LOCK_BINDINGS,      /* which allocation each address given to a graph was meant for */
+    LOCK_WATCH,         /* the tracker, and the timeline */
+    LOCK_KERNELS,       /* the kernels, and their handles */
+    LOCK_SHARING,       /* the ranges of shared memory */
+    LOCK_REGISTRY,      /* the table of allocations */
+    LOCK_BACKTRACES,    /* the recorded call stacks */
+    LOCK_FINDINGS,      /* the table of findings */
+    LOCK_STATS,         /* the stats file, and reading the step timer */
+    LOCK_DUMP,          /* the dump's buffer and file */
+    LOCK_ATTACHMENTS,   /* the uses of contexts that cuCtxAttach has added */
+    LOCK_UNKNOWN,       /* the API table's spare rows, for functions that api.txt lacks */
+    LOCK_REDIRECT,      /* rewriting the runtime's call slots; only tried, so dl* calls are safe */
     LOCK_RANKS,
 };
 

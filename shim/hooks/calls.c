@@ -3,6 +3,7 @@
 #include "shim/diagnose/audit.h"
 #include "shim/diagnose/audit_binding.h"
 #include "shim/guard/sharing.h"
+#include "shim/report/step_timer.h"
 #include "shim/state/bypass.h"
 #include "shim/state/faults.h"
 #include "shim/state/loaded.h"
@@ -26,11 +27,13 @@ CUresult calls_end_on_stream(CUresult result)
 
 void calls_begin_wait(struct api *api, CUstream stream)
 {
+    step_timer_begin_wait(api->cause.name);
     flush_for_wait(&api->cause, stream);
 }
 
 CUresult calls_end_wait(CUresult result)
 {
+    step_timer_end_wait(result == CUDA_SUCCESS);
     if (result == CUDA_SUCCESS)
         builder_run_after_wait();
     return faults_check_wait(result);

@@ -4,6 +4,7 @@
 
 #include "shim/realign/realign.h"
 #include "shim/report/knobs.h"
+#include "shim/report/step_timer.h"
 #include "shim/state/args.h"
 #include "shim/state/kernels.h"
 #include "shim/state/loaded.h"
@@ -50,7 +51,10 @@ SLOW_PATH static CUresult inspect_and_dispatch(const struct launch *launch)
 
 CUresult launch_path_enter(const struct launch *launch)
 {
-    if (observer || knobs.realign == REALIGN_COPY)
-        return inspect_and_dispatch(launch);
-    return dispatch_launch(launch);
+    uint64_t begun_ns = step_timer_begin_launch(launch->handle);
+    CUresult result = observer || knobs.realign == REALIGN_COPY ? inspect_and_dispatch(launch)
+                                                                : dispatch_launch(launch);
+
+    step_timer_end_launch(begun_ns);
+    return result;
 }

@@ -86,8 +86,8 @@ static void decide(const char *other_hook)
         process_current_role = ROLE_ASIDE;
         log_warn("standing aside: %s also hooks the driver or dlsym, and must see every call",
                  other_hook);
-        open_files();
         counters_note_pass_through("another library hooks the driver or dlsym");
+        open_files();
     }
 }
 
@@ -149,6 +149,7 @@ static enum role start(bool has_all_functions)
     int version = 0;
 
     open_files();
+    stats_keep_current();
     if (knobs.mode == MODE_OFF || knobs.mode == MODE_OBSERVE) {
         bypass_begin(REASON_MODE);
         knobs.realign = REALIGN_REBIND;
@@ -241,4 +242,13 @@ __attribute__((destructor)) static void finish(void)
         audit_finish();
     }
     stats_finish();
+}
+
+/* AddressSanitizer ends a program that has a preload ahead of its runtime, in case that preload
+ * replaces malloc or the like. This one does not, and the runtime asks before any constructor. */
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
+
+__attribute__((no_sanitize("address", "thread"))) const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
 }

@@ -1,4 +1,4 @@
-/* The counters. Counting a launch is one relaxed add and a branch that is rarely taken.
+/* The counters. Counting a launch is one atomic add and two branches that are rarely taken.
  *
  * Where the later half of a run begins is only known at its end. So each time that a launch counter
  * has grown by about an eighth, the totals are kept in a slot picked by their logarithm. */
@@ -8,6 +8,7 @@
 #include <stddef.h>
 
 #include "util/clock.h"
+#include "util/wakeup.h"
 
 enum {
     SLOT_BITS = 3,
@@ -32,9 +33,34 @@ static _Atomic(struct flush_cause *) flush_causes;
 static _Atomic(const char *) pass_through;
 static struct snapshot snapshots[SLOTS];
 
+/* It stays set, and costs no wake-up, unless a reader clears it. A counter changes before this is
+ * loaded, and is read after this is cleared. With sequential consistency, no change is missed. */
+static atomic_bool has_changed = true;
+static struct wakeup reader;
+
+void counters_note_change(void)
+{
+    if (!has_changed && !atomic_exchange(&has_changed, true))
+        wakeup_signal(&reader);
+}
+
+void counters_forget_changes(void)
+{
+    has_changed = false;
+}
+
+void counters_await_change(void)
+{
+    for (uint32_t ticket = wakeup_ticket(&reader); !has_changed; ticket = wakeup_ticket(&reader))
+        wakeup_wait(&reader, ticket, WAKEUP_NO_LIMIT);
+}
+
 static uint64_t add(_Atomic uint64_t *counter, uint64_t amount)
 {
-    return atomic_fetch_add_explicit(counter, amount, memory_order_relaxed);
+    uint64_t before = atomic_fetch_add(counter, amount);
+
+    counters_note_change();
+    return before;
 }
 
 static struct share read_launches(uint64_t by_reason[static REASON_COUNT])
@@ -128,6 +154,7 @@ void counters_note_cache_bytes(uint64_t bytes)
 void counters_note_pass_through(const char *why)
 {
     atomic_compare_exchange_strong(&pass_through, &(const char *){NULL}, why);
+    counters_note_change();
 }
 
 /* What has happened since the last snapshot from the first half of the run. */

@@ -74,3 +74,10 @@ struct totals {
 };
 
 void counters_read(struct totals *totals);
+
+/* For one reader that sleeps while nothing happens: it forgets, reads, and awaits, in a loop. */
+void counters_forget_changes(void);
+void counters_await_change(void);
+
+/* Wakes that reader for a change that is in no counter. */
+void counters_note_change(void);

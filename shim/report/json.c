@@ -141,6 +141,14 @@ void json_number(struct json *json, const char *key, uint64_t value)
     put_literal(json, key, digits);
 }
 
+void json_hundredths(struct json *json, const char *key, uint64_t hundredths)
+{
+    char digits[sizeof "184467440737095516.15"];
+
+    snprintf(digits, sizeof digits, "%" PRIu64 ".%02" PRIu64, hundredths / 100, hundredths % 100);
+    put_literal(json, key, digits);
+}
+
 size_t json_counter(struct json *json, const char *key, uint64_t value)
 {
     char digits[sizeof "18446744073709551615"];
@@ -166,4 +174,10 @@ void json_bool(struct json *json, const char *key, bool value)
 void json_end_line(struct json *json)
 {
     put_text(json, "\n");
+}
+
+void json_pad(struct json *json, size_t length)
+{
+    while (json->length < length && !json->overflowed)
+        put_text(json, " ");
 }

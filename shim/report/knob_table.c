@@ -90,6 +90,15 @@ static bool parse_number(const struct knob *knob, struct span text, struct knob_
     return true;
 }
 
+/* A word for on or off is no file name: off is no file, and on does not say which. */
+static bool parse_file(struct span text, struct knob_value *value)
+{
+    return !has_word(on_spellings, text) &&
+           span_copy(has_word(off_spellings, text) ? span_of("") : text, value->text,
+                     sizeof value->text) &&
+           file_pattern_is_valid(value->text);
+}
+
 static bool parse_value(const struct knob *knob, struct span text, struct knob_value *value)
 {
     value->number = 0;
@@ -97,8 +106,9 @@ static bool parse_value(const struct knob *knob, struct span text, struct knob_v
         return parse_choice(knob, text, value);
     if (knob->kind == KNOB_IS_NUMBER)
         return parse_number(knob, text, value);
-    return span_copy(text, value->text, sizeof value->text) &&
-           (knob->kind == KNOB_IS_TEXT || file_pattern_is_valid(value->text));
+    if (knob->kind == KNOB_IS_FILE)
+        return parse_file(text, value);
+    return span_copy(text, value->text, sizeof value->text);
 }
 
 bool knob_parse(const struct knob *knob, const char *text, struct knob_value *value)
@@ -140,7 +150,8 @@ void knob_describe(const struct knob *knob, char *out, size_t capacity)
         break;
     case KNOB_IS_FILE:
         snprintf(out, capacity,
-                 "a file name of at most %d bytes in which %% begins %%p, %%h, %%q{VAR} or %%%%",
+                 "off, or a file name such as out.json, of at most %d bytes, in which %% begins "
+                 "%%p, %%h, %%q{VAR} or %%%%",
                  KNOB_TEXT_SIZE - 1);
         break;
     }

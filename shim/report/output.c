@@ -2,14 +2,22 @@
 #include "shim/report/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "shim/report/file.h"
 #include "shim/report/log.h"
+#include "shim/report/process.h"
+
+enum {
+    HEAD_SIZE = 2048, /* enough to say who wrote a file */
+    BLANKS_SIZE = 512,
+};
 
 static bool is_our_file(const struct output *output, int descriptor)
 {
@@ -39,6 +47,32 @@ static bool open_and_lock(struct output *output)
     return true;
 }
 
+static bool is_from_this_job(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    char head[HEAD_SIZE] = "";
+
+    if (descriptor < 0)
+        return false;
+
+    bool is_read = read(descriptor, head, sizeof head - 1) > 0;
+
+    close(descriptor);
+    return is_read && process_is_job_named_in(head);
+}
+
+/* What an earlier run has left may go, but not what a sibling has. */
+static bool open_unless_taken(struct output *output)
+{
+    if (!open_and_lock(output))
+        return false;
+    if (!output->is_private || !is_from_this_job(output->path))
+        return true;
+    close(output->descriptor);
+    errno = EWOULDBLOCK;
+    return false;
+}
+
 static bool add_pid_to_name(char path[static PATH_MAX])
 {
     char *name = strrchr(path, '/') + 1;
@@ -57,12 +91,12 @@ static bool add_pid_to_name(char path[static PATH_MAX])
 
 static bool claim(struct output *output)
 {
-    if (open_and_lock(output))
+    if (open_unless_taken(output))
         return true;
     if (errno != EWOULDBLOCK || !add_pid_to_name(output->path) || !open_and_lock(output))
         return false;
-    log_warn("the file named by %s is in use, so this process writes %s: put %%p or %%q{RANK} in "
-             "the name to give each process its own",
+    log_warn("the file named by %s is another process's, so this one writes %s: put %%p or "
+             "%%q{RANK} in the name to give each process its own",
              output->knob, output->path);
     return true;
 }
@@ -102,6 +136,13 @@ static bool keep_descriptor(struct output *output)
     return true;
 }
 
+static void give_up(struct output *output)
+{
+    log_warn("giving up on %s: cannot write to %s: %s", output->knob, output->path, file_error());
+    output_rewind(output, output->size);
+    output_close(output);
+}
+
 bool output_write(struct output *output, const struct json *line)
 {
     if (!output->is_open)
@@ -110,10 +151,41 @@ bool output_write(struct output *output, const struct json *line)
         output->size += line->length;
         return true;
     }
-    log_warn("giving up on %s: cannot write to %s: %s", output->knob, output->path, file_error());
-    output_rewind(output, output->size);
-    output_close(output);
+    give_up(output);
     return false;
+}
+
+static bool extend(struct output *output, uint64_t size)
+{
+    char spaces[BLANKS_SIZE];
+    struct json blanks = {.text = spaces, .capacity = sizeof spaces};
+
+    while (output->is_open && output->size < size) {
+        blanks.length = 0;
+        json_pad(&blanks, MIN(size - output->size, sizeof spaces));
+        output_write(output, &blanks);
+    }
+    return output->is_open;
+}
+
+/* In place, since a new file would lose the lock, links and mounts of the old. Between any two
+ * system calls the file holds one whole line and perhaps spaces, even if the disk is full. */
+void output_replace(struct output *output, struct json *line)
+{
+    size_t length = line->length;
+
+    if (!output->is_private || output->size == 0) {
+        output_write(output, line);
+        return;
+    }
+    if (!extend(output, length))
+        return;
+    json_pad(line, output->size);
+    if (!keep_descriptor(output) ||
+        !file_overwrite(output->descriptor, 0, line->text, line->length))
+        give_up(output);
+    else if (length < output->size)
+        output_rewind(output, length);
 }
 
 void output_overwrite(struct output *output, uint64_t offset, const struct json *text)

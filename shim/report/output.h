@@ -21,10 +21,15 @@ struct output {
     uint64_t size;
 };
 
-/* Creates or empties the file. If another process has it, takes NAME.PID.EXTENSION instead. */
+/* Creates or empties the file. If another process has it, or one of this job has written it,
+ * takes NAME.PID.EXTENSION instead. */
 bool output_open(struct output *output, const char *knob, const char *pattern);
 
 bool output_write(struct output *output, const struct json *line);
+
+/* Makes `line` all that the file holds, if the kind of file allows, and otherwise adds it. It may
+ * pad `line` to the length of the one before. */
+void output_replace(struct output *output, struct json *line);
 
 /* Replaces bytes that were written before, if the kind of file allows. */
 void output_overwrite(struct output *output, uint64_t offset, const struct json *text);

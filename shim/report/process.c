@@ -4,7 +4,10 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+
+#include "shim/report/knobs.h"
 
 struct process process;
 
@@ -28,6 +31,8 @@ void process_identify(void)
     if (gethostname(process.host, sizeof process.host) != 0)
         snprintf(process.host, sizeof process.host, "unknown");
     snprintf(process.rank, sizeof process.rank, "%s", find_rank());
+    if (knobs.stats || knobs.dump)
+        job_identify(process.job);
 }
 
 void process_write_json(struct json *json)
@@ -36,4 +41,13 @@ void process_write_json(struct json *json)
     json_string(json, "host", process.host);
     json_string(json, "rank", process.rank[0] ? process.rank : NULL);
     json_string(json, "program", program_invocation_short_name);
+    json_string(json, "job", process.job);
+}
+
+bool process_is_job_named_in(const char *text)
+{
+    char field[sizeof "\"job\": \"\"" + JOB_ID_SIZE];
+
+    snprintf(field, sizeof field, "\"job\": \"%s\"", process.job);
+    return strstr(text, field) != NULL;
 }

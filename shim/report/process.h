@@ -3,11 +3,13 @@
 
 #include <limits.h>
 
+#include "shim/report/job.h"
 #include "shim/report/json.h"
 
 struct process {
     char host[HOST_NAME_MAX + 1];
-    char rank[24]; /* as the job's launcher gave it, or empty */
+    char rank[24];         /* as the job's launcher gave it, or empty */
+    char job[JOB_ID_SIZE]; /* empty unless there is a file to write */
 };
 
 /* Constant once process_identify() has returned. */
@@ -15,5 +17,8 @@ extern struct process process;
 
 void process_identify(void);
 
-/* Writes the fields "pid", "host", "rank" and "program". */
+/* Writes the fields "pid", "host", "rank", "program" and "job". */
 void process_write_json(struct json *json);
+
+/* Whether `text` has those fields from a process of this job. */
+bool process_is_job_named_in(const char *text);

@@ -1,128 +1,91 @@
-/* CGSHIM_STATS: the counters as JSON and as a sentence. */
+/* CGSHIM_STATS: a file that is whole and recent however the process ends, and a summary at exit.
+ *
+ * The program's signals are its own, so nothing is written as it dies. Instead a thread rewrites
+ * the file while the counters change, and sleeps while they do not. */
 #include "shim/report/stats.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <string.h>
+#include <sys/param.h>
 
-#include "shim/report/counters.h"
+#include "shim/locks.h"
 #include "shim/report/dump.h"
-#include "shim/report/kept_out.h"
 #include "shim/report/log.h"
 #include "shim/report/output.h"
-#include "shim/report/process.h"
+#include "shim/report/stats_json.h"
+#include "shim/report/step_timer.h"
+#include "util/spin.h"
+#include "util/thread.h"
 
 enum {
-    FORMAT_VERSION = 1,
     TEXT_SIZE = 320 * 1024, /* for a flush by every driver function, and the kernels kept out */
+    /* The delay starts short and grows, so that a short life too is mostly on record. */
+    FIRST_DELAY_NS = 10 * NS_PER_MS,
+    LONGEST_DELAY_NS = NS_PER_S,
 };
 
-static const char *const counter_keys[COUNTER_COUNT] = {
-    [COUNTER_GRAPHS_BUILT] = "graphs_built",     [COUNTER_GRAPHS_EVICTED] = "graphs_evicted",
-    [COUNTER_GRAPH_LAUNCHES] = "graph_launches", [COUNTER_PATCHED] = "patched",
-    [COUNTER_REALIGNED] = "realigned",           [COUNTER_STATIC_MISMATCHES] = "static_mismatches",
-    [COUNTER_STALE_POINTERS] = "stale_pointers", [COUNTER_GRAPH_NODES] = "graph_nodes",
-};
-
-static const char *const mode_keys[SUBMIT_MODES] = {
-    [SUBMIT_FORWARD] = "forward",
-    [SUBMIT_DIRECT] = "direct",
-    [SUBMIT_GRAPHS] = "graphs",
-    [SUBMIT_CALLER_GRAPHS] = "caller_graphs",
-    [SUBMIT_GENERIC_GRAPHS] = "generic_graphs",
-};
-
+static struct mutex lock = MUTEX(LOCK_STATS);
 static struct output output;
 
-static void write_share(struct json *json, struct share share)
+static void read_stats(struct stats *stats, bool is_final)
 {
-    json_number(json, "launches", share.launches);
-    json_number(json, "replayed", share.replayed);
+    counters_read(&stats->totals);
+    step_timer_read(&stats->timing);
+    stats->is_final = is_final;
 }
 
-/* An object of the counts that are not zero. */
-static void write_counts(struct json *json, const char *key, const char *const *keys,
-                         const uint64_t *counts, int count)
-{
-    json_open_object(json, key);
-    for (int i = 0; i < count; i++) {
-        if (counts[i] > 0)
-            json_number(json, keys[i], counts[i]);
-    }
-    json_close_object(json);
-}
-
-static const struct flush_cause *find_cause(const struct flush_cause *list, const char *name)
-{
-    while (list && strcmp(list->name, name) != 0)
-        list = list->next;
-    return list;
-}
-
-/* The versions and variants of one call are separate causes with one name. */
-static void write_flushes(struct json *json, const struct flush_cause *causes)
-{
-    json_open_object(json, "flushes");
-    for (const struct flush_cause *cause = causes; cause; cause = cause->next) {
-        uint64_t count = 0;
-
-        if (find_cause(causes, cause->name) != cause)
-            continue;
-        for (const struct flush_cause *same = cause; same;
-             same = find_cause(same->next, same->name))
-            count += atomic_load(&same->count);
-        json_number(json, cause->name, count);
-    }
-    json_close_object(json);
-}
-
-static void write_totals(struct json *json, const char *key, const struct totals *totals)
-{
-    json_open_object(json, key);
-    json_number(json, "version", FORMAT_VERSION);
-    process_write_json(json);
-    json_string(json, "mode", knobs_mode_name());
-    write_share(json, totals->whole);
-    write_counts(json, "direct", reason_keys, totals->direct, REASON_COUNT);
-    json_open_object(json, "steady");
-    write_share(json, totals->steady);
-    json_close_object(json);
-    write_flushes(json, totals->flush_causes);
-    write_counts(json, "choices", mode_keys, totals->choices, SUBMIT_MODES);
-    kept_out_write_json(json, "kept_out");
-    for (int counter = 0; counter < COUNTER_COUNT; counter++)
-        json_number(json, counter_keys[counter], totals->counters[counter]);
-    json_number(json, "cache_peak_bytes", totals->cache_peak_bytes);
-    if (totals->whole.replayed > 0)
-        json_number(json, "first_replay_us", totals->first_replay_us);
-    else
-        json_string(json, "first_replay_us", NULL);
-    json_string(json, "pass_through", totals->pass_through);
-    json_close_object(json);
-}
-
-static void write_file(const struct totals *totals)
+static void write_file(const struct stats *stats)
 {
     static char text[TEXT_SIZE];
     struct json json = {.text = text, .capacity = sizeof text};
 
-    write_totals(&json, NULL, totals);
+    stats_write_json(&json, NULL, stats);
     json_end_line(&json);
     if (json.overflowed)
         log_warn("giving up on CGSHIM_STATS: the counters take more than %d bytes", TEXT_SIZE);
     else
-        output_write(&output, &json);
-    output_close(&output);
+        output_replace(&output, &json);
+    if (json.overflowed || stats->is_final)
+        output_close(&output);
 }
 
-static void finish_dump(const struct totals *totals)
+/* Returns false if the file takes no more updates. A pipe never does: it gets the final stats. */
+static bool update_file(void)
+{
+    struct stats stats;
+
+    mutex_lock(&lock);
+
+    bool takes_updates = output.is_open && output.is_private;
+
+    if (takes_updates) {
+        read_stats(&stats, false);
+        write_file(&stats);
+    }
+    mutex_unlock(&lock);
+    return takes_updates;
+}
+
+static void *keep_updating(void *unused)
+{
+    uint64_t delay_ns = FIRST_DELAY_NS;
+
+    for (counters_forget_changes(); update_file(); counters_forget_changes()) {
+        counters_await_change();
+        spin_sleep(delay_ns);
+        delay_ns = MIN(delay_ns + delay_ns / 4, LONGEST_DELAY_NS);
+    }
+    return unused;
+}
+
+static void finish_dump(const struct stats *stats)
 {
     dump_use_reserve();
 
     struct json *event = dump_begin("summary");
 
     if (event) {
-        write_totals(event, "stats", totals);
+        stats_write_json(event, "stats", stats);
         dump_end(event);
     }
     dump_finish();
@@ -135,6 +98,7 @@ static uint64_t percent_replayed(struct share share)
 
 static void log_summary(const struct totals *totals)
 {
+    uint64_t nodes = stats_mean_nodes(totals);
     enum reason top = 0;
 
     for (int reason = 0; reason < REASON_COUNT; reason++) {
@@ -142,30 +106,57 @@ static void log_summary(const struct totals *totals)
             top = reason;
     }
     log_info("replayed %" PRIu64 " of %" PRIu64 " launches (%" PRIu64 "%%, and %" PRIu64
-             "%% in the steady state); graphs built: %" PRIu64 "; top reason for the rest: %s",
+             "%% in the steady state); graphs built: %" PRIu64 "; nodes per graph launch: %" PRIu64
+             ".%02" PRIu64 "; top reason for the rest: %s",
              totals->whole.replayed, totals->whole.launches, percent_replayed(totals->whole),
-             percent_replayed(totals->steady), totals->counters[COUNTER_GRAPHS_BUILT],
-             totals->direct[top] > 0 ? reason_keys[top] : "none");
+             percent_replayed(totals->steady), totals->counters[COUNTER_GRAPHS_BUILT], nodes / 100,
+             nodes % 100, totals->direct[top] > 0 ? reason_keys[top] : "none");
+}
+
+static void log_timing(const struct timing *timing)
+{
+    uint64_t time_ns = timing->whole.time_ns;
+
+    if (timing->period.steps > 0 && time_ns > 0)
+        log_info("a step of length %" PRIu64 " took %" PRIu64 " us: %" PRIu64
+                 "%% on the host, %" PRIu64 "%% waiting for the GPU, %" PRIu64 "%% in other waits",
+                 timing_step_launches(timing), timing_step_ns(timing) / NS_PER_US,
+                 timing->host_ns * 100 / time_ns, timing->gpu_ns * 100 / time_ns,
+                 timing->other_ns * 100 / time_ns);
 }
 
 void stats_start(void)
 {
     int saved_errno = errno;
 
-    if (knobs.stats)
-        output_open(&output, "CGSHIM_STATS", knobs.stats);
+    if (knobs.stats || knobs.dump || knobs.log >= LEVEL_INFO)
+        step_timer_start();
+    if (knobs.stats && output_open(&output, "CGSHIM_STATS", knobs.stats))
+        update_file();
+    errno = saved_errno;
+}
+
+void stats_keep_current(void)
+{
+    int saved_errno = errno;
+
+    if (output.is_open && output.is_private && !thread_start(keep_updating, NULL, "cgshim-stats"))
+        log_warn("cannot start a thread, so CGSHIM_STATS is brought up to date only at exit");
     errno = saved_errno;
 }
 
 void stats_finish(void)
 {
     int saved_errno = errno;
-    struct totals totals;
+    struct stats stats;
 
-    counters_read(&totals);
+    mutex_lock(&lock);
+    read_stats(&stats, true);
     if (output.is_open)
-        write_file(&totals);
-    finish_dump(&totals);
-    log_summary(&totals);
+        write_file(&stats);
+    mutex_unlock(&lock);
+    finish_dump(&stats);
+    log_timing(&stats.timing);
+    log_summary(&stats.totals);
     errno = saved_errno;
 }

@@ -24,7 +24,7 @@ struct live_block {
 static struct {
     struct spinlock lock;
     struct live_block *all;
-} blocks = {.lock = SPINLOCK(LOCK_ORDERED_MEMORY)};
+} blocks = {.lock = SPINLOCK(LOCK_POOL_BLOCKS)};
 
 static uint64_t most_bytes(void)
 {

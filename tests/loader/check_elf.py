@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 LOADER_HOOKS = {"dlsym", "dlopen", "dlmopen"}
+OTHERS = {"__asan_default_options"}
 GLIBC_FLOOR = (2, 34)
 FORBIDDEN_IMPORTS = {"exit", "_exit", "abort", "__assert_fail", "printf", "puts", "stdout"}
 
@@ -35,7 +36,7 @@ def problems(library, driver):
     return {
         "it exports the loader hooks and every launch": (LOADER_HOOKS | launches) - exports,
         "it exports nothing else but driver functions": {
-            name for name in exports - LOADER_HOOKS if not re.match("cu[A-Z]", name)
+            name for name in exports - LOADER_HOOKS - OTHERS if not re.match("cu[A-Z]", name)
         },
         "it needs only libc": needed ^ {"libc.so.6"},
         "it runs on glibc 2.34": {

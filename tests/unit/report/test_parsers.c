@@ -53,6 +53,17 @@ Test(knob_values, on_and_off_have_their_usual_spellings)
     }
 }
 
+Test(knob_values, a_word_for_on_or_off_names_no_file)
+{
+    expect_value(DUMP, "off", "");
+    expect_value(STATS, " False", "");
+    expect_value(LOG_FILE, "0", "");
+    expect_refusal(DUMP, "on");
+    expect_refusal(STATS, "1");
+    expect_value(DUMP, "./off", "./off");
+    expect_value(EXCLUDE, "off", "off");
+}
+
 Test(knob_values, a_choice_must_be_whole)
 {
     expect_refusal(MODE, "grap");

@@ -2,10 +2,12 @@
 #include <criterion/criterion.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "shim/report/counters.h"
+#include "shim/report/output.h"
 #include "shim/report/stats.h"
 #include "tests/unit/report/scratch.h"
 
@@ -28,6 +30,8 @@ Test(stats, the_file_and_the_log_give_the_counts)
     for (int i = 0; i < 4; i++)
         counters_add_flush(&causes[i % 3]);
     counters_add(COUNTER_PATCHED, 7);
+    counters_add(COUNTER_GRAPH_LAUNCHES, 30);
+    counters_add(COUNTER_GRAPH_NODES, 62);
     counters_note_cache_bytes(900);
     counters_note_cache_bytes(100);
     counters_note_pass_through("first");
@@ -42,9 +46,11 @@ Test(stats, the_file_and_the_log_give_the_counts)
                       "\"steady\": {\"launches\": 60, \"replayed\": 60}, "
                       "\"flushes\": {\"cuA\": 3, \"cuB\": 1}");
     expect_part(text, "\"patched\": 7");
+    expect_part(text, "\"nodes_per_graph_launch\": 2.07");
     expect_part(text, "\"cache_peak_bytes\": 900");
     expect_part(text, "\"pass_through\": \"first\"}\n");
     expect_part(logged(), "replayed 60 of 100 launches (60%, and 100% in the steady state)");
+    expect_part(logged(), "nodes per graph launch: 2.07;");
     expect_part(logged(), "the rest: warmup\n");
 }
 
@@ -53,7 +59,8 @@ Test(stats, a_run_with_no_launches_has_no_first_replay)
     load_knobs("STATS", "stats.json");
     stats_start();
     stats_finish();
-    expect_part(text_of("stats.json"), "\"first_replay_us\": null, \"pass_through\": null}");
+    expect_part(text_of("stats.json"), "\"nodes_per_graph_launch\": null");
+    expect_part(text_of("stats.json"), "\"timing\": null, \"first_replay_us\": null, ");
     cr_expect_str_empty(logged());
 }
 
@@ -139,4 +146,67 @@ Test(stats, standard_error_as_the_file_keeps_what_the_program_writes)
     dprintf(STDERR_FILENO, "after\n");
     expect_part(logged(), "before\n{\"version\": 1");
     expect_part(logged(), "}\nafter\n");
+}
+
+static void await_part(const char *part)
+{
+    for (int ms = 0; ms < 60000 && !strstr(text_of("stats.json"), part); ms++)
+        usleep(1000);
+    expect_part(text_of("stats.json"), part);
+}
+
+Test(stats, the_file_follows_the_counters_from_the_start)
+{
+    load_knobs("STATS", "stats.json");
+    stats_start();
+    expect_part(text_of("stats.json"), "\"finished\": false, \"mode\": \"auto\", \"launches\": 0");
+    stats_keep_current();
+    counters_add_replayed(5);
+    await_part("\"launches\": 5,");
+    counters_note_pass_through("why");
+    await_part("\"why\"}\n");
+    stats_finish();
+    counters_add_replayed(5);
+    usleep(50000);
+    expect_part(text_of("stats.json"), "\"finished\": true, \"mode\": \"auto\", \"launches\": 5");
+    cr_expect_eq(occurrences(text_of("stats.json"), "\n"), 1);
+}
+
+static void replace(struct output *output, const char *text)
+{
+    char line[2048];
+    size_t length = (size_t)snprintf(line, sizeof line, "%s", text);
+
+    output_replace(output, &(struct json){.text = line, .capacity = sizeof line, .length = length});
+}
+
+Test(stats, a_line_replaces_a_longer_or_a_shorter_one)
+{
+    const char *lines[] = {"[1, 2]\n", "[1, 2, 3, 4]\n", "[1]\n", "[2]\n"};
+    struct output output = {0};
+
+    load_knobs("STATS", "stats.json");
+    output_open(&output, "CGSHIM_STATS", "stats.json");
+    for (size_t i = 0; i < sizeof lines / sizeof lines[0]; i++) {
+        replace(&output, lines[i]);
+        cr_expect_str_eq(text_of("stats.json"), lines[i]);
+    }
+}
+
+Test(stats, a_line_that_does_not_fit_leaves_the_one_before)
+{
+    static char line[2000];
+    struct output output = {0};
+
+    load_knobs("STATS", "stats.json");
+    output_open(&output, "CGSHIM_STATS", "stats.json");
+    replace(&output, "[1]\n");
+    limit_file_size(1000);
+    replace(&output, memset(line, '2', sizeof line - 1));
+
+    const char *text = text_of("stats.json");
+
+    cr_expect_eq(strncmp(text, "[1]\n", 4), 0);
+    cr_expect_eq(strspn(text + 4, " "), strlen(text + 4));
+    expect_part(logged(), "giving up on CGSHIM_STATS");
 }

@@ -1,0 +1,22 @@
+/* Times the program's steps from its own launches and waits, whatever cgshim does with them.
+ *
+ * Any thread may call the hooks. None takes a lock, and until step_timer_start() none does
+ * anything. */
+#pragma once
+
+#include <stdint.h>
+
+#include "shim/report/timing.h"
+
+void step_timer_start(void);
+
+/* Round a launch. The second takes what the first has returned. */
+uint64_t step_timer_begin_launch(const void *kernel);
+void step_timer_end_launch(uint64_t begun_ns);
+
+/* Round a driver call that may wait for the GPU. */
+void step_timer_begin_wait(const char *call);
+void step_timer_end_wait(bool has_succeeded);
+
+/* The caller keeps readers apart. */
+void step_timer_read(struct timing *timing);

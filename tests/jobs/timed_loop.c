@@ -1,0 +1,127 @@
+/* A loop that times itself. Usage: timed_loop NAME=NUMBER..., with the names in `options`.
+ *
+ * After the loop it prints a line for its start and for each step's end: the time, and how much of
+ * it the program has spent waiting for the GPU and working, all in nanoseconds. */
+#include <inttypes.h>
+#include <time.h>
+
+#include "tests/programs/program.h"
+
+enum {
+    MOST_STEPS = 100000
+};
+
+static struct {
+    uint32_t steps, gpu_us, host_us, sleep_us;
+    uint32_t sync_every; /* steps; 0 for one sync after the loop */
+    uint32_t inner_syncs;
+    uint32_t start_up_ms;
+    uint32_t second_thread; /* launches half of each step, as PyTorch's autograd does */
+} options = {.steps = 100, .sync_every = 1};
+
+static struct reading {
+    uint64_t time_ns, waited_ns, worked_ns;
+} readings[MOST_STEPS + 1], now;
+
+static struct job job;
+static CUfunction delay;
+static pthread_barrier_t turn;
+
+static void read_option(const char *word)
+{
+#define READ(name)                                   \
+    if (strncmp(word, #name "=", sizeof #name) == 0) \
+    options.name = (uint32_t)strtoul(word + sizeof #name, NULL, 10)
+    READ(steps);
+    READ(gpu_us);
+    READ(host_us);
+    READ(sleep_us);
+    READ(sync_every);
+    READ(inner_syncs);
+    READ(start_up_ms);
+    READ(second_thread);
+}
+
+static uint64_t cpu_ns(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static void synchronise(void)
+{
+    uint64_t start = clock_now_ns();
+    job_sync(job);
+    now.waited_ns += clock_now_ns() - start;
+}
+
+static void launch_half(void)
+{
+    uint64_t start = cpu_ns();
+    while (cpu_ns() - start < options.host_us * UINT64_C(500))
+        continue;
+    job_chain(job, 1);
+    now.worked_ns += cpu_ns() - start;
+}
+
+static void *launch_second_halves(void *unused)
+{
+    CHECK(cuCtxSetCurrent(job.context));
+    for (uint32_t step = 0; step < options.steps; step++) {
+        pthread_barrier_wait(&turn);
+        launch_half();
+        pthread_barrier_wait(&turn);
+    }
+    return unused;
+}
+
+/* 2 * CHAIN + 1 launches. */
+static void run_step(void)
+{
+    if (options.sleep_us)
+        usleep(options.sleep_us);
+    launch_half();
+    if (options.inner_syncs)
+        synchronise();
+    LAUNCH(job, delay, &options.gpu_us);
+    if (options.inner_syncs)
+        synchronise();
+    if (options.second_thread) {
+        pthread_barrier_wait(&turn);
+        pthread_barrier_wait(&turn);
+    } else {
+        launch_half();
+    }
+}
+
+static void take_reading(uint32_t steps)
+{
+    now.time_ns = clock_now_ns();
+    readings[steps] = now;
+}
+
+int main(int count, char **words)
+{
+    for (int i = 1; i < count; i++)
+        read_option(words[i]);
+    EXPECT(options.steps <= MOST_STEPS && pthread_barrier_init(&turn, NULL, 2) == 0);
+    job = job_create();
+    delay = job_kernel(job, "delay");
+    if (options.second_thread)
+        pthread_detach(start_thread(launch_second_halves, NULL));
+    job_chain(job, 0);
+    usleep(options.start_up_ms * 1000);
+    job_sync(job);
+
+    take_reading(0);
+    for (uint32_t step = 1; step <= options.steps; step++) {
+        run_step();
+        if (step == options.steps || (options.sync_every && step % options.sync_every == 0))
+            synchronise();
+        take_reading(step);
+    }
+    for (const struct reading *at = readings; at <= readings + options.steps; at++)
+        printf("%" PRIu64 " %" PRIu64 " %" PRIu64 "\n", at->time_ns, at->waited_ns, at->worked_ns);
+    return 0;
+}
