@@ -18,9 +18,12 @@ enum {
     PROBES = 8,
     GAP_TOLERANCE = 8, /* gaps within an eighth of each other are alike */
     FEWEST_STEPS = 2,
-    /* A step needs one run of its own for every so many launches, or else this many runs. */
+    /* A step needs runs of its own: one for so many launches, and one in so many of all the even
+     * runs. A model's head adds much to what its layers launch, and a log line little to a step. */
     LAUNCHES_PER_RUN = 256,
-    ENOUGH_RUNS = 24,
+    ENOUGH_FOR_ANY_LENGTH = 24,
+    RUNS_PER_RUN = 8,
+    ENOUGH_AMONG_ANY = 12,
 };
 
 struct sequence {
@@ -110,7 +113,9 @@ static uint32_t mean_gap(struct period period)
 
 static bool is_shared(uint32_t gap, const struct recurrence *runs, size_t count)
 {
-    uint32_t needed = MIN(howmany(gap, LAUNCHES_PER_RUN), ENOUGH_RUNS);
+    size_t for_length = MIN(howmany(gap, LAUNCHES_PER_RUN), ENOUGH_FOR_ANY_LENGTH);
+    size_t among_all = MIN(howmany(count, RUNS_PER_RUN), ENOUGH_AMONG_ANY);
+    size_t needed = MAX(for_length, among_all);
 
     for (size_t i = 0; i < count && needed > 0; i++)
         needed -= are_alike(runs[i].usual_gap, gap);

@@ -58,6 +58,15 @@ Test(period, an_occasional_log_line_does_not_make_a_longer_step)
     expect_step(149.1, 0.01);
 }
 
+Test(period, nor_does_a_frequent_one)
+{
+    for (int step = 0; step < 100; step++) {
+        launch(0, 100);
+        launch(300, step % 10 ? 0 : 5);
+    }
+    expect_step(100.5, 0.05);
+}
+
 Test(period, accumulating_gradients_makes_one_step)
 {
     for (int batch = 1; batch <= 80; batch++) {
