@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from types import ModuleType
 
+from cgshim.commands.switches import Switch
 from cgshim.knobs import knobs
 from cgshim.layout import layout
 from cgshim.main import COMMANDS
@@ -21,7 +22,8 @@ _VALUES = (
 )
 _FILE_NAMES = (
     "File names take `%p` (process id), `%h` (host name), `%q{VAR}` (an environment variable, "
-    "such as `RANK`) and `%%`."
+    "such as `RANK`) and `%%`. A word for off means no file, and a word for on is refused; write "
+    "`./off` for a file of such a name."
 )
 _EXIT_STATUS = {
     "run": "The program's own; 126 if it cannot be run, 127 if it is not found.",
@@ -44,7 +46,7 @@ def knobs_page() -> Iterator[str]:
     yield from ("`--max-nodes 64` sets `CGSHIM_MAX_NODES=64`.", "")
     yield from (_markdown_row("Knob", "Default", "Values", "Meaning"), "|---|---|---|---|")
     for knob in knobs().values():
-        allowed = "a file name" if knob.kind == "file" else knob.allowed
+        allowed = "a file name, or off" if knob.kind == "file" else knob.allowed
         yield _markdown_row(knob.name, knob.default or "unset", allowed, knob.help)
     yield from ("", "## Why a launch was not replayed", "")
     yield from ("The stats and the summary count every such launch under one of these.", "")
@@ -69,8 +71,12 @@ def _command(name: str, command: ModuleType) -> Iterator[str]:
     yield "\n.PP\n".join(map(_roff, str(command.__doc__).split("\n\n")))
     for action in parser._actions:
         if action.option_strings and action.dest not in knobs():
-            value = "" if action.nargs == 0 else f" {action.metavar or action.dest.upper()}"
-            yield from _term(", ".join(action.option_strings) + value, str(action.help))
+            value = (
+                "" if isinstance(action, Switch) else f" {action.metavar or action.dest.upper()}"
+            )
+            yield from _term(
+                ", ".join(action.option_strings) + value, str(action.help).replace("%%", "%")
+            )
     yield from (".PP", ".RS 4", ".EX", *map(_roff, command.EXAMPLES), ".EE", ".RE")
 
 
@@ -83,7 +89,8 @@ def man_page() -> Iterator[str]:
         "`libcgshim.so` holds a program's kernel launches for a moment and replays those that "
         "repeat as CUDA graphs, with the same results. The `cgshim` command runs programs under "
         "it and explains what it did. `run`, `compare` and `demo` take each variable under "
-        "ENVIRONMENT as an option too: `--max-nodes 64` sets CGSHIM_MAX_NODES=64."
+        "ENVIRONMENT as an option too: `--max-nodes 64` sets CGSHIM_MAX_NODES=64. An on/off option "
+        "stands alone, or takes a value such as `on`, `false` or `1`."
     )
     yield ".SH COMMANDS"
     for name, command in COMMANDS.items():

@@ -5,12 +5,13 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import os
 import resource
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import IO, NamedTuple
 
 from cgshim.descendants import kill_tree
@@ -28,6 +29,8 @@ _FORWARDED = {
     signal.SIGTERM,
 }
 _AWAITED = _FORWARDED | {signal.SIGCHLD}
+_FIRST_PROGRESS = 5  # seconds; each gap is as long as all before it
+_RAREST_PROGRESS = 60
 
 
 class Streams(NamedTuple):
@@ -81,8 +84,12 @@ def run(
     environment: Mapping[str, str],
     streams: Streams,
     timeout: float | None = None,
+    progress: Callable[[float], None] | None = None,
 ) -> Exit:
-    """After `timeout` seconds, the program is killed with all its descendants."""
+    """After `timeout` seconds, the program is killed with all its descendants.
+
+    During a long run, `progress` is called now and then with the seconds so far.
+    """
     libc = ctypes.CDLL(None)
     on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if ignored, it would never come
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
@@ -107,28 +114,39 @@ def run(
         status = 127 if isinstance(error, FileNotFoundError) else 126
         raise UserError(f"cannot run {command[0]}: {error.strerror}", status) from error
     else:
-        return _wait(program, witness, None if timeout is None else time.monotonic() + timeout)
+        return _wait(program, witness, timeout or math.inf, progress)
     finally:
         witness.dismiss()
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         signal.signal(signal.SIGCHLD, on_child)
 
 
-def _next_signal(deadline: float | None) -> int | None:
-    if deadline is None:
+def _next_signal(deadline: float) -> int | None:
+    if deadline == math.inf:
         return signal.sigwait(_AWAITED)
     received = signal.sigtimedwait(_AWAITED, max(deadline - time.monotonic(), 0))
     return received.si_signo if received else None
 
 
-def _wait(program: subprocess.Popen[bytes], witness: _Witness, deadline: float | None) -> Exit:
+def _wait(
+    program: subprocess.Popen[bytes],
+    witness: _Witness,
+    timeout: float,
+    progress: Callable[[float], None] | None,
+) -> Exit:
     interrupted_by = None
     timed_out = False
+    start = time.monotonic()
+    next_progress = _FIRST_PROGRESS if progress else math.inf
     while program.poll() is None:
-        number = _next_signal(deadline)
+        number = _next_signal(start + min(timeout, next_progress))
+        if number is None and progress and next_progress < timeout:
+            progress(time.monotonic() - start)
+            next_progress += min(next_progress, _RAREST_PROGRESS)
+            continue
         if number is None:
             kill_tree(program.pid)
-            timed_out, deadline = True, None
+            timed_out, timeout = True, math.inf
             continue
         if number == signal.SIGCHLD:
             continue

@@ -60,25 +60,18 @@ class Gathering:
         pattern = knobs()[name].value(self.environment)
         if problem := unwritable(pattern):
             say(f"{name}: {problem}; going on without it")
-            del self.environment[name]
             pattern = ""
+        self.environment.pop(name, None)
         if pattern := pattern or fallback:
             # Absolute, because the program may change its folder before it writes.
             pattern = self.environment[name] = os.path.join(_literal(os.getcwd()), pattern)
         return Output(pattern)
 
     def processes(self) -> list[Process]:
-        found = []
-        for path in filter(os.path.getsize, self.stats.written()):
-            try:
-                found += load([path])
-            except UserError as error:
-                say(str(error))
-        return found
-
-    def unfinished(self) -> int:
-        """A stats file is created when a process starts to use CUDA, and filled when it exits."""
-        return sum(os.path.getsize(path) == 0 for path in self.stats.written())
+        try:
+            return load(self.stats.written(), on_refusal=lambda _, error: say(str(error)))
+        except UserError:  # there are none
+            return []
 
 
 def per_process(folder: Path, ending: str) -> str:

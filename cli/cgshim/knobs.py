@@ -13,8 +13,8 @@ from cgshim.tables import rows
 PREFIX = "CGSHIM_"
 FILE_FIELD = re.compile(r"%(?:[ph%]|q\{[^}]+\})")
 
-_ON = ("on", "1", "true", "yes", "y", "enable", "enabled")
-_OFF = ("off", "0", "false", "no", "n", "disable", "disabled", "none")
+ON_WORDS = ("on", "1", "true", "yes", "y", "enable", "enabled")
+OFF_WORDS = ("off", "0", "false", "no", "n", "disable", "disabled", "none")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Knob:
         if isinstance(self.numbers, range):
             return f"{self.numbers[0]} to {self.numbers[-1]}"
         if self.kind == "file":
-            return "a file name, in which % starts %p, %h, %q{VAR} or %%"
+            return "off, or a file name such as out.json, in which % starts %p, %h, %q{VAR} or %%"
         return ", ".join(map(str, self.choices or self.numbers)) or "any text"
 
     def parse(self, text: str) -> str:
@@ -47,8 +47,11 @@ class Knob:
         elif self.numbers:
             valid = bool(re.fullmatch("[0-9]{1,20}", value)) and int(value) in self.numbers
             value = value.lstrip("0") or "0"
+        elif self.kind == "file":
+            valid = value.lower() not in ON_WORDS and "%" not in FILE_FIELD.sub("", value)
+            value = "" if value.lower() in OFF_WORDS else value
         else:
-            valid = self.kind != "file" or "%" not in FILE_FIELD.sub("", value)
+            valid = True
         if not valid:
             raise ValueError(f"{text!r} is not allowed; use {self.allowed}")
         return value
@@ -56,9 +59,9 @@ class Knob:
     def _choice(self, word: str) -> str:
         if word in self.choices or "off" not in self.choices:
             return word
-        if word in _ON:
+        if word in ON_WORDS:
             return "on" if "on" in self.choices else self.default
-        return "off" if word in _OFF else word
+        return "off" if word in OFF_WORDS else word
 
     def value(self, environment: Mapping[str, str]) -> str:
         """The value that the library would use."""

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 from cgshim import child
 from cgshim.commands import compare, demo, doctor, knobs, path, report, run
+from cgshim.commands.switches import Parser
 from cgshim.errors import UserError
 from cgshim.layout import layout
 from cgshim.terminal import say
@@ -40,7 +41,9 @@ def make_parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"cgshim {layout().version}")
-    subparsers = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
+    subparsers = parser.add_subparsers(
+        dest="command", title="commands", metavar="COMMAND", parser_class=Parser
+    )
     for name, command in COMMANDS.items():
         subparser = subparsers.add_parser(
             name,

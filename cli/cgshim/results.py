@@ -5,11 +5,14 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
 
+from cgshim.tolerance import Tolerance
 from cgshim.trial import Trial, run_trial
 
 NOT_WRITTEN = "(not written)"
@@ -19,6 +22,7 @@ NOT_WRITTEN = "(not written)"
 class Run:
     trial: Trial
     digests: Mapping[str, str]
+    copies: Mapping[str, Path] = field(default_factory=dict)  # of text files, under a tolerance
 
 
 @dataclass(frozen=True)
@@ -29,36 +33,65 @@ class Program:
     stdin: str
     files: Sequence[str]
     ignored: Sequence[re.Pattern[str]]
+    tolerance: Tolerance | None = None
 
-    def run(self, environment: Mapping[str, str], scratch: Path, timeout: float | None) -> Run:
+    def run(
+        self, environment: Mapping[str, str], scratch: Path, timeout: float | None, name: str
+    ) -> Run:
         before = {path: _modified(path) for path in self.files}
-        trial = run_trial(self.command, environment, scratch, self.stdin, timeout)
+        trial = run_trial(self.command, environment, scratch, self.stdin, timeout, name)
         if trial.status != 0:
             return Run(trial, dict.fromkeys(before, "(the run failed)"))
-        digests = {
-            path: NOT_WRITTEN if _modified(path) in (modified, None) else _digest(path)
-            for path, modified in before.items()
-        }
-        return Run(trial, digests)
+        written = [path for path in before if _modified(path) not in (before[path], None)]
+        digests = {path: _digest(path) if path in written else NOT_WRITTEN for path in before}
+        texts = filter(_is_text, written) if self.tolerance else ()
+        return Run(trial, digests, {path: _copy(path, scratch) for path in texts})
 
     def results(self, runs: Sequence[Run]) -> Iterator[tuple[str, Sequence[str]]]:
-        """Names each result (the exit, a line or a file), with its value in every run."""
+        """Names each result (the exit, a line or a file), with its value in every run.
+
+        A value that is within the tolerance of the first run's is given as the first run's.
+        """
         if any(run.trial.status for run in runs):
             yield "the exit", [run.trial.ending for run in runs]
-        outputs = zip_longest(*map(self._lines, runs), fillvalue="(no more output)")
-        for number, lines in enumerate(outputs, 1):
-            yield f"line {number}", lines
+        yield from self._by_line("", [self._output(run) for run in runs])
         for path in runs[0].digests:
-            yield path, [run.digests[path] for run in runs]
+            if all(path in run.copies for run in runs):
+                yield from self._by_line(f"{path}, ", [_lines(run.copies[path]) for run in runs])
+            else:
+                yield path, [run.digests[path] for run in runs]
 
-    def _lines(self, run: Run) -> Iterator[str]:
-        with run.trial.stdout.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
-            for line in file:
-                kept = line
-                for pattern in self.ignored:
-                    kept = pattern.sub("", kept)
-                if kept == line or kept.strip():
-                    yield kept
+    def _by_line(
+        self, place: str, texts: Sequence[Iterator[str]]
+    ) -> Iterator[tuple[str, Sequence[str]]]:
+        for number, lines in enumerate(zip_longest(*texts, fillvalue="(no more output)"), 1):
+            yield f"{place}line {number}", [self._or_first(line, lines[0]) for line in lines]
+
+    def _or_first(self, line: str, first: str) -> str:
+        is_close = line != first and self.tolerance and self.tolerance.allows(first, line)
+        return first if is_close else line
+
+    def _output(self, run: Run) -> Iterator[str]:
+        for line in _lines(run.trial.stdout):
+            kept = line
+            for pattern in self.ignored:
+                kept = pattern.sub("", kept)
+            if kept == line or kept.strip():
+                yield kept
+
+
+def _lines(path: Path) -> Iterator[str]:
+    with path.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
+        yield from file
+
+
+def _is_text(path: str) -> bool:
+    with open(path, "rb") as file:
+        return b"\0" not in file.read(1 << 16)
+
+
+def _copy(path: str, scratch: Path) -> Path:
+    return shutil.copyfile(path, Path(tempfile.mkdtemp(dir=scratch)) / "copy")
 
 
 def _modified(path: str) -> int | None:

@@ -46,6 +46,15 @@ def percent(part: int, whole: int) -> str:
     return "<0.1%" if share < 0.05 else f"{min(share, 99.9):.1f}%"
 
 
+def duration(nanoseconds: float) -> str:
+    """To three figures."""
+    rounded = float(f"{nanoseconds:.3g}")
+    for unit, length in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
+        if (value := rounded / length) >= 1:
+            return f"{value:,.{(value < 10) + (value < 100)}f} {unit}"
+    return f"{rounded:.0f} ns"
+
+
 def size(byte_count: int) -> str:
     for unit, shift in (("GiB", 30), ("MiB", 20), ("KiB", 10)):
         if byte_count >> shift:

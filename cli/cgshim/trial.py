@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cgshim import child
+from cgshim.terminal import say, shorten
 
 _TAIL_BYTES = 1 << 14
 
@@ -35,13 +36,23 @@ class Trial:
         return "hung, and was killed" if self.timed_out else child.describe(self.status)
 
     def last_errors(self) -> list[str]:
-        with self.stderr.open("rb") as file:
-            file.seek(max(self.stderr.stat().st_size - _TAIL_BYTES, 0))
-            return file.read().decode(errors="replace").splitlines()
+        return _last_lines(self.stderr)
 
     def library_log(self) -> list[str]:
         with self.stderr.open(errors="replace") as lines:
             return [line.rstrip() for line in lines if line.startswith("cgshim")]
+
+
+def _last_lines(path: Path) -> list[str]:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
+        return file.read().decode(errors="replace").splitlines()
+
+
+def _latest_line(*paths: Path) -> str:
+    by_age = sorted(paths, key=lambda path: path.stat().st_mtime_ns)
+    lines = [line.strip() for path in by_age for line in _last_lines(path) if line.strip()]
+    return lines[-1] if lines else ""
 
 
 def run_trial(
@@ -50,12 +61,20 @@ def run_trial(
     scratch: Path,
     stdin: str = os.devnull,
     timeout: float | None = None,
+    name: str = "",
 ) -> Trial:
+    """A run that has a name tells of its progress, if it is long."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
     stdout, stderr = folder / "stdout", folder / "stderr"
+
+    def tell_progress(seconds: float) -> None:
+        line = shorten(_latest_line(stdout, stderr), 80)
+        say(f"{name}: {seconds:.0f} s so far" + (f" | {line}" if line else ""))
+
+    progress = tell_progress if name else None
     with open(stdin, "rb") as source, stdout.open("wb") as out, stderr.open("wb") as err:
         start = time.perf_counter()
-        end = child.run(command, environment, child.Streams(source, out, err), timeout)
+        end = child.run(command, environment, child.Streams(source, out, err), timeout, progress)
         seconds = time.perf_counter() - start
     if end.interrupted_by:
         raise Interrupted(end.interrupted_by)

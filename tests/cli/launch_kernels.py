@@ -22,17 +22,22 @@ def load(name):
     return function
 
 
-context, data, count, word = c_void_p(), c_uint64(), c_uint32(1), c_uint32(0)
-call("cuInit", 0)
-call("cuDevicePrimaryCtxRetain", byref(context), 0)
-call("cuCtxSetCurrent", context)
-call("cuMemAlloc_v2", byref(data), c_uint64(4))
-call("cuMemcpyHtoD_v2", data, byref(word), c_uint64(4))
-functions = list(map(load, sys.argv[1:]))
-arguments = (c_void_p * 3)(addressof(data), addressof(count), addressof(count))
-for _ in range(30):
-    for function in functions:
-        call("cuLaunchKernel", function, 1, 1, 1, 1, 1, 1, 0, None, arguments, None)
-    call("cuCtxSynchronize")
-call("cuMemcpyDtoH_v2", byref(word), data, c_uint64(4))
-print(word.value)
+def launch(names):
+    context, data, count, word = c_void_p(), c_uint64(), c_uint32(1), c_uint32(0)
+    call("cuInit", 0)
+    call("cuDevicePrimaryCtxRetain", byref(context), 0)
+    call("cuCtxSetCurrent", context)
+    call("cuMemAlloc_v2", byref(data), c_uint64(4))
+    call("cuMemcpyHtoD_v2", data, byref(word), c_uint64(4))
+    functions = list(map(load, names))
+    arguments = (c_void_p * 3)(addressof(data), addressof(count), addressof(count))
+    for _ in range(30):
+        for function in functions:
+            call("cuLaunchKernel", function, 1, 1, 1, 1, 1, 1, 0, None, arguments, None)
+        call("cuCtxSynchronize")
+    call("cuMemcpyDtoH_v2", byref(word), data, c_uint64(4))
+    return word.value
+
+
+if __name__ == "__main__":
+    print(launch(sys.argv[1:]))

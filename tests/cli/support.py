@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = Path(__file__).with_name("samples")
+LAUNCH = (sys.executable, "-S", Path(__file__).with_name("launch_kernels.py"))
 PATIENCE = 600
 
 
@@ -39,7 +40,8 @@ class Command:
         self.env = {"PYTHONPATH": str(root / "cli")}
         self.library = root / "build/libcgshim.so"
         self.example = root / "build/examples/demo"
-        self.simulated = {"LD_LIBRARY_PATH": str(root / "build/tests/sim")}
+        self.driver = root / "build/tests/sim/libcuda.so.1"
+        self.simulated = {"LD_LIBRARY_PATH": str(self.driver.parent)}
 
     def __call__(self, *words, env=None, **options):
         return execute(*self.words, *words, env={**self.env, **(env or {})}, **options)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 from pathlib import Path
 
@@ -87,6 +88,7 @@ REFUSED = {
         HEADER + json.dumps(summary(kept_out=[kept_out(), kept_out(launches=-1)])),
         'bad:2: "stats.kept_out[1].launches" should be a whole number',
     ),
+    "timing": (json.dumps(stats(timing={"time_ns": "1 ms"})), 'bad:1: "timing.time_ns" should be'),
     "impossible": (json.dumps(stats(replayed=10001)), 'bad:1: "replayed" is more than'),
     "cut stats": (json.dumps(stats())[:50], "bad:1: the file ends in the middle"),
     "newer dump": (json.dumps(header(version=2)), "bad:1: format version 2 is newer"),
@@ -110,6 +112,23 @@ def test_the_empty_stats_of_a_killed_rank_do_not_hide_the_others(report):
     done = report(write("killed"), write("finished", stats()))
     assert "killed: the file is empty" in done.stderr
     assert "of 10,000 launches" in done.stdout
+
+
+def test_a_stray_or_cut_file_in_a_folder_is_named_and_left_out(report):
+    Path("run/folder.json").mkdir(parents=True)
+    os.mkfifo("run/pipe.json")
+    write("run/good.json", stats())
+    write("run/config.json", {"learning_rate": 1})
+    Path("run/cut.json").write_text(json.dumps(stats())[:50])
+    Path("run/damaged.json.gz").write_bytes(b"\x1f\x8b" + bytes(range(200)))
+    done = report("run", "--html", "page.html")
+    named = re.findall(r"run/(\w+).*; going on without it", done.stderr)
+    assert sorted(named) == ["config", "cut", "damaged", "folder", "pipe"]
+    assert "of 10,000 launches" in done.stdout
+    assert "good.json" in Path("page.html").read_text()
+    assert report("run/cut.json", "run/good.json", status=2).stdout == done.stdout
+    os.remove("run/good.json")
+    assert "nothing to report" in report("run", status=2).stderr
 
 
 def test_unreadable_and_unwritable_files_are_named(report):

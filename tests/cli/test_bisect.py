@@ -9,12 +9,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import PATIENCE, execute, flat
+from support import LAUNCH, PATIENCE, execute, flat
 
 from cgshim.bisection.globs import LONGEST_VALUE
 
 STAND_IN = (sys.executable, "-S", Path(__file__).with_name("stand_in.py"))
-LAUNCH = (sys.executable, "-S", Path(__file__).with_name("launch_kernels.py"))
 
 
 def bisect(cgshim, fault, *options, symptom="output", status=1, env=None):

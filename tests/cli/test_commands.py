@@ -75,6 +75,7 @@ def test_doctor_finds_each_mistake(cgshim):
         {"MODE": " Graph ", "THREAD": "No", "NVTX": "0", "BACKTRACE": "ENABLED", "WARMUP": "007"},
         {"MODE": "yes", "AUDIT": "none", "LOG": "off", "EXCLUDE": " a*,b ", "CACHE_MB": "0"},
         {"ALIGN": "24", "WARMUP": "-1", "MAX_NODES": "9999", "REALIGN": "1", "LOG_FILE": "%x"},
+        {"STATS": "None", "LOG_FILE": "yes"},
     ],
 )
 def test_knobs_reads_the_environment_as_the_library_does(cgshim, settings):

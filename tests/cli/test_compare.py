@@ -1,11 +1,17 @@
 """`cgshim compare` tells the same from the different, and both from the unknowable."""
 
+import os
 import re
 import signal
 import subprocess
 from pathlib import Path
 
+import pytest
 from support import PATIENCE, flat
+
+from cgshim import child
+from cgshim.tolerance import Tolerance
+from cgshim.trial import run_trial
 
 SHIMMED = '[ -n "$LD_PRELOAD" ]'
 
@@ -42,6 +48,49 @@ def test_a_program_that_differs_from_itself_is_not_blamed_on_us(cgshim):
     script = "echo loss 1; echo took $$ ms"
     assert "differs from itself without cgshim, in 1 of 2" in compare(cgshim, script, status=3)
     assert "the same" in compare(cgshim, script, "--ignore", r"\d+ ms")
+
+
+def test_numbers_may_differ_within_a_tolerance(cgshim):
+    script = f"echo step 1 loss 2.5000$$; {SHIMMED} && echo 1.001 > out || echo 1.0 > out"
+    assert "Try --tolerance " in compare(cgshim, script, status=3)
+    assert "the same in all 4 runs, within the tolerance" in compare(
+        cgshim, script, "--tolerance=1%", "--file=out"
+    )
+    assert "DIFFERS under cgshim, first at out, line 1: without: 1.0 with: 1.001" in compare(
+        cgshim, script, "--abs-tolerance=1e-4", "--file=out", status=1
+    )
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "agree"),
+    [
+        ("loss=0.50000, lr=1e-3.", "loss=0.50004, lr=0.00100001.", True),
+        ("[ 0.0000 1.5    ]", "[-0.0000 1.50001]", True),
+        ("sum 1", "sum 0.99999", True),
+        ("1.00001ms", "1.00002ms", True),
+        ("5e-7", "-4e-7", True),
+        ("0.5000", "0.5002", False),
+        ("token 100000", "token 100001", False),
+        ("loss 0.5", "loss nan", False),
+        ("loss 1e999", "loss 2e999", False),
+        ("loss 0.5", "gain 0.5", False),
+        ("0.5", "0.5 0.5", False),
+        ("hash 100000e1f3", "hash 100001e1f3", False),
+        ("v1.00001.3", "v1.00002.3", False),
+    ],
+)
+def test_what_a_tolerance_allows(first, second, agree):
+    assert Tolerance(relative=1e-4, absolute=1e-6).allows(first, second) == agree
+
+
+def test_a_long_run_tells_of_its_progress(monkeypatch, capfd):
+    monkeypatch.setattr(child, "_FIRST_PROGRESS", 0.05)
+    # It goes on until its progress has been shown.
+    shown = f"/proc/{os.getpid()}/fd/2"
+    script = rf"printf '1/9\r2/9\r' >&2; until grep -q 2/9 {shown}; do sleep 0.02; done"
+    trial = run_trial(["sh", "-c", script], os.environ, Path(), timeout=60, name="run 1")
+    assert trial.status == 0
+    assert re.search(r"cgshim: run 1: \d+ s so far \| 2/9\n", capfd.readouterr().err)
 
 
 def test_silence_proves_nothing(cgshim):

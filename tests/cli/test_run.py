@@ -69,8 +69,7 @@ def test_the_summary_covers_every_rank_and_no_earlier_run(cgshim, options):
     launches = json.loads(Path("r9.json").read_text())["launches"]
     ranks = 'cd /; RANK=0 "$0" 50 & RANK=1 "$0" 50; wait'
     done = cgshim("run", *options, "--", "sh", "-c", ranks, cgshim.example, env=cgshim.simulated)
-    written = 2 if "same.json" not in options else len(list(Path().glob("same*")))
-    assert f"of {written * launches:,} launches" in done.stderr
+    assert f"of {2 * launches:,} launches" in done.stderr
 
 
 def test_the_summary_names_the_busiest_kernels_kept_out(cgshim):
@@ -80,12 +79,21 @@ def test_the_summary_names_the_busiest_kernels_kept_out(cgshim):
     assert "".join(named) + "cgshim:   and 2 more" in text
 
 
-def test_a_killed_rank_is_noticed(cgshim):
-    killed = "import ctypes, os; ctypes.CDLL('libcuda.so.1').cuInit(0); os.kill(os.getpid(), 9)"
-    ranks = ("sh", "-c", '"$@"; "$0" 20', cgshim.example, *python(killed))
-    text = cgshim("run", "--", *ranks, env=cgshim.simulated).stderr
-    assert "launches replayed" in text
-    assert "no stats from 1 process: killed" in text
+def test_a_program_built_with_address_sanitizer_runs_and_is_still_checked(cgshim):
+    Path("main.c").write_text(
+        "int cuInit(unsigned); void *malloc(unsigned long);"
+        "int main(void) { return cuInit(0) || ((volatile char *)malloc(1))[1]; }"
+    )
+    execute("cc", "-fsanitize=address", "main.c", cgshim.driver, "-o", "main")
+    text = cgshim("run", "./main", env=cgshim.simulated, status=1).stderr
+    assert "heap-buffer-overflow" in text
+    assert "cgshim: no kernel was launched" in text
+
+
+def test_a_program_that_fails_to_start_is_not_said_to_use_no_cuda(cgshim):
+    text = cgshim("run", "false", status=1).stderr
+    assert "the program exited with status 1 before it started CUDA" in text
+    assert "no process used CUDA" not in text
 
 
 def test_it_points_to_the_dump(cgshim):

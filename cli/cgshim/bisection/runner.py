@@ -65,7 +65,7 @@ class Runner:
                 "CGSHIM_STATS": per_process(folder, "json"),
                 "CGSHIM_DUMP": per_process(folder, "jsonl"),
             }
-            self.program.run({**self.environment, **_LISTING, **files}, folder, self.timeout)
+            self._run({**self.environment, **_LISTING, **files}, folder)
             return list({kernel for dump in folder.glob("*.jsonl") for kernel in _listed(dump)})
 
     @contextmanager
@@ -81,8 +81,11 @@ class Runner:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
+    def _run(self, environment: Mapping[str, str], folder: Path) -> Run:
+        return self.program.run(environment, folder, self.timeout, f"bisect run {self.runs}")
+
     def _judge(self, label: str, environment: Mapping[str, str], folder: Path) -> str:
-        run = self.program.run(environment, folder, self.timeout)
+        run = self._run(environment, folder)
         place = self.difference(run)
         outcome = f"differs at {place}" if place else "the same"
         if run.trial.status:

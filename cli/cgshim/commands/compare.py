@@ -1,8 +1,10 @@
 """Run a program with and without the library; compare its output and its time.
 
 The two alternate, at least twice each, so that a program which differs from itself is noticed.
-Standard output, the exit status and any named files are compared. Times are for the whole
-process, start-up included.
+Standard output, the exit status and any named files are compared.
+
+It gives the time of a step in the steady state both ways, and that of the whole process. To time
+the steps without cgshim, each turn has a third run, under CGSHIM_MODE=off.
 
 With --bisect, further runs narrow a difference to shortcuts, graphs or holding, and then to the
 kernels. The setting that mends it is confirmed by runs, and printed for pasting into a shell.
@@ -11,28 +13,34 @@ kernels. The setting that mends it is confirmed by runs, and printed for pasting
 from __future__ import annotations
 
 import argparse
+import math
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from cgshim import speed
 from cgshim.bisection.runner import Runner
 from cgshim.bisection.search import Search, Unsteady
 from cgshim.bisection.verdict import show_verdict
 from cgshim.commands import options
+from cgshim.commands.switches import Switch
 from cgshim.errors import UserError
 from cgshim.gather import Gathering, scratch_folder
 from cgshim.preload import without_library
 from cgshim.report.advice import headline
 from cgshim.report.model import total
+from cgshim.report.timing import Timing
 from cgshim.results import NOT_WRITTEN, Program, Run
 from cgshim.terminal import count, printable, say, shared_start, shorten, show
+from cgshim.tolerance import Tolerance, relative_gap
 from cgshim.trial import Trial
 
 EXAMPLES = (
     "cgshim compare -- python train.py",
     r"cgshim compare --ignore '[0-9.]+ ms' --file model.pt -- python train.py",
+    "cgshim compare --tolerance 1e-4 -- python train.py",
     "cgshim compare --bisect -- python train.py",
 )
 
@@ -42,8 +50,10 @@ _TIMEOUT_FACTOR = 5
 _TIMEOUT_MARGIN = 10  # seconds
 _STEADYING = (
     "--ignore REGEX for timings. For numbers, fix the seeds and ask for deterministic "
-    "kernels, as with torch.use_deterministic_algorithms(True)."
+    "kernels, as with torch.use_deterministic_algorithms(True), or allow a --tolerance."
 )
+_ROUNDING = 0.01  # numbers that differ by more are timings, or random
+_ONLY_TIMING = {"CGSHIM_MODE": "off", "CGSHIM_STATS": "", "CGSHIM_DUMP": ""}
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,14 @@ class _Item:
     name: str
     plain: Sequence[str]
     shimmed: Sequence[str]
+
+
+@dataclass
+class _Timings:
+    """Of the runs that had enough launches to be timed."""
+
+    plain: list[Timing] = field(default_factory=list)
+    shimmed: list[Timing] = field(default_factory=list)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -72,6 +90,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="Leave out text that matches, such as timings. May be repeated.",
     )
     parser.add_argument(
+        "--tolerance",
+        type=_fraction_option,
+        metavar="FRACTION",
+        help="Let numbers in the output and in text files differ by this part of their size, such "
+        "as 1e-4 or 0.01%%. Whole numbers must still be equal.",
+    )
+    parser.add_argument(
+        "--abs-tolerance",
+        type=_number_option,
+        metavar="NUMBER",
+        help="Let them differ by this much, as those near zero need.",
+    )
+    parser.add_argument(
         "--file",
         action="append",
         default=[],
@@ -85,7 +116,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--bisect",
-        action="store_true",
+        action=Switch,
         help="Narrow a difference by repeated runs, and print the setting that mends it.",
     )
     parser.add_argument(
@@ -121,30 +152,55 @@ def _seconds_option(text: str) -> float:
     return float(text)
 
 
+def _number_option(text: str) -> float:
+    if not re.fullmatch(r"([0-9]{1,99}\.?|\.[0-9])[0-9]{0,99}([eE][-+]?[0-9]{1,2})?", text.strip()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not allowed; use a number such as 1e-4")
+    return float(text)
+
+
+def _fraction_option(text: str) -> float:
+    number, percent, rest = text.strip().partition("%")
+    fraction = _number_option(text if rest else number) / (100 if percent else 1)
+    if fraction >= 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not allowed; use less than 1, or than 100%")
+    return fraction
+
+
+def _program(arguments: argparse.Namespace) -> Program:
+    bounds = (arguments.tolerance, arguments.abs_tolerance)
+    tolerance = None if bounds == (None, None) else Tolerance(*(bound or 0 for bound in bounds))
+    command = options.program(arguments)
+    return Program(command, arguments.input, arguments.file, arguments.ignore, tolerance)
+
+
 def main(arguments: argparse.Namespace) -> int:
     environment = options.environment(arguments)
-    program = Program(options.program(arguments), arguments.input, arguments.file, arguments.ignore)
+    program = _program(arguments)
     plain: list[Run] = []
     shimmed: list[Run] = []
+    timings = _Timings()
     with scratch_folder() as scratch:
         for index in range(arguments.runs):
             gathering = Gathering(environment, scratch)
             turn = f"run {index + 1} of {arguments.runs}"
-            plain.append(
-                _run(program, without_library(environment), scratch, f"{turn} without", None)
-            )
+            without, under = f"{turn} without cgshim", f"{turn} with cgshim"
+            plain.append(_run(program, without_library(environment), scratch, without, None))
             _require_success(plain[-1].trial)
-            _require_files(plain[-1], f"{turn} without")
+            _require_files(plain[-1], without)
             timeout = _timeout(arguments, plain)
-            shimmed.append(_run(program, gathering.environment, scratch, f"{turn} with", timeout))
+            shimmed.append(_run(program, gathering.environment, scratch, under, timeout))
             if not arguments.bisect:
-                _require_files(shimmed[-1], f"{turn} with")
+                _require_files(shimmed[-1], under)
+            processes = gathering.processes()
+            if (timing := total(processes).timing) and shimmed[-1].trial.status == 0:
+                timings.shimmed.append(timing)
+                timings.plain += _time_plain_steps(program, environment, scratch, turn, timeout)
         for line in shimmed[-1].trial.library_log()[:10]:
             say(line)
-        status = _judge(_items(program, plain, shimmed), arguments.runs)
-        processes = gathering.processes()
+        status = _judge(_items(program, plain, shimmed), arguments.runs, program.tolerance)
         if all(run.trial.status == 0 for run in shimmed):
-            show("Speed", _speed(_seconds(plain), _seconds(shimmed)))
+            _show_steps(timings)
+            show("Speed", speed.of_process(_seconds(plain), _seconds(shimmed)))
         show(
             "Replayed",
             headline(total(processes)) if processes else "nothing: no process wrote stats",
@@ -161,7 +217,7 @@ def _timeout(arguments: argparse.Namespace, plain: Sequence[Run]) -> float | Non
     given: float | None = arguments.timeout
     if given or not arguments.bisect:
         return given
-    return _TIMEOUT_FACTOR * _seconds(plain)[-1] + _TIMEOUT_MARGIN
+    return _TIMEOUT_FACTOR * max(_seconds(plain)) + _TIMEOUT_MARGIN
 
 
 def _run(
@@ -171,13 +227,39 @@ def _run(
     name: str,
     timeout: float | None,
 ) -> Run:
-    say(f"{name} cgshim ...")
-    run = program.run(environment, scratch, timeout)
-    say(f"{name} cgshim {run.trial.ending} after {run.trial.seconds:.2f} s")
+    say(f"{name} ...")
+    run = program.run(environment, scratch, timeout, name)
+    say(f"{name} {run.trial.ending} after {run.trial.seconds:.2f} s")
     if run.trial.status != 0:
         for line in run.trial.last_errors()[-5:]:
             say(f"  | {line}")
     return run
+
+
+def _time_plain_steps(
+    program: Program,
+    environment: Mapping[str, str],
+    scratch: Path,
+    turn: str,
+    timeout: float | None,
+) -> list[Timing]:
+    """Only the library can time steps. Results are judged by the runs that truly lack it."""
+    gathering = Gathering({**environment, **_ONLY_TIMING}, scratch)
+    run = _run(program, gathering.environment, scratch, f"{turn} with cgshim only timing", timeout)
+    timing = total(gathering.processes()).timing
+    return [timing] if timing and run.trial.status == 0 else []
+
+
+def _show_steps(timings: _Timings) -> None:
+    if not timings.shimmed:
+        show("Step", "not timed: the program launched too few kernels.")
+    elif not timings.plain:
+        show("Step", "not timed: the runs under CGSHIM_MODE=off gave no step time.")
+    else:
+        verdict, *sides = speed.of_step(Timing.pool(timings.plain), Timing.pool(timings.shimmed))
+        show("Step", verdict)
+        for side in sides:
+            print(f"{'':12}{side}")
 
 
 def _require_success(trial: Trial) -> None:
@@ -188,7 +270,7 @@ def _require_success(trial: Trial) -> None:
 def _require_files(run: Run, name: str) -> None:
     for path, digest in run.digests.items():
         if digest == NOT_WRITTEN:
-            raise UserError(f"{name} cgshim did not write {path}")
+            raise UserError(f"{name} did not write {path}")
 
 
 def _items(program: Program, plain: Sequence[Run], shimmed: Sequence[Run]) -> Iterator[_Item]:
@@ -212,18 +294,21 @@ def _bisect(runner: Runner, status: int, plain: Sequence[Run], shimmed: Sequence
     return status
 
 
-def _judge(items: Iterator[_Item], runs: int) -> int:
+def _judge(items: Iterator[_Item], runs: int, tolerance: Tolerance | None) -> int:
     compared = varying = 0
+    gap = 0.0
     unsteady = changed = None
     for item in items:
         compared += 1
         if len(set(item.plain)) > 1:
             varying += 1
+            gap = max(gap, *(relative_gap(item.plain[0], other) for other in item.plain))
             unsteady = unsteady or item
         elif set(item.shimmed) != set(item.plain):
             changed = changed or item
     if unsteady and not (changed and changed.name == "the exit"):
         _explain_unsteady(unsteady, changed, f"{varying:,} of {count(compared, 'place')}")
+        show("Try", _steadying(gap))
         return UNDECIDED
     if changed:
         show("Output", f"DIFFERS under cgshim, first at {changed.name}:")
@@ -232,7 +317,10 @@ def _judge(items: Iterator[_Item], runs: int) -> int:
     if not compared:
         show("Output", "cannot tell: the program printed nothing. Name its results with --file.")
         return UNDECIDED
-    show("Output", f"the same in all {2 * runs} runs")
+    show(
+        "Output",
+        f"the same in all {2 * runs} runs" + (", within the tolerance" if tolerance else ""),
+    )
     return SAME
 
 
@@ -248,7 +336,13 @@ def _explain_unsteady(unsteady: _Item, changed: _Item | None, extent: str) -> No
         _show_change(changed)
     else:
         show("", "Everything else is the same under cgshim.")
-    show("Try", _STEADYING)
+
+
+def _steadying(gap: float) -> str:
+    if not 0 < gap < _ROUNDING:
+        return _STEADYING
+    enough = 10.0 ** math.ceil(math.log10(2 * gap))
+    return f"--tolerance {enough:g}: only numbers differ, by up to {gap:.2g} of their size."
 
 
 def _show_change(item: _Item) -> None:
@@ -264,14 +358,4 @@ def _show_pair(labels: tuple[str, str], first: str, others: Sequence[str]) -> No
 
 
 def _seconds(runs: Sequence[Run]) -> list[float]:
-    return sorted(run.trial.seconds for run in runs)
-
-
-def _speed(plain: Sequence[float], shimmed: Sequence[float]) -> str:
-    """Takes the best of each, since the first run also pays for cold caches."""
-    ratio = plain[0] / shimmed[0]
-    times = f"{plain[0]:.2f} s without, {shimmed[0]:.2f} s with; best of {len(plain)}"
-    noise = max(plain[1] - plain[0], shimmed[1] - shimmed[0], 0.02)
-    if abs(plain[0] - shimmed[0]) <= noise:
-        return f"no clear difference: {ratio:.2f}x is within the noise ({times})"
-    return f"{ratio:.2f}x faster ({times})" if ratio > 1 else f"slower, at {ratio:.2f}x ({times})"
+    return [run.trial.seconds for run in runs]

@@ -10,6 +10,7 @@ import argparse
 import sys
 
 from cgshim.commands import options
+from cgshim.commands.switches import Switch
 from cgshim.example import Outcome, run_example
 from cgshim.knobs import given
 from cgshim.report.advice import headline, top_reasons
@@ -23,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options]"
     parser.add_argument("--steps", type=options.at_least(1), metavar="N", help="Run N steps.")
     parser.add_argument(
-        "--simulate", action="store_true", help="Use the simulated driver even if there is a GPU."
+        "--simulate", action=Switch, help="Use the simulated driver even if there is a GPU."
     )
     options.add_knobs(parser)
 

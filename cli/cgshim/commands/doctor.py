@@ -10,6 +10,7 @@ import json
 import os
 
 from cgshim.checks import run_checks
+from cgshim.commands.switches import Switch
 from cgshim.terminal import printable, remedy, wrap
 
 EXAMPLES = ("cgshim doctor", "cgshim doctor --json")
@@ -18,7 +19,7 @@ _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="Print the checks as JSON.")
+    parser.add_argument("--json", action=Switch, help="Print the checks as JSON.")
 
 
 def main(arguments: argparse.Namespace) -> int:

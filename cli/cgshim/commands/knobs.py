@@ -6,6 +6,7 @@ import argparse
 import json
 import os
 
+from cgshim.commands.switches import Switch
 from cgshim.knobs import Knob, given, knobs, mistake
 from cgshim.terminal import paint, printable, say, wrap
 
@@ -13,7 +14,7 @@ EXAMPLES = ("cgshim knobs", "cgshim knobs --json")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="Print the list as JSON.")
+    parser.add_argument("--json", action=Switch, help="Print the list as JSON.")
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from cgshim.commands.switches import Switch
 from cgshim.errors import UserError
 from cgshim.knobs import Knob, knobs
 
@@ -19,7 +20,7 @@ def add_knobs(parser: argparse.ArgumentParser) -> None:
         text = knob.help + (f" Default: {knob.default}." if knob.default else "")
         common: dict[str, Any] = {"dest": knob.name, "help": text.replace("%", "%%")}
         if knob.kind == "switch":
-            group.add_argument(knob.option, action=argparse.BooleanOptionalAction, **common)
+            group.add_argument(knob.option, f"--no-{knob.option[2:]}", action=Switch, **common)
         else:
             name = "|".join(knob.choices) or knob.kind.upper()
             group.add_argument(knob.option, type=_checker(knob), metavar=name, **common)

@@ -2,7 +2,7 @@
 
 Files may be gzipped, cut off by a kill, or re-saved by an editor. A line may be 1 MiB long; a
 file may be any size. A folder stands for the .json and .jsonl files in it, and - for standard
-input.
+input. A file that cannot be read is named and left out. The stats of a running job may be read.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from pathlib import Path
 from shutil import copyfileobj
 from typing import TextIO
 
+from cgshim.commands.switches import Switch
 from cgshim.errors import UserError
 from cgshim.report.model import load
 from cgshim.report.page import page
@@ -35,31 +36,44 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="Stats or a dump.")
     parser.add_argument("--html", metavar="FILE", help="Also write one self-contained page.")
     parser.add_argument("--trace", metavar="FILE", help="Also write a timeline for Perfetto.")
-    parser.add_argument("--all", action="store_true", help="Print every finding, with full names.")
+    parser.add_argument("--all", action=Switch, help="Print every finding, with full names.")
 
 
 def main(arguments: argparse.Namespace) -> int:
     paths = [path for name in arguments.files for path in _expand(name)]
+    refused = set()
+
+    def leave_out(path: str, error: UserError) -> None:
+        say(f"{error}; going on without it")
+        refused.add(path)
+
+    on_refusal = leave_out if len(paths) > 1 else None
     with ExitStack() as outputs:
         html = arguments.html and outputs.enter_context(_output(arguments.html, paths))
         if arguments.trace:
             trace = Trace(outputs.enter_context(_output(arguments.trace, paths)))
-            processes = load(paths, trace.add)
+            processes = load(paths, trace.add, on_refusal)
             trace.finish()
         else:
-            processes = load(paths)
+            processes = load(paths, None, on_refusal)
         if not any(process.has_dump for process in processes) and arguments.trace:
             raise UserError("a timeline needs a dump, and these are stats. Set CGSHIM_DUMP.")
         if html:
             html.write(page(processes))
-    print("\n".join(report(processes, everything=arguments.all)))
-    return 0
+    print("\n".join(report(processes, everything=bool(arguments.all))))
+    # A stray file in a folder is no mistake of the user's.
+    return 2 if refused.intersection(arguments.files) else 0
 
 
 def _expand(name: str) -> list[str]:
     if not os.path.isdir(name):
         return [name]
-    found = sorted(str(path) for path in Path(name).iterdir() if path.name.endswith(_ENDINGS))
+    found = []
+    for path in sorted(path for path in Path(name).iterdir() if path.name.endswith(_ENDINGS)):
+        if path.is_file():
+            found.append(str(path))
+        else:
+            say(f"{path}: not a regular file; going on without it")
     if not found:
         raise UserError(f"{name}: this folder has no .json or .jsonl file")
     return found

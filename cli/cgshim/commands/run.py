@@ -1,4 +1,4 @@
-"""Run a program under the library, then say how much was replayed.
+"""Run a program under the library, then say how long a step took and what was replayed.
 
 Other preloads are kept. The program's output, terminal, signals and exit status are its own,
 and the summary goes to standard error. Child processes inherit the library, and the summary
@@ -13,10 +13,11 @@ from collections.abc import Iterator
 
 from cgshim import child
 from cgshim.commands import options
+from cgshim.commands.switches import Switch
 from cgshim.gather import Gathering, scratch_folder
-from cgshim.knobs import knobs
+from cgshim.report.advice import unfinished
 from cgshim.report.text import summary
-from cgshim.terminal import count, say
+from cgshim.terminal import say
 
 EXAMPLES = (
     "cgshim run -- python train.py",
@@ -26,7 +27,7 @@ EXAMPLES = (
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-q", "--quiet", action="store_true", help="Print no summary.")
+    parser.add_argument("-q", "--quiet", action=Switch, help="Print no summary.")
     options.add_knobs(parser)
     options.add_program(parser)
 
@@ -45,23 +46,30 @@ def main(arguments: argparse.Namespace) -> int:
 def _closing_lines(gathering: Gathering, status: int) -> Iterator[str]:
     processes = gathering.processes()
     dumps = gathering.dump.written()
-    unfinished = gathering.unfinished()
     if processes:
         yield from summary(processes, has_dump=bool(dumps))
-    if status < 0:
+    if status < 0 and processes:
         yield f"the program {child.describe(status)}"
-    if unfinished:
-        yield f"no stats from {count(unfinished, 'process')}: killed, running, or left by _exit"
-    elif not processes:
-        yield _why_no_stats(gathering)
+    yield from (item.title for item in unfinished(processes))
+    if not processes:
+        yield _why_no_stats(gathering, status)
     if dumps:
         files = shlex.join(dumps[:4]) + (" ..." if dumps[4:] else "")
         yield f"read the dump with: cgshim report {files}"
 
 
-def _why_no_stats(gathering: Gathering) -> str:
-    if knobs()["CGSHIM_MODE"].value(gathering.environment) == "off":
-        return "no stats: CGSHIM_MODE is off"
+def _why_no_stats(gathering: Gathering, status: int) -> str:
+    """Claims no more than is known: a program may not have started, or not have loaded us."""
     if gathering.stats.pattern.startswith(("/dev/std", "/dev/fd/", "/dev/null")):
         return f"no summary: the stats went to {gathering.stats.pattern}"
-    return "no process used CUDA. If one should have, try `cgshim doctor`."
+    if gathering.stats.written():
+        return "no summary: the stats could not be read"
+    if status != 0:
+        return (
+            f"no stats: the program {child.describe(status)} before it started CUDA under cgshim. "
+            "If it runs without cgshim, its own message above may say why."
+        )
+    return (
+        "no process used CUDA under cgshim. If one should have, try `cgshim doctor`, and see that "
+        "LD_PRELOAD reaches it: sudo, ssh and containers drop it."
+    )

@@ -40,6 +40,8 @@ def headline(stats: Stats) -> str:
         text += f" in {count(stats.graphs_built, 'graph')}"
     if stats.replayed and 0 < stats.steady_launches < stats.launches:
         text += f" ({percent(stats.steady_replayed, stats.steady_launches)} in the steady state)"
+    if stats.graph_nodes and stats.graph_launches:
+        text += f", at {stats.graph_nodes / stats.graph_launches:,.1f} nodes per graph launch"
     return text
 
 
@@ -55,14 +57,16 @@ def most_frequent(calls: Counter[str]) -> str:
 
 
 def next_step(stats: Stats) -> str:
-    """The remedy for the largest share of direct launches that has one, if it is worth the work."""
-    if stats.launches < _FEWEST_TO_REPLAY or stats.settled_share >= _GOOD_SHARE:
+    """The remedy for the largest cause of direct launches, if mending that is worth the work."""
+    if stats.launches < _FEWEST_TO_REPLAY or stats.settled_share >= _GOOD_SHARE or not stats.direct:
         return ""
-    for key, launches in stats.direct.most_common():
-        if launches >= _WORTH_ACTING_ON * stats.launches and reason(key).has_remedy:
-            calls = key == "short" and most_frequent(stats.flushes)
-            return reason(key).remedy + (f" Most frequent: {calls}." if calls else "")
-    return ""
+    ((key, launches),) = stats.direct.most_common(1)
+    if launches < _WORTH_ACTING_ON * stats.launches or not reason(key).has_remedy:
+        return ""
+    if stats.timing and stats.timing.mostly_waits_for_others and key != "mode":
+        return ""
+    calls = key == "short" and most_frequent(stats.flushes)
+    return reason(key).remedy + (f" Most frequent: {calls}." if calls else "")
 
 
 def advise(processes: Sequence[Process]) -> list[Advice]:
@@ -74,6 +78,7 @@ def advise(processes: Sequence[Process]) -> list[Advice]:
         *(Advice(g.kind.severity, g.title, g.kind.remedy, group=g) for g in groups(processes)),
         *_evictions(total(processes)),
         *_incomplete(processes),
+        *unfinished(processes),
     ]
     return sorted(advice, key=lambda item: item.severity)
 
@@ -157,3 +162,14 @@ def _incomplete(processes: Sequence[Process]) -> Iterator[Advice]:
             how = f"is cut off at line {line:,}" if line else "has no summary"
             title = f"{dump} {how}: the process was killed, is still running, or left by _exit"
             yield Advice(Severity.NOTE, title, details=["Everything before that is reported."])
+
+
+def unfinished(processes: Sequence[Process]) -> Iterator[Advice]:
+    if affected := [
+        process for process in processes if process.stats and not process.stats.finished
+    ]:
+        yield Advice(
+            Severity.NOTE,
+            f"the stats of {who(affected)} may lack their last second: "
+            "killed, still running, or left by _exit",
+        )

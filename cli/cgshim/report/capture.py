@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from cgshim.report.advice import most_frequent
 from cgshim.report.model import Process
+from cgshim.report.overview import describe_paths, paths_that_repeat
 from cgshim.report.records import Paths, Step
 from cgshim.terminal import count
 
@@ -58,9 +59,9 @@ def _in_step(step: Step) -> Iterator[Obstacle]:
 
 
 def _in_paths(paths: Paths) -> Iterator[Obstacle]:
-    if len(repeated := [visits for visits in paths.visits_by_path() if visits > 1]) > 1:
+    if paths_that_repeat(paths) > 1:
         yield Obstacle(
-            f"Steps take {count(len(repeated), 'different path')}",
+            f"Steps take {describe_paths(paths)}",
             "Capture one graph for each path, or remove the branch.",
         )
     if paths.dynamic_pointers:

@@ -134,7 +134,7 @@ def _read(path: str, observe: Observer | None) -> list[Process]:
             f"{reader.name}:{reader.cut_off_at}: the file ends in the middle of this object"
         )
     if not processes:
-        say(f"{reader.name}: the file is empty, as stats are if their process was killed")
+        say(f"{reader.name}: the file is empty")
     if dump:
         dump.process.cut_off_at = reader.cut_off_at
     return processes
@@ -147,10 +147,21 @@ def _same_run(first: Process, second: Process) -> bool:
     return first.has_dump != second.has_dump
 
 
-def load(paths: Iterable[str], observe: Observer | None = None) -> list[Process]:
+def load(
+    paths: Iterable[str],
+    observe: Observer | None = None,
+    on_refusal: Callable[[str, UserError], None] | None = None,
+) -> list[Process]:
     """A process's stats and dump become one entry. Entries are in order of rank."""
     groups: dict[tuple[str, int, str], list[Process]] = {}
-    read = [process for path in dict.fromkeys(paths) for process in _read(path, observe)]
+    read = []
+    for path in dict.fromkeys(paths):
+        try:
+            read += _read(path, observe)
+        except UserError as error:
+            if not on_refusal:
+                raise
+            on_refusal(path, error)
     if not read:
         raise UserError("there is nothing to report")
     for process in sorted(read, key=lambda process: not process.has_dump):

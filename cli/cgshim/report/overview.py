@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from cgshim.report.advice import most_frequent
 from cgshim.report.model import Process
-from cgshim.report.records import Step
-from cgshim.terminal import count, percent, shorten
+from cgshim.report.records import Paths, Step
+from cgshim.report.timing import Timing
+from cgshim.terminal import count, duration, percent, shorten
 
 
 def title(processes: Sequence[Process]) -> str:
@@ -23,8 +24,22 @@ def title(processes: Sequence[Process]) -> str:
     return ", ".join([*parts, f"mode {modes}"] if modes else parts)
 
 
+def timing_figures(timing: Timing | None) -> list[tuple[str, str]]:
+    """Each figure with its caption."""
+    if not timing:
+        return []
+    launches = timing.step_launches or 1
+    unit = "step" if timing.step_launches else "launch"
+    bound = percent(max(timing.parts_ns), timing.time_ns)
+    return [
+        (duration(timing.pace * launches), f"for each {unit}"),
+        (bound, f"of it bound by {timing.bound}"),
+    ]
+
+
 def process_table(processes: Sequence[Process]) -> list[list[str]]:
     table = [["Process", "Host", "Launches", "Replayed", "Steady", "Graphs", "Findings"]]
+    timings = [process.stats.timing if process.stats else None for process in processes]
     for process in processes:
         findings = sum(process.finding_totals.values())
         if stats := process.stats:
@@ -38,7 +53,31 @@ def process_table(processes: Sequence[Process]) -> list[list[str]]:
         else:
             figures = ["?", "?", "?", f"{process.graphs_built:,}+"]
         table.append([process.name, process.host, *figures, f"{findings:,}"])
+    if any(timings):
+        for row, cells in zip(table, [["Step", "Bound by"], *map(_timing_cells, timings)]):
+            row[2:2] = cells
     return table
+
+
+def _timing_cells(timing: Timing | None) -> list[str]:
+    if not timing:
+        return ["?", "?"]
+    step = duration(timing.pace * timing.step_launches) if timing.step_launches else "?"
+    return [step, timing.bound]
+
+
+def paths_that_repeat(paths: Paths) -> int:
+    return sum(visits > 1 for visits in paths.visits_by_path())
+
+
+def describe_paths(paths: Paths) -> str:
+    """A path that was taken once, as in a first or last step, is told apart from the others."""
+    repeated = paths_that_repeat(paths)
+    once = len(paths.visits_by_path()) - repeated
+    if not repeated:
+        return f"{count(once, 'path')}, and none twice"
+    text = count(repeated, "different path" if repeated > 1 else "path")
+    return f"{text}, and {once:,} more only once" if once else text
 
 
 def describe_step(process: Process) -> str:

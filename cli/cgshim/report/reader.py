@@ -6,6 +6,7 @@ import codecs
 import gzip
 import io
 import json
+import os
 import re
 import sys
 import zlib
@@ -19,6 +20,7 @@ from cgshim.report.fields import Fields
 
 LINE_LIMIT = 1 << 20
 
+_MOST_READS = 4
 _BLANK = " \t\n\0\x1a\ufeff"  # a crash can leave NULs, and joining files leaves inner marks
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -49,6 +51,8 @@ class Reader:
     def _open(self, stack: ExitStack) -> io.TextIOWrapper:
         source = sys.stdin.fileno() if self._path == "-" else self._path
         file: Any = stack.enter_context(open(source, "rb", closefd=self._path != "-"))  # noqa: SIM115
+        if self._path != "-" and os.path.isfile(source) and os.path.getsize(source) <= LINE_LIMIT:
+            file = io.BufferedReader(io.BytesIO(_read_between_updates(file.fileno())))
         if file.peek(2).startswith(b"\x1f\x8b"):
             file = stack.enter_context(gzip.open(file))  # noqa: SIM115
         start = file.peek(4)
@@ -112,6 +116,17 @@ class Reader:
             return self._decode(first, "\n".join(parts))
         except json.JSONDecodeError as error:
             raise self._error(numbers[error.lineno - 1], f"not valid JSON: {error.msg}") from None
+
+
+def _read_between_updates(descriptor: int) -> bytes:
+    """A running process rewrites its stats in place, and a read may catch that half done."""
+    earlier, contents = None, b""
+    for _ in range(_MOST_READS):
+        contents = os.pread(descriptor, 2 * LINE_LIMIT, 0)
+        if contents == earlier:
+            break
+        earlier = contents
+    return contents
 
 
 def _nesting(line: str) -> int:

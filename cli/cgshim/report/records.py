@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from cgshim.report.fields import Fields
+from cgshim.report.timing import Timing, leading
 
 FORMAT_VERSION = 1
 
@@ -51,6 +52,7 @@ class Stats:
     graphs_built: int = 0
     graphs_evicted: int = 0
     graph_launches: int = 0
+    graph_nodes: int = 0
     patched: int = 0
     realigned: int = 0
     static_mismatches: int = 0
@@ -61,6 +63,8 @@ class Stats:
     kept_out: Counter[KeptOut] = field(default_factory=Counter)
     first_replay_us: int | None = None
     pass_through: str = ""
+    timing: Timing | None = None
+    finished: bool = True
 
     @classmethod
     def read(cls, record: Fields) -> Stats:
@@ -72,6 +76,8 @@ class Stats:
             kept_out=_kept_out(record),
             first_replay_us=record.optional_number("first_replay_us"),
             pass_through=record.text("pass_through"),
+            timing=Timing.read(record),
+            finished=record.flag("finished") or not record.has("finished"),
         )
         for name in _COUNTERS:
             setattr(stats, name, record.number(name))
@@ -88,6 +94,7 @@ class Stats:
         self.direct += other.direct
         self.flushes += other.flushes
         self.kept_out.update(other.kept_out)
+        self.timing = leading(self.timing, other.timing)
 
     @property
     def settled_share(self) -> float:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from cgshim.report import advice
+from cgshim.report import advice, timing
 from cgshim.report.capture import obstacles
 from cgshim.report.findings import Group, Severity, change, who
 from cgshim.report.kept_out import kept_kernels
@@ -24,6 +24,7 @@ def summary(processes: Sequence[Process], has_dump: bool) -> Iterator[str]:
     stats = total(processes)
     launching = sum(bool(process.stats and process.stats.launches) for process in processes)
     spread = f", over {count(launching, 'process')}" if launching > 1 else ""
+    yield from timing.describe(stats.timing)
     yield advice.headline(stats) + spread
     for line in advice.top_reasons(stats):
         yield f"  {line}"
@@ -52,6 +53,7 @@ def _top_kept_out(processes: Sequence[Process]) -> Iterator[str]:
 def report(processes: Sequence[Process], everything: bool) -> Iterator[str]:
     yield paint(title(processes), "bold")
     if any(process.stats for process in processes):
+        yield from timing.describe(total(processes).timing)
         yield advice.headline(total(processes))
     items = advice.advise(processes)
     if not any(item.severity < Severity.NOTE for item in items):

@@ -13,7 +13,7 @@ from cgshim.report.capture import obstacles
 from cgshim.report.findings import who
 from cgshim.report.kept_out import KeptKernel, kept_kernels
 from cgshim.report.model import Process, total
-from cgshim.report.overview import describe_step, process_table, title
+from cgshim.report.overview import describe_step, process_table, timing_figures, title
 from cgshim.report.page.markup import Content, Html, bar, fold, kernel, table, tag
 from cgshim.report.page.pointers import group_view
 from cgshim.report.page.strip import legend, step_view
@@ -55,7 +55,7 @@ def _anchor(section: str) -> str:
 
 def _tiles(processes: Sequence[Process]) -> Iterator[Html]:
     stats = total(processes)
-    figures = []
+    figures = timing_figures(stats.timing)
     if stats.launches:
         whole = f"of {count(stats.launches, 'launch')} replayed"
         figures.append((percent(stats.replayed, stats.launches), whole))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from cgshim.report.overview import describe_paths
 from cgshim.report.page.markup import Content, Html, bar, fold, kernel, tag
 from cgshim.report.records import PathNode, Paths
 from cgshim.terminal import count
@@ -16,7 +17,7 @@ _DEEPEST_INDENT = 12
 def tree_view(paths: Paths) -> Content:
     most = max((node.visits for node in paths.nodes), default=0)
     rows = [_row(node, depth, most) for node, depth in _walk(paths)]
-    taken = count(len(paths.visits_by_path()), "path")
+    taken = describe_paths(paths)
     rest = rows[_NODES_SHOWN:]
     return [
         tag(
