@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import statistics
 from collections.abc import Iterator, Sequence
 
 from cgshim.report.timing import Timing
@@ -28,8 +27,9 @@ def of_process(plain: Sequence[float], shimmed: Sequence[float]) -> str:
 
 
 def _middle_half(timing: Timing) -> tuple[float, float]:
-    low, _, high = statistics.quantiles(2 * timing.window_paces, method="inclusive")
-    return low, high
+    paces = sorted(timing.window_paces)
+    quarter = len(paces) // 4
+    return paces[quarter], paces[-1 - quarter]
 
 
 def _is_clearly_faster(first: Timing, second: Timing) -> bool:

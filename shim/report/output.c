@@ -47,7 +47,7 @@ static bool open_and_lock(struct output *output)
     return true;
 }
 
-static bool is_from_this_job(const char *path)
+static bool is_from_sibling(const char *path)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     char head[HEAD_SIZE] = "";
@@ -58,15 +58,15 @@ static bool is_from_this_job(const char *path)
     bool is_read = read(descriptor, head, sizeof head - 1) > 0;
 
     close(descriptor);
-    return is_read && process_is_job_named_in(head);
+    return is_read && process_is_sibling_named_in(head);
 }
 
-/* What an earlier run has left may go, but not what a sibling has. */
+/* What an earlier run has left may go, as may our own from before an exec, but not a sibling's. */
 static bool open_unless_taken(struct output *output)
 {
     if (!open_and_lock(output))
         return false;
-    if (!output->is_private || !is_from_this_job(output->path))
+    if (!output->is_private || !is_from_sibling(output->path))
         return true;
     close(output->descriptor);
     errno = EWOULDBLOCK;

@@ -44,10 +44,12 @@ void process_write_json(struct json *json)
     json_string(json, "job", process.job);
 }
 
-bool process_is_job_named_in(const char *text)
+bool process_is_sibling_named_in(const char *text)
 {
-    char field[sizeof "\"job\": \"\"" + JOB_ID_SIZE];
+    char job[sizeof "\"job\": \"\"" + JOB_ID_SIZE];
+    char pid[sizeof "\"pid\": -2147483648,"];
 
-    snprintf(field, sizeof field, "\"job\": \"%s\"", process.job);
-    return strstr(text, field) != NULL;
+    snprintf(job, sizeof job, "\"job\": \"%s\"", process.job);
+    snprintf(pid, sizeof pid, "\"pid\": %d,", getpid());
+    return strstr(text, job) && !strstr(text, pid);
 }

@@ -20,5 +20,5 @@ void process_identify(void);
 /* Writes the fields "pid", "host", "rank", "program" and "job". */
 void process_write_json(struct json *json);
 
-/* Whether `text` has those fields from a process of this job. */
-bool process_is_job_named_in(const char *text);
+/* Whether `text` has those fields from another process of this job. */
+bool process_is_sibling_named_in(const char *text);

@@ -19,6 +19,7 @@
 
 enum {
     TEXT_SIZE = 320 * 1024, /* for a flush by every driver function, and the kernels kept out */
+    BLOCK_SIZE = 4096,
     /* The delay starts short and grows, so that a short life too is mostly on record. */
     FIRST_DELAY_NS = 10 * NS_PER_MS,
     LONGEST_DELAY_NS = NS_PER_S,
@@ -40,6 +41,9 @@ static void write_file(const struct stats *stats)
     struct json json = {.text = text, .capacity = sizeof text};
 
     stats_write_json(&json, NULL, stats);
+    /* A reader that saw the file change its length would get parts of two lines. */
+    if (!stats->is_final)
+        json_pad(&json, roundup(json.length + 1, BLOCK_SIZE) - 1);
     json_end_line(&json);
     if (json.overflowed)
         log_warn("giving up on CGSHIM_STATS: the counters take more than %d bytes", TEXT_SIZE);
@@ -113,23 +117,11 @@ static void log_summary(const struct totals *totals)
              nodes % 100, totals->direct[top] > 0 ? reason_keys[top] : "none");
 }
 
-static void log_timing(const struct timing *timing)
-{
-    uint64_t time_ns = timing->whole.time_ns;
-
-    if (timing->period.steps > 0 && time_ns > 0)
-        log_info("a step of length %" PRIu64 " took %" PRIu64 " us: %" PRIu64
-                 "%% on the host, %" PRIu64 "%% waiting for the GPU, %" PRIu64 "%% in other waits",
-                 timing_step_launches(timing), timing_step_ns(timing) / NS_PER_US,
-                 timing->host_ns * 100 / time_ns, timing->gpu_ns * 100 / time_ns,
-                 timing->other_ns * 100 / time_ns);
-}
-
 void stats_start(void)
 {
     int saved_errno = errno;
 
-    if (knobs.stats || knobs.dump || knobs.log >= LEVEL_INFO)
+    if (knobs.stats || knobs.dump)
         step_timer_start();
     if (knobs.stats && output_open(&output, "CGSHIM_STATS", knobs.stats))
         update_file();
@@ -156,7 +148,6 @@ void stats_finish(void)
         write_file(&stats);
     mutex_unlock(&lock);
     finish_dump(&stats);
-    log_timing(&stats.timing);
     log_summary(&stats.totals);
     errno = saved_errno;
 }

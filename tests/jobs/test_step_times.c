@@ -18,7 +18,7 @@ enum {
 
 struct own_timer {
     struct {
-        double time, waited, worked;
+        double time, waited, worked, launching;
     } at[MOST_STEPS + 1];
     long steps;
 };
@@ -26,7 +26,7 @@ struct own_timer {
 enum check {
     LATER_STEPS,
     WHOLE_LOOP, /* the host runs so far ahead that only the last sync tells the time */
-    FULL_QUEUE, /* it waits for the GPU inside launches, where the program cannot time that */
+    FULL_QUEUE, /* it waits for the GPU inside launches */
 };
 
 static void read_own_timer(char *text, struct own_timer *own)
@@ -36,6 +36,7 @@ static void read_own_timer(char *text, struct own_timer *own)
         own->at[own->steps].time = strtod(text, &text);
         own->at[own->steps].waited = strtod(text, &text);
         own->at[own->steps].worked = strtod(text, &text);
+        own->at[own->steps].launching = strtod(text, &text);
     }
 }
 
@@ -61,8 +62,12 @@ static bool agrees_over(const struct run *run, const struct own_timer *own, long
         return false;
     if (check != LATER_STEPS)
         return share(run, "timing.gpu_ns") > 0.5;
-    return is_near(share(run, "timing.gpu_ns"), waited / time, SHARE_TOLERANCE) &&
-           is_near(share(run, "timing.host_ns"), worked / time, SHARE_TOLERANCE);
+
+    /* A thread that loses its core inside a launch looks like one that finds the queue full. */
+    double tolerance = SHARE_TOLERANCE + (own->at[end].launching - own->at[first].launching) / time;
+
+    return is_near(share(run, "timing.gpu_ns"), waited / time, tolerance) &&
+           is_near(share(run, "timing.host_ns"), worked / time, tolerance);
 }
 
 static bool agrees(const struct run *run, enum check check)

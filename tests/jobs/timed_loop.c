@@ -1,7 +1,7 @@
 /* A loop that times itself. Usage: timed_loop NAME=NUMBER..., with the names in `options`.
  *
  * After the loop it prints a line for its start and for each step's end: the time, and how much of
- * it the program has spent waiting for the GPU and working, all in nanoseconds. */
+ * it the program has spent in syncs, on a core and in launches, all in nanoseconds. */
 #include <inttypes.h>
 #include <time.h>
 
@@ -20,7 +20,7 @@ static struct {
 } options = {.steps = 100, .sync_every = 1};
 
 static struct reading {
-    uint64_t time_ns, waited_ns, worked_ns;
+    uint64_t time_ns, waited_ns, worked_ns, launching_ns;
 } readings[MOST_STEPS + 1], now;
 
 static struct job job;
@@ -61,7 +61,10 @@ static void launch_half(void)
     uint64_t start = cpu_ns();
     while (cpu_ns() - start < options.host_us * UINT64_C(500))
         continue;
+
+    uint64_t launch_start = clock_now_ns();
     job_chain(job, 1);
+    now.launching_ns += clock_now_ns() - launch_start;
     now.worked_ns += cpu_ns() - start;
 }
 
@@ -84,7 +87,10 @@ static void run_step(void)
     launch_half();
     if (options.inner_syncs)
         synchronise();
+
+    uint64_t launch_start = clock_now_ns();
     LAUNCH(job, delay, &options.gpu_us);
+    now.launching_ns += clock_now_ns() - launch_start;
     if (options.inner_syncs)
         synchronise();
     if (options.second_thread) {
@@ -122,6 +128,7 @@ int main(int count, char **words)
         take_reading(step);
     }
     for (const struct reading *at = readings; at <= readings + options.steps; at++)
-        printf("%" PRIu64 " %" PRIu64 " %" PRIu64 "\n", at->time_ns, at->waited_ns, at->worked_ns);
+        printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", at->time_ns, at->waited_ns,
+               at->worked_ns, at->launching_ns);
     return 0;
 }

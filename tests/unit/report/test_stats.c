@@ -164,12 +164,12 @@ Test(stats, the_file_follows_the_counters_from_the_start)
     counters_add_replayed(5);
     await_part("\"launches\": 5,");
     counters_note_pass_through("why");
-    await_part("\"why\"}\n");
+    await_part("\"why\"}  ");
     stats_finish();
     counters_add_replayed(5);
     usleep(50000);
     expect_part(text_of("stats.json"), "\"finished\": true, \"mode\": \"auto\", \"launches\": 5");
-    cr_expect_eq(occurrences(text_of("stats.json"), "\n"), 1);
+    cr_expect_str_eq(strstr(text_of("stats.json"), "\"why"), "\"why\"}\n");
 }
 
 static void replace(struct output *output, const char *text)
