@@ -3,12 +3,17 @@
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = Path(__file__).with_name("samples")
 LAUNCH = (sys.executable, "-S", Path(__file__).with_name("launch_kernels.py"))
 PATIENCE = 600
+
+# Or else, where bytecode may not be written, half of each command's time would go to compiling it.
+_BYTECODE = tempfile.TemporaryDirectory(prefix="cgshim-bytecode-")
+_BYTECODE_SETTINGS = {"PYTHONPYCACHEPREFIX": _BYTECODE.name, "PYTHONDONTWRITEBYTECODE": ""}
 
 
 def clean_environment(**extra):
@@ -37,7 +42,7 @@ class Command:
 
     def __init__(self, root):
         self.words = [sys.executable, "-m", "cgshim"]
-        self.env = {"PYTHONPATH": str(root / "cli")}
+        self.env = {"PYTHONPATH": str(root / "cli"), **_BYTECODE_SETTINGS}
         self.library = root / "build/libcgshim.so"
         self.example = root / "build/examples/demo"
         self.driver = root / "build/tests/sim/libcuda.so.1"

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import LAUNCH, PATIENCE, execute, flat
+from support import LAUNCH, PATIENCE, execute, flat, python
 
 from cgshim.bisection.globs import LONGEST_VALUE
 
@@ -156,9 +156,14 @@ def test_a_hang_is_bisected(cgshim):
 def test_the_time_out_follows_the_plain_run_and_ends_grandchildren(cgshim):
     hang = "touch once; setsid sh -c 'sleep 600 & echo $! > pid; wait' & wait"
     script = f'echo out; [ -z "$LD_PRELOAD" ] && exec sleep 0.4; [ -e once ] || {{ {hang}; }}'
-    done = cgshim("compare", "--bisect", "--max-runs=1", "--", "sh", "-c", script, status=1)
+    hasty = python(
+        "import sys; from cgshim import main; assert main.compare._TIMEOUT_MARGIN == 10;"
+        "main.compare._TIMEOUT_MARGIN = 1; sys.exit(main.main())"
+    )
+    words = ("compare", "--bisect", "--max-runs=1", "--", "sh", "-c", script)
+    done = execute(*hasty, *words, env=cgshim.env, status=1)
     plain, hung = map(float, re.findall(r"after ([\d.]+) s", done.stderr)[:2])
-    assert 5 * plain + 9.9 < hung < 5 * plain + 20
+    assert 5 * plain + 0.9 < hung < 5 * plain + 9
     state = Path(f"/proc/{Path('pid').read_text().strip()}/status")
     assert not state.exists() or "zombie" in state.read_text()
 

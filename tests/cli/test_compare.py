@@ -28,7 +28,7 @@ def test_the_example_is_the_same_and_is_replayed(cgshim):
 
 
 def test_a_kernel_that_is_wrong_in_a_graph_is_noticed_and_can_be_excluded(cgshim):
-    words = ("compare", "--mode=graph", "--", cgshim.example, 50)
+    words = ("compare", "--mode=graph", "--", cgshim.example, 20)
     env = {**cgshim.simulated, "SIM_WRONG_IN_GRAPH": "demo_jacobi"}
     assert "DIFFERS under cgshim" in cgshim(*words, env=env, status=1).stdout
     assert "the same in all" in cgshim(*words, env={**env, "CGSHIM_EXCLUDE": "*jacobi"}).stdout

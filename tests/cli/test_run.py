@@ -49,8 +49,8 @@ def listening(cgshim):
 
 
 def test_output_and_results_are_the_programs_own(cgshim):
-    plain = execute(cgshim.example, env=cgshim.simulated)
-    done = cgshim("run", "--mode", " Graph", "--", cgshim.example, env=cgshim.simulated)
+    plain = execute(cgshim.example, 50, env=cgshim.simulated)
+    done = cgshim("run", "--mode", " Graph", "--", cgshim.example, 50, env=cgshim.simulated)
     assert done.stdout == plain.stdout
     assert "launches replayed in" in done.stderr
     assert "warmup: the sequence had not repeated" in done.stderr

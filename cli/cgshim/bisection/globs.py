@@ -6,6 +6,7 @@ import ctypes
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -31,8 +32,16 @@ class TooLong(Exception):
     """The globs do not fit in the knob."""
 
 
+@lru_cache(maxsize=LONGEST_VALUE)
+def _needed_words(glob: str) -> list[str]:
+    return re.findall("[0-9A-Za-z_]+", glob.partition("[")[0])
+
+
 def _matches(glob: str, name: str) -> bool:
-    return not _fnmatch(_bytes(glob), _bytes(name), 0)
+    """fnmatch is slow on long names, and most lack a part that the glob spells out."""
+    return all(map(name.__contains__, _needed_words(glob))) and not _fnmatch(
+        _bytes(glob), _bytes(name), 0
+    )
 
 
 def _bytes(text: str) -> bytes:
