@@ -32,6 +32,7 @@ class Job:
     device_gb: float = 1.5  # what one process takes, at most
     check_bits: bool = True
     jax: bool = False  # or else a Python job uses PyTorch
+    allocator: str | None = None  # a setting of PyTorch's allocator
     min_processes: int = 1  # for each contender
     threaded: bool = False  # it launches from several threads at once, and gets more cores
 
@@ -85,14 +86,23 @@ JOBS = {
         Job("sync_4", 4, cudart="static"),
         Job("sync_32", 4, cudart="static"),
         Job("events", 4, cudart="static", unfit=REWRITES),
-        Job("async_alloc", 4, cudart="static", unfit=REWRITES),
+        Job("tensor_events", 4, cudart="static"),
+        Job("fork_join", 4, cudart="static"),
+        Job("async_alloc", 4, cudart="static"),
+        Job("per_thread", 4, cudart="static"),
         Job("never_repeats", 5, cudart="static", unfit=REWRITES),
         Job("overlap", 4, cudart="static", unfit=("no_launch",)),
+        Job("pipeline", 3, cudart="static", unfit=(*REWRITES, "no_launch"), period=3),
+        Job("polled", 4, cudart="static", unfit=(*REWRITES, "no_launch")),
+        Job("attribute_toggled", 4, cudart="static", unfit=REWRITES),
+        Job("large_arguments", 4, cudart="static", unfit=REWRITES),
         Job("policy", 4),
         Job("jax", 20, unfit=(*REWRITES, "no_launch"), jax=True),
         Job("gpt2_decode", DECODE_WINDOW + 1, unfit=REWRITES, period=DECODE_WINDOW),
         Job("pointwise", 6),
         Job("mlp", 6),
+        Job("mlp_async_alloc", 6, unfit=REWRITES, allocator="backend:cudaMallocAsync"),
+        Job("mlp_prefetch", 6, unfit=REWRITES),
         Job("mlp_compiled", 6, compiles="mlp", unfit=REWRITES),
         Job("resnet50", 6, device_gb=3.5),
         Job("resnet50_logged", 6, unfit=(*REWRITES, "no_launch"), device_gb=6),
@@ -109,6 +119,7 @@ JOBS = {
         Job("layoutlm_big", 3, unfit=(*REWRITES, "no_launch"), device_gb=17),
         Job("threads", 20, cudart="static", unfit=REWRITES, threaded=True),
         Job("threads_shared", 20, cudart="static", unfit=REWRITES, threaded=True),
+        Job("torch_threads", 6, unfit=REWRITES, threaded=True),
     )
 }
 

@@ -96,6 +96,7 @@ class Heat:
             "CGSHIM_STATS": str(setup.scratch / "%p.stats"),
             "SAMPLER_FOLDER": str(setup.scratch),
             "TORCHINDUCTOR_COMPILE_THREADS": "1",
+            **({"PYTORCH_CUDA_ALLOC_CONF": self.job.allocator} if self.job.allocator else {}),
             **(setup.knobs if contender.library else {}),
             **contender.knobs,
         }

@@ -11,6 +11,11 @@ struct Job {
     virtual ~Job() = default;
     // The part of a step that a hand-written graph can replace.
     virtual void launch() = 0;
+    // The same work as one would write it for a graph, if that is simpler.
+    virtual void launch_for_capture()
+    {
+        launch();
+    }
     // The rest of the step.
     virtual void finish()
     {
@@ -190,52 +195,6 @@ template <int LAUNCHES> struct LaunchesThenSync : Stirring {
     }
 };
 
-// As JAX and other runtimes do, it records an event after every launch. The arguments never repeat.
-struct Events : Stirring {
-    static constexpr int LAUNCHES = 200;
-    cudaEvent_t event;
-    unsigned salt = 0;
-
-    Events()
-    {
-        CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
-    }
-
-    void launch() override
-    {
-        for (int i = 0; i < LAUNCHES; i++) {
-            stir<0><<<1, WORDS, 0, stream>>>(words, salt++);
-            CHECK(cudaEventRecord(event, stream));
-        }
-    }
-};
-
-__global__ void fill(unsigned *words, unsigned salt)
-{
-    words[threadIdx.x] = salt + threadIdx.x;
-}
-
-__global__ void blend(unsigned *words, const unsigned *other)
-{
-    words[threadIdx.x] = words[threadIdx.x] * 1664525u + other[threadIdx.x];
-}
-
-// Each pair of launches has scratch memory from the stream-ordered allocator.
-struct AsyncAlloc : Stirring {
-    static constexpr int PAIRS = 100;
-
-    void launch() override
-    {
-        for (int i = 0; i < PAIRS; i++) {
-            unsigned *scratch;
-            CHECK(cudaMallocAsync(&scratch, (1 + i % 4) * WORDS * sizeof *scratch, stream));
-            fill<<<1, WORDS, 0, stream>>>(scratch, i);
-            blend<<<1, WORDS, 0, stream>>>(words, scratch);
-            CHECK(cudaFreeAsync(scratch, stream));
-        }
-    }
-};
-
 struct NeverRepeats : Stirring {
     static constexpr int LAUNCHES = 200;
     static constexpr unsigned KINDS = 64;
@@ -256,31 +215,5 @@ struct NeverRepeats : Stirring {
             unsigned draw = random >> 40;
             kernels[draw % KINDS]<<<1, WORDS, 0, stream>>>(words, draw);
         }
-    }
-};
-
-__global__ void spin(long long cycles)
-{
-    for (long long start = clock64(); clock64() - start < cycles;) {
-    }
-}
-
-// The long kernel and the host's work take about as long: holding the kernel doubles the step.
-struct Overlap : Stirring {
-    static constexpr int SHORT_LAUNCHES = 3;
-    static constexpr long long KERNEL_CYCLES = 500000;
-    static constexpr double HOST_SECONDS = 250e-6;
-
-    void launch() override
-    {
-        stir_times(SHORT_LAUNCHES);
-        spin<<<1, 1, 0, stream>>>(KERNEL_CYCLES);
-    }
-
-    void finish() override
-    {
-        for (double start = seconds(); seconds() - start < HOST_SECONDS;) {
-        }
-        Stirring::finish();
     }
 };

@@ -1,9 +1,12 @@
 // Runs one job in CUDA C as the benchmark asks: `native_worker JOB STYLE`. See process.py.
+#include "bench/awkward_jobs.cuh"
 #include "bench/native_jobs.cuh"
+#include "bench/stream_jobs.cuh"
 #include "bench/threaded_jobs.cuh"
 
 #include <dlfcn.h>
 #include <iostream>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -13,31 +16,37 @@
     exit(EXIT_FAILURE);
 }
 
+template <typename Kind, auto... ARGUMENTS> static Job *make()
+{
+    return new Kind(ARGUMENTS...);
+}
+
 static Job *make_job(const std::string &name)
 {
-    if (name == "jacobi" || name == "jacobi_shared")
-        return new Jacobi;
-    if (name == "cg")
-        return new ConjugateGradient;
-    if (name == "sync_1")
-        return new LaunchesThenSync<1>;
-    if (name == "sync_4")
-        return new LaunchesThenSync<4>;
-    if (name == "sync_32")
-        return new LaunchesThenSync<32>;
-    if (name == "events")
-        return new Events;
-    if (name == "async_alloc")
-        return new AsyncAlloc;
-    if (name == "never_repeats")
-        return new NeverRepeats;
-    if (name == "overlap")
-        return new Overlap;
-    if (name == "threads")
-        return new Threads(Streams::ONE_EACH);
-    if (name == "threads_shared")
-        return new Threads(Streams::SHARED);
-    refuse("job", name);
+    static const std::map<std::string, Job *(*)()> makers = {
+        {"jacobi", make<Jacobi>},
+        {"jacobi_shared", make<Jacobi>},
+        {"cg", make<ConjugateGradient>},
+        {"sync_1", make<LaunchesThenSync<1>>},
+        {"sync_4", make<LaunchesThenSync<4>>},
+        {"sync_32", make<LaunchesThenSync<32>>},
+        {"events", make<Events>},
+        {"tensor_events", make<TensorEvents>},
+        {"fork_join", make<ForkJoin>},
+        {"async_alloc", make<AsyncAlloc>},
+        {"per_thread", make<PerThread>},
+        {"never_repeats", make<NeverRepeats>},
+        {"overlap", make<Overlap>},
+        {"pipeline", make<Pipeline>},
+        {"polled", make<Polled>},
+        {"attribute_toggled", make<AttributeToggled>},
+        {"large_arguments", make<LargeArguments>},
+        {"threads", make<Threads, Streams::ONE_EACH>},
+        {"threads_shared", make<Threads, Streams::SHARED>},
+    };
+    if (!makers.count(name))
+        refuse("job", name);
+    return makers.at(name)();
 }
 
 static cudaGraphExec_t capture(Job &job)
@@ -46,7 +55,7 @@ static cudaGraphExec_t capture(Job &job)
     cudaGraphExec_t executable;
     CHECK(cudaStreamCreate(&job.stream));
     CHECK(cudaStreamBeginCapture(job.stream, cudaStreamCaptureModeGlobal));
-    job.launch();
+    job.launch_for_capture();
     CHECK(cudaStreamEndCapture(job.stream, &graph));
     CHECK(cudaGraphInstantiate(&executable, graph));
     CHECK(cudaGraphDestroy(graph));

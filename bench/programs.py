@@ -21,7 +21,9 @@ SHARED = (*STATIC, "-cudart=shared")
 HEADERS = (
     "examples/common.cuh",
     "examples/jacobi.cuh",
+    "bench/awkward_jobs.cuh",
     "bench/native_jobs.cuh",
+    "bench/stream_jobs.cuh",
     "bench/threaded_jobs.cuh",
 )
 PROGRAMS = {

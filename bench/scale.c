@@ -4,7 +4,8 @@
  *
  * Each line of input is a number of steps to run, or "idle". Each is answered by a line of JSON.
  * A drifting program repeats each step a few times and never again, which churns a graph cache.
- * A fragmented one also records an event after every few launches, so its graphs are small.
+ * A fragmented one also makes a call that is never held after every few launches, so its graphs are
+ * small.
  */
 #include <cuda.h>
 #include <dlfcn.h>
@@ -49,7 +50,7 @@ static const char stir_ptx[] =
 
 static CUfunction kernels[KERNELS];
 static CUdeviceptr words;
-static CUevent fragment_end; /* only in a fragmented program */
+static CUdeviceptr fragment_end; /* only in a fragmented program */
 
 static _Noreturn void fail(const char *what, int code)
 {
@@ -123,7 +124,7 @@ static void launch_step(uint64_t seed)
         void *arguments[] = {&words, &count, &salt};
         CALL(cuLaunchKernel, kernels[seed >> 60], 1, 1, 1, WORDS, 1, 1, 0, NULL, arguments, NULL);
         if (fragment_end && i % FRAGMENT_LAUNCHES == 0)
-            CALL(cuEventRecord, fragment_end, NULL);
+            CALL(cuStreamWriteValue32, NULL, fragment_end, 0, 0);
     }
 }
 
@@ -203,7 +204,7 @@ int main(int argc, char **argv)
         usage();
     prepare();
     if (strcmp(argv[1], "fragmented") == 0)
-        CALL(cuEventCreate, &fragment_end, CU_EVENT_DISABLE_TIMING);
+        CALL(cuMemAlloc, &fragment_end, sizeof(uint32_t));
     long done = 0;
     for (char line[32]; fgets(line, sizeof line, stdin); fflush(stdout)) {
         long steps = strtol(line, NULL, 10);

@@ -8,6 +8,7 @@ import hashlib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -159,6 +160,55 @@ class Mlp(Training):
         return nn.functional.mse_loss(self.forward(inputs), targets)
 
 
+class MlpPrefetch(Mlp):
+    """Each batch is uploaded from pinned memory on a stream of its own, during the step before."""
+
+    def place(self, device: str, transform: Transform, capturable: bool) -> None:
+        self.pinned = [tensor.pin_memory() for tensor in self.batch]
+        self.uploads = torch.cuda.Stream()
+        super().place(device, transform, capturable)
+        self.prefetch()
+
+    def prefetch(self) -> None:
+        with torch.cuda.stream(self.uploads):
+            self.next = tuple(tensor.to(self.device, non_blocking=True) for tensor in self.pinned)
+
+    def launch(self) -> Tensor:
+        torch.cuda.current_stream().wait_stream(self.uploads)
+        self.batch = self.next
+        for tensor in self.batch:
+            tensor.record_stream(torch.cuda.current_stream())
+        self.prefetch()
+        return super().launch()
+
+
+class TorchThreads(Job):
+    """Two threads each run a network's forward pass, on a stream of their own."""
+
+    PASSES = 10
+
+    def place(self, device: str, transform: Transform, capturable: bool) -> None:
+        self.model = train.make_model().requires_grad_(False).to(device)
+        self.inputs = [torch.randn(train.BATCH, train.WIDTH).to(device) for _ in range(2)]
+        self.streams = [torch.cuda.Stream() for _ in self.inputs]
+        self.threads = [ThreadPoolExecutor(1) for _ in self.inputs]
+        torch.cuda.synchronize()
+
+    def serve(self, index: int) -> None:
+        with torch.cuda.stream(self.streams[index]):
+            for _ in range(self.PASSES):
+                self.inputs[index].copy_(self.model(self.inputs[index]))
+        self.streams[index].synchronize()
+
+    def launch(self) -> Tensor:
+        for served in [thread.submit(self.serve, i) for i, thread in enumerate(self.threads)]:
+            served.result()
+        return self.inputs[0]
+
+    def state(self) -> Iterable[Tensor]:
+        return self.inputs
+
+
 class Resnet50(Training):
     def __init__(self, batch: int = 32) -> None:
         from torchvision.models import resnet50
@@ -203,9 +253,12 @@ BUILDERS: dict[str, Callable[[], Job]] = {
     "pointwise": Pointwise,
     "policy": Policy,
     "mlp": Mlp,
+    "mlp_async_alloc": Mlp,
+    "mlp_prefetch": MlpPrefetch,
     "resnet50": Resnet50,
     "resnet50_logged": Resnet50Logged,
     "layoutlm": LayoutLm,
     "layoutlm_big": lambda: LayoutLm(sequences=16, length=512),
     "gpt2_decode": Gpt2Decode,
+    "torch_threads": TorchThreads,
 }

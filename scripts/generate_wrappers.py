@@ -15,7 +15,7 @@ OLDEST_HEADERS = 13000
 
 # These need no prototype: one assembly stub serves them all.
 JUMP_CLASSES = {"flush", "reset", "nograph", "shares"}
-HOOK_CLASSES = {"hook", "vital", "launch", "entry"}
+HOOK_CLASSES = {"hook", "vital", "counts", "entry"}
 
 BODIES = {
     "stream": """\

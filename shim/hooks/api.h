@@ -28,7 +28,7 @@ static inline bool api_intercepts(const struct api *api)
     enum role role = process_role();
 
     return role == ROLE_ACTIVE ||
-           (role == ROLE_COUNTING && (api->class == API_LAUNCH || api->class == API_WAIT)) ||
+           (role == ROLE_COUNTING && (api->class == API_COUNTS || api->class == API_WAIT)) ||
            (role != ROLE_ASIDE && api->class == API_ENTRY);
 }
 

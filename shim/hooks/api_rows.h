@@ -23,7 +23,7 @@ enum api_class {
     API_SHARES,
     API_HOOK,
     API_VITAL,
-    API_LAUNCH,
+    API_COUNTS,
     API_ENTRY,
     API_UNSAFE, /* unknown, and may change state that holding depends on */
     API_GRAPH,  /* unknown, and may change a graph of the program's */

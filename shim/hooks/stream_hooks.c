@@ -2,6 +2,7 @@
 #include "shim/hooks/calls.h"
 #include "shim/hooks/captures.h"
 #include "shim/realign/staging.h"
+#include "shim/report/step_timer.h"
 #include "shim/state/bypass.h"
 #include "shim/state/context.h"
 #include "shim/submit/builder.h"
@@ -36,6 +37,7 @@ CUresult on_cuStreamQuery(struct api *api, PFN_cuStreamQuery_v2000 real, CUstrea
 {
     CUstream stream = api_stream(api, hStream);
 
+    step_timer_begin_wait(api->cause.name);
     flush_for_query(&api->cause, stream);
 
     CUresult result = real(hStream);

@@ -1,6 +1,7 @@
 #include "shim/submit/ordered_memory.h"
 
 #include "shim/guard/sharing.h"
+#include "shim/report/knobs.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "shim/submit/enqueue.h"
@@ -28,7 +29,7 @@ static struct {
 
 static uint64_t most_bytes(void)
 {
-    return (uint64_t)1024 << 20;
+    return (uint64_t)knobs.pool_mb << 20;
 }
 
 static unsigned hash_of(CUdeviceptr address)

@@ -24,6 +24,7 @@ enum {
      * because the host spins through a short sleep. */
     NAP_NS = 450 * NS_PER_US,
     TIMER_SLACK_NS = NS_PER_US,
+    HOLDS_PER_AGE = 5, /* unless the age is given */
 };
 
 /* What the worker saw when it last looked. */
@@ -42,7 +43,8 @@ struct worker {
 
 static uint64_t max_age_ns(void)
 {
-    return (uint64_t)MAX(knobs.max_age_us, 5 * knobs.max_hold_us) * NS_PER_US;
+    return (uint64_t)(knobs.max_age_us ? knobs.max_age_us : HOLDS_PER_AGE * knobs.max_hold_us) *
+           NS_PER_US;
 }
 
 /* The worker looks at least this often while anything is held. */

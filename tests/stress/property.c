@@ -18,6 +18,8 @@ static const struct {
     {"CGSHIM_MIN_NODES", {"2", "3", "3", "1024"}},
     {"CGSHIM_MAX_NODES", {"1", "4", "17", "1024"}},
     {"CGSHIM_MAX_HOLD_US", {"1", "40", "20000", "10000000"}},
+    {"CGSHIM_MAX_AGE_US", {"1", "100", "1000", "0"}},
+    {"CGSHIM_POOL_MB", {"0", "1", "1", "1024"}},
     {"CGSHIM_CACHE_MB", {"0", "1", "1", "65536"}},
     {"CGSHIM_REALIGN", {"copy", "copy", "copy", "rebind"}},
     {"CGSHIM_AUDIT", {"off", "error", "error", "error"}},

@@ -105,7 +105,7 @@ def trouble(processes: Sequence[Process]) -> Iterator[Advice]:
 def _replay_share(stats: Stats) -> Iterator[Advice]:
     if not stats.direct:
         return
-    chosen = stats.direct.most_common(1)[0][0] in ("mode", "slower")
+    chosen = stats.direct.most_common(1)[0][0] in ("mode", "slower", "sparse")
     fine = chosen or stats.settled_share >= _GOOD_SHARE
     direct = stats.launches - stats.replayed
     title = f"{percent(direct, stats.launches)} of launches went to the driver one by one"
