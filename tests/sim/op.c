@@ -95,7 +95,12 @@ static CUresult run_copy(const struct copy_op *copy)
     REQUIRE(copy->to_pageable || heap_usable(copy->to, copy->bytes), CUDA_ERROR_ILLEGAL_ADDRESS);
     REQUIRE(copy->from_pageable || heap_usable(copy->from, copy->bytes),
             CUDA_ERROR_ILLEGAL_ADDRESS);
-    memmove(host_view(copy->to), host_view(copy->from), copy->bytes);
+    /* A program may poll a word that is being downloaded. */
+    if (copy->bytes == sizeof(uint32_t) && (copy->to | copy->from) % sizeof(uint32_t) == 0)
+        __atomic_store_n((uint32_t *)host_view(copy->to), *(uint32_t *)host_view(copy->from),
+                         __ATOMIC_RELEASE);
+    else
+        memmove(host_view(copy->to), host_view(copy->from), copy->bytes);
     return CUDA_SUCCESS;
 }
 
