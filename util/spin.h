@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "util/arch.h"
 #include "util/clock.h"
 
 enum {
@@ -20,7 +21,7 @@ enum {
 
 static inline void spin_relax(void)
 {
-    __builtin_ia32_pause();
+    arch_relax();
 }
 
 static inline void spin_sleep(uint64_t ns)

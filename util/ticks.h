@@ -5,6 +5,7 @@
  * the clock something happened. */
 #pragma once
 
+#include "util/arch.h"
 #include "util/clock.h"
 
 struct reading {
@@ -14,7 +15,7 @@ struct reading {
 
 static inline uint64_t ticks_now(void)
 {
-    return __builtin_ia32_rdtsc();
+    return arch_ticks();
 }
 
 /* In this order, an interruption between the two makes stamps seem older, never newer. */

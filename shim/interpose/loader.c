@@ -21,9 +21,10 @@ static void *volatile next_dlmopen;
 
 EARLY void *loader_dlsym(void *handle, const char *name)
 {
-    /* Our own dlsym has no version, so this finds the C library's. */
+    /* Our own dlsym has no version, so this finds the C library's. The older versions differ from
+     * one architecture to the next. */
     if (!libc_dlsym)
-        libc_dlsym = (dlsym_function *)dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+        libc_dlsym = (dlsym_function *)dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34");
 
     /* Volatile, so that this is no tail call: RTLD_NEXT must start from us. */
     void *volatile found = libc_dlsym(handle, name);

@@ -22,7 +22,7 @@ static CUresult count_launch(CUfunction kernel, unsigned grid_x, unsigned grid_y
 #ifdef BY_DLSYM
 void *dlsym(void *handle, const char *name)
 {
-    __typeof__(dlsym) *libc_dlsym = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+    __typeof__(dlsym) *libc_dlsym = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34");
     void *found = libc_dlsym(handle, name);
 
     if (!found || strcmp(name, "cuLaunchKernel") != 0)

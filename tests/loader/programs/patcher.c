@@ -8,11 +8,45 @@
 
 #include "tests/loader/programs/client.h"
 
+#ifdef __x86_64__
 enum {
     MOVE_CONSTANT = 0xb8, /* the low three bits are the register */
     MOVE_CONSTANT_SIZE = 5,
     JUMP_SIZE = 12,
 };
+
+static bool moves_constant(const unsigned char *code)
+{
+    return (*code & ~7) == MOVE_CONSTANT;
+}
+
+static void write_jump(unsigned char *at, const void *to)
+{
+    unsigned char through_rax[JUMP_SIZE] = {0x48, MOVE_CONSTANT, [10] = 0xff, 0xe0};
+
+    memcpy(through_rax + 2, &to, sizeof to);
+    memcpy(at, through_rax, sizeof through_rax);
+}
+#else
+enum {
+    MOVE_CONSTANT_SIZE = 4,
+    JUMP_SIZE = 16,
+};
+
+/* movz, of either width. */
+static bool moves_constant(const unsigned char *code)
+{
+    return (code[3] & 0x7f) == 0x52 && (code[2] & 0x80);
+}
+
+static void write_jump(unsigned char *at, const void *to)
+{
+    const uint32_t through_x15[] = {0x5800004f, 0xd61f01e0}; /* ldr x15, . + 8; br x15 */
+
+    memcpy(at, through_x15, sizeof through_x15);
+    memcpy(at + sizeof through_x15, &to, sizeof to);
+}
+#endif
 
 static __typeof__(cuMemFree) *moved_free;
 static int frees_seen;
@@ -29,17 +63,9 @@ static size_t movable_length(const unsigned char *code)
     size_t length = 0;
 
     for (; length < JUMP_SIZE; length += MOVE_CONSTANT_SIZE)
-        if ((code[length] & ~7) != MOVE_CONSTANT)
+        if (!moves_constant(code + length))
             return 0;
     return length;
-}
-
-static void write_jump(unsigned char *at, const void *to)
-{
-    unsigned char through_rax[JUMP_SIZE] = {0x48, MOVE_CONSTANT, [10] = 0xff, 0xe0};
-
-    memcpy(through_rax + 2, &to, sizeof to);
-    memcpy(at, through_rax, sizeof through_rax);
 }
 
 /* Returns a function that does what `code` did. */
@@ -54,6 +80,8 @@ static void *patch(unsigned char *code, const void *hook)
     memcpy(moved, code, length);
     write_jump(moved + length, code + length);
     write_jump(code, hook);
+    __builtin___clear_cache((char *)moved, (char *)moved + length + JUMP_SIZE);
+    __builtin___clear_cache((char *)code, (char *)code + JUMP_SIZE);
     return moved;
 }
 
