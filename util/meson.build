@@ -4,5 +4,6 @@ util_sources = files(
   'names.c',
   'ranges.c',
   'ranks.c',
+  'readable.c',
   'thread.c',
 )

@@ -1,6 +1,7 @@
 #include "shim/guard/guard.h"
 
 #include "shim/guard/images.h"
+#include "shim/guard/pageable.h"
 #include "shim/guard/sharing.h"
 #include "shim/report/log.h"
 #include "util/names.h"
@@ -59,7 +60,10 @@ enum reason guard_check_launch(const struct config *config, const void *args, ui
         reason = read_code(config);
     if (reason != REASON_NONE)
         return reason;
-    return sharing_is_reached_from(args, args_size) ? REASON_SHARED_MEMORY : REASON_NONE;
+    if (sharing_is_reached_from(args, args_size) ||
+        pageable_is_reached_from(config->kernel, args, args_size))
+        return REASON_SHARED_MEMORY;
+    return REASON_NONE;
 }
 
 enum reason guard_check_transfer(uint64_t destination)

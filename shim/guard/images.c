@@ -10,18 +10,17 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "shim/locks.h"
 #include "shim/state/driver.h"
+#include "util/readable.h"
 #include "util/table.h"
 #include "util/thread.h"
 
 enum {
     /* Reading this much takes about as long as starting a thread and waking the caller's. */
     SMALL_IMAGE_BYTES = 128 << 10,
-    PAGE_BYTES = 4096,
 };
 
 enum progress {
@@ -56,21 +55,6 @@ static struct {
     struct image_reader reader;
 } images = {MUTEX(LOCK_IMAGES), PTHREAD_COND_INITIALIZER, NULL, NULL, false, {{0}, NULL}};
 
-/* The driver reads only what it needs, so a size in a header may lead off the program's memory.
- * Linux reads this call's signal set before it rejects the invalid operation, so EFAULT means that
- * the page cannot be read. */
-static bool is_readable(const void *start, size_t size)
-{
-    uintptr_t first = (uintptr_t)start;
-
-    if (first < PAGE_BYTES || size > UINTPTR_MAX - first)
-        return false;
-    for (uintptr_t page = first & -PAGE_BYTES; page < first + size; page += PAGE_BYTES)
-        if (syscall(SYS_rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) != 0 && errno == EFAULT)
-            return false;
-    return true;
-}
-
 static void add_target(CUdevice device)
 {
     unsigned *targets = images.reader.targets;
@@ -90,7 +74,8 @@ static void find_targets(void)
 {
     int count = 0;
 
-    images.reader.is_readable = is_readable;
+    /* The driver reads only what it needs, so a header's sizes may lead off mapped memory. */
+    images.reader.is_readable = memory_is_readable;
     driver.cuDeviceGetCount(&count);
     for (CUdevice device = 0; device < count; device++)
         add_target(device);

@@ -1,1 +1,1 @@
-guard_sources = files('guard.c', 'images.c', 'sharing.c')
+guard_sources = files('guard.c', 'images.c', 'pageable.c', 'sharing.c')
