@@ -2,11 +2,14 @@
  *
  * Both must give our wrapper wherever they would have given the driver's function, and otherwise
  * behave as if we were not loaded. dlsym's scope depends on its return address, so its entry is in
- * assembly, and jumps to what route_dlsym() returns: the real dlsym, or give_answer(). */
+ * assembly, and jumps to what route_dlsym() returns: the real dlsym, or give_answer().
+ *
+ * dlsym treats the few functions of CUPTI that we wrap in the same way. */
 #include <dlfcn.h>
 #include <errno.h>
 
 #include "shim/hooks/api.h"
+#include "shim/hooks/profilers/cupti.h"
 #include "shim/hooks/unknown.h"
 #include "shim/interpose/loader.h"
 
@@ -15,7 +18,7 @@ static void *wrap_symbol(const char *name, void *real)
     struct api *api = api_find_symbol(name);
 
     if (!api)
-        return unknown_wrap(name, real);
+        return cupti_is_wrapped(name) ? cupti_wrap(name, real) : unknown_wrap(name, real);
     return api->class == API_PASS ? real : (void *)api->wrapper;
 }
 
@@ -35,13 +38,16 @@ static void *give_answer(void *handle, const char *name)
 static void *find_behind_us(const char *name, const char *caller_path)
 {
     void *found = loader_find(RTLD_NEXT, name);
-    void *caller = found || !caller_path ? NULL : loader_open_loaded(caller_path);
 
-    if (caller) {
-        found = loader_find(caller, name);
-        dlclose(caller);
-    }
-    return found;
+    return found ? found : loader_find_in(caller_path, name);
+}
+
+/* Whether `found` comes from the library whose function of this name we wrap. */
+static bool is_wrapped(const char *name, const void *found)
+{
+    const char *path = loader_path_of(found);
+
+    return cupti_is_wrapped(name) ? loader_is_cupti(path) : loader_is_driver(path);
 }
 
 /* Returns false to leave the look-up to the loader. */
@@ -55,11 +61,11 @@ static bool find_answer(void *handle, const char *name, const void *caller)
 
     if (meets_our_export || (!found && is_search))
         found = find_behind_us(name, loader_path_of(caller));
-    if (found && loader_is_driver(loader_path_of(found))) {
+    if (found && is_wrapped(name, found)) {
         answer = process_takes_calls() ? wrap_symbol(name, found) : NULL;
         return answer != NULL;
     }
-    /* Our exports must not make it look as if a driver were loaded. */
+    /* Our exports must not make it look as if a driver, or CUPTI, were loaded. */
     answer = found;
     return meets_our_export && !found;
 }
@@ -77,7 +83,8 @@ static bool answer_dlsym(void *handle, const char *name, const void *caller)
 EARLY void *route_dlsym(void *handle, const char *name, long unused, const void *caller)
 {
     (void)unused;
-    if (loader_is_driver_name(name) && answer_dlsym(handle, name, caller))
+    if ((loader_is_driver_name(name) || cupti_is_wrapped(name)) &&
+        answer_dlsym(handle, name, caller))
         return (void *)give_answer;
     return loader_next_dlsym();
 }

@@ -1,7 +1,6 @@
 #include "shim/hooks/runtime.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "shim/hooks/api.h"
@@ -159,13 +158,6 @@ static const struct {
     [GET_DEVICE] = {"cudaGetDevice", (api_function)get_device},
 };
 
-static int find_runtime(struct dl_phdr_info *object, size_t size, void *path)
-{
-    (void)size;
-    return loader_is_named(object->dlpi_name, "libcudart") &&
-           snprintf(path, PATH_MAX, "%s", object->dlpi_name) > 0;
-}
-
 /* The slot is only compared, so its load is relaxed. The store releases `originals`. */
 static bool redirect_slot(const struct import *import, void *object)
 {
@@ -196,7 +188,7 @@ SLOW_PATH static void redirect_all(void)
 
     if (!spinlock_try(&lock))
         return;
-    if (!runtime && objects_iterate(find_runtime, path) && (runtime = loader_open_loaded(path)))
+    if (!runtime && objects_find("libcudart", path) && (runtime = loader_open_loaded(path)))
         for (int i = 0; i < REDIRECT_COUNT; i++)
             originals[i] = loader_find(runtime, redirects[i].name);
     if (runtime)

@@ -71,6 +71,16 @@ void *loader_open_loaded(const char *path)
     return without_error(((dlopen_function *)loader_next_dlopen())(path, RTLD_LAZY | RTLD_NOLOAD));
 }
 
+void *loader_find_in(const char *path, const char *name)
+{
+    void *object = path ? loader_open_loaded(path) : NULL;
+    void *found = object ? loader_find(object, name) : NULL;
+
+    if (object)
+        dlclose(object);
+    return found && !loader_is_ours(found) ? found : NULL;
+}
+
 void *loader_driver_symbol(const char *name)
 {
     /* Never closed, since we keep pointers into the driver. */
@@ -120,6 +130,11 @@ bool loader_is_driver(const char *path)
     return loader_is_named(path, "libcuda.so");
 }
 
+bool loader_is_cupti(const char *path)
+{
+    return loader_is_named(path, LOADER_CUPTI);
+}
+
 EARLY bool loader_is_driver_name(const char *name)
 {
     return name && name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
@@ -127,6 +142,6 @@ EARLY bool loader_is_driver_name(const char *name)
 
 bool loader_is_below_us(const char *path)
 {
-    return loader_is_driver(path) || loader_is_named(path, "libcupti") ||
+    return loader_is_driver(path) || loader_is_cupti(path) ||
            loader_is_named(path, "libcudadebugger") || loader_is_named(path, "libnvidia-");
 }

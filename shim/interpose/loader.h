@@ -6,6 +6,8 @@
 
 #include <stdbool.h>
 
+#define LOADER_CUPTI "libcupti"
+
 /* Safe before libc, or a sanitizer, is initialised. */
 #define EARLY __attribute__((no_sanitize("address", "thread", "undefined")))
 
@@ -23,6 +25,10 @@ void *loader_find(void *handle, const char *name);
 /* A handle on an object that is loaded already, or NULL. It stays loaded until dlclose(). */
 void *loader_open_loaded(const char *path);
 
+/* What the loaded object at `path` or its dependencies define, unless that is our own export. The
+ * path may be NULL. */
+void *loader_find_in(const char *path, const char *name);
+
 /* NULL unless the driver is loaded. */
 void *loader_driver_symbol(const char *name);
 void loader_load_driver(void);
@@ -34,6 +40,7 @@ bool loader_is_named(const char *path, const char *prefix);
 bool loader_is_ours(const void *address);
 bool loader_is_program(const void *address);
 bool loader_is_driver(const char *path);
+bool loader_is_cupti(const char *path);
 
 /* Whether it is spelt like a driver function: cuInit, but not cublasCreate or cudaMalloc. */
 bool loader_is_driver_name(const char *name);

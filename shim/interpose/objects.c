@@ -1,7 +1,9 @@
 #include "shim/interpose/objects.h"
 
+#include <stdio.h>
 #include <string.h>
 
+#include "shim/interpose/loader.h"
 #include "util/forks.h"
 
 int objects_iterate(int (*visit)(struct dl_phdr_info *object, size_t size, void *data), void *data)
@@ -12,6 +14,26 @@ int objects_iterate(int (*visit)(struct dl_phdr_info *object, size_t size, void 
 
     forks_allow();
     return result;
+}
+
+struct name_search {
+    const char *prefix;
+    char *path;
+};
+
+static int copy_if_named(struct dl_phdr_info *object, size_t size, void *data)
+{
+    const struct name_search *search = data;
+
+    (void)size;
+    return loader_is_named(object->dlpi_name, search->prefix) &&
+           snprintf(search->path, PATH_MAX, "%s", object->dlpi_name) > 0;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): it is written through the struct
+bool objects_find(const char *prefix, char path[static PATH_MAX])
+{
+    return objects_iterate(copy_if_named, &(struct name_search){prefix, path});
 }
 
 static const Elf64_Dyn *dynamic_section(const struct dl_phdr_info *object)

@@ -1,6 +1,7 @@
 /* Reads the loaded objects, as dl_iterate_phdr() shows them. */
 #pragma once
 
+#include <limits.h>
 #include <link.h>
 #include <stdbool.h>
 
@@ -14,6 +15,9 @@ typedef bool import_visitor(const struct import *import, void *data);
 
 /* dl_iterate_phdr(), made safe against a fork by another thread. */
 int objects_iterate(int (*visit)(struct dl_phdr_info *object, size_t size, void *data), void *data);
+
+/* Copies out the path of the first object whose file name starts with `prefix`. */
+bool objects_find(const char *prefix, char path[static PATH_MAX]);
 
 /* Whether it is linked against a library whose name starts with `prefix`. */
 bool object_needs(const struct dl_phdr_info *object, const char *prefix);

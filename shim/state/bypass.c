@@ -1,40 +1,33 @@
 #include "shim/state/bypass.h"
 
+#include <stddef.h>
+
 #include "shim/report/log.h"
 
-enum {
-    COUNT_BITS = 16
-};
+/* Every reason for a bypass, the weightiest first. */
+static const enum reason by_weight[] = {REASON_MODE,     REASON_DISABLED, REASON_CAPTURE,
+                                        REASON_PROFILER, REASON_PAUSED,   REASON_THREADS};
 
-static const enum reason by_weight[] = {REASON_THREADS, REASON_CAPTURE, REASON_DISABLED,
-                                        REASON_MODE};
-
-/* Both are sequentially consistent: the builder and a pause each announce themselves, and then look
+/* All are sequentially consistent: the builder and a pause each announce themselves, and then look
  * for the other. */
 static struct {
-    _Atomic uint64_t counts; /* a field for each reason, the weightiest at the top */
+    _Atomic uint64_t total; /* never more than the sum of the counts */
     _Atomic uint64_t epoch;
+    _Atomic uint64_t counts[REASON_COUNT];
 } bypass;
-
-static uint64_t unit_of(enum reason reason)
-{
-    unsigned field = 0;
-
-    while (field < 3 && by_weight[field] != reason)
-        field++;
-    return UINT64_C(1) << field * COUNT_BITS;
-}
 
 void bypass_begin(enum reason reason)
 {
-    bypass.counts += unit_of(reason);
+    bypass.counts[reason]++;
+    bypass.total++;
     bypass_advance_epoch();
 }
 
 void bypass_end(enum reason reason)
 {
     bypass_advance_epoch();
-    bypass.counts -= unit_of(reason);
+    bypass.total--;
+    bypass.counts[reason]--;
 }
 
 bool bypass_for_good(const char *why)
@@ -51,14 +44,17 @@ bool bypass_for_good(const char *why)
 
 enum reason bypass_reason(void)
 {
-    uint64_t counts = bypass.counts;
-
-    return counts ? by_weight[(63 - __builtin_clzll(counts)) / COUNT_BITS] : REASON_NONE;
+    /* A pass finds nothing if bypasses come and go meanwhile. */
+    while (bypass.total > 0)
+        for (size_t i = 0; i < sizeof by_weight / sizeof *by_weight; i++)
+            if (bypass.counts[by_weight[i]] > 0)
+                return by_weight[i];
+    return REASON_NONE;
 }
 
 bool bypass_is_capturing(void)
 {
-    return (uint16_t)(bypass.counts / unit_of(REASON_CAPTURE)) > 0;
+    return bypass.counts[REASON_CAPTURE] > 0;
 }
 
 uint64_t bypass_epoch(void)

@@ -8,8 +8,8 @@
 
 #include "tests/sim/future.h"
 
-/* With the deadline this far off, it cannot make up for a flush that is missing. */
-#define KNOBS "CGSHIM_MODE=graph CGSHIM_MAX_HOLD_US=10000000"
+/* With the deadlines this far off, they cannot make up for a flush that is missing. */
+#define KNOBS "CGSHIM_MODE=graph CGSHIM_MAX_HOLD_US=10000000 CGSHIM_MAX_AGE_US=10000000"
 
 static const char *or_empty(const char *text)
 {

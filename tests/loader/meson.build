@@ -5,20 +5,20 @@ endif
 
 subdir('programs')
 
-test(
-  'loader',
-  executable(
-    'test_loader',
-    'comparison.c',
-    'test_bystanders.c',
-    'test_routes.c',
-    'test_runtime.c',
-    'test_unhooked.c',
-    dependencies: [criterion, cuda_headers, harness],
-  ),
-  depends: [libcgshim_copy, sim_driver, loader_programs],
-  suite: 'loader',
-  timeout: 300,
+loader_tests = executable(
+  'test_loader',
+  'comparison.c',
+  'test_bystanders.c',
+  'test_pageable.c',
+  'test_profilers.c',
+  'test_routes.c',
+  'test_runtime.c',
+  'test_unhooked.c',
+  dependencies: [criterion, cuda_headers, harness],
 )
+loader_needs = [libcgshim_copy, sim_driver, loader_programs]
+
+test('loader', loader_tests, depends: loader_needs, suite: 'loader', timeout: 300)
+alias_target('loader_tests', loader_tests, loader_needs)
 
 test('elf', python, args: [files('check_elf.py'), libcgshim, sim_driver], suite: 'loader')

@@ -1,1 +1,1 @@
-profiler_sources = []
+profiler_sources = files('cupti.c', 'nsight.c', 'recordings.c')

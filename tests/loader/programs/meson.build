@@ -32,6 +32,12 @@ loader_programs = [
     link_args: '-Wl,-z,lazy',
   ),
   executable('early', 'early.c', dependencies: loader_program, link_with: [client, early_library]),
+  executable(
+    'pageable',
+    'pageable.c',
+    dependencies: [loader_program, threads],
+    link_with: [client, sim_driver],
+  ),
   executable('linked', 'linked.c', dependencies: loader_program, link_with: [client, sim_driver]),
   shared_library(
     'linked_plugin',
@@ -43,7 +49,7 @@ loader_programs = [
   shared_library('export_limiter', 'limiter.c', dependencies: loader_program),
   shared_library('dlsym_limiter', 'limiter.c', dependencies: loader_program, c_args: '-DBY_DLSYM'),
 ]
-foreach name : ['bystander', 'lookups', 'patcher', 'unhooked']
+foreach name : ['bystander', 'lookups', 'patcher', 'profiled', 'unhooked']
   loader_programs += executable(
     name,
     name + '.c',
@@ -72,3 +78,21 @@ foreach name, import : {'newer': 'cuStreamBeginCaptureToFile', 'similar': 'cuPlu
     override_options: 'b_asneeded=false',
   )
 endforeach
+
+# As in the real one, each symbol has the library's name as its version.
+foreach name, version : {'cupti_older': '12', 'cupti': '13'}
+  mock_cupti = shared_library(
+    name,
+    'mock_cupti.c',
+    dependencies: loader_program,
+    link_args: '-Wl,--default-symver',
+    soversion: version,
+  )
+  loader_programs += mock_cupti
+endforeach
+loader_programs += shared_library(
+  'linked_profiler',
+  'linked_profiler.c',
+  dependencies: loader_program,
+  link_with: mock_cupti,
+)
