@@ -127,6 +127,18 @@ install_test_tools() {
     install_nvcc
 }
 
+# With the system's pytest, or else with one in .deps/.
+run_pytest() {
+    local python=python3
+
+    if ! python3 -c 'import pytest' 2>/dev/null; then
+        python=$venv/bin/python
+        "$python" -c 'import pytest' 2>/dev/null ||
+            pip_install --constraint "$root/.ci/requirements.txt" pytest
+    fi
+    "$python" -m pytest -q -ra "$@"
+}
+
 # configure DIRECTORY [MESON OPTION...]
 configure() {
     local directory=$1 made_for=$1/made-for

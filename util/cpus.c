@@ -1,18 +1,21 @@
 #include "util/cpus.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
+#include "util/ancestors.h"
 #include "util/decimal.h"
 #include "util/ranks.h"
 
 enum {
     CORES_PER_THREAD = 2,
+    MOST_CPUS = 8192, /* that Linux can be built for */
     TEXT_SIZE = 4096
 };
 
@@ -88,14 +91,35 @@ static bool quota_allows(uint64_t cores)
     return true;
 }
 
+/* 0 if it is not known. */
+static uint64_t count_allowed(pid_t pid)
+{
+    cpu_set_t allowed[MOST_CPUS / CPU_SETSIZE];
+
+    if (sched_getaffinity(pid, sizeof allowed, allowed) != 0)
+        return 0;
+    return (uint64_t)CPU_COUNT_S(sizeof allowed, allowed);
+}
+
+/* A launcher deals out the cores that it has itself. If it binds no rank, each inherits them all,
+ * and if it binds several to one socket, they share that. Either way a rank has an even share of
+ * the launcher's, and no more than its own mask allows. */
+uint64_t cpus_of_this_rank(void)
+{
+    struct local_ranks ranks = ranks_on_this_node();
+    pid_t launcher = ranks.count > 1 ? ancestors_find_setter(ranks.variable) : 0;
+    uint64_t own = count_allowed(0);
+    uint64_t dealt = launcher ? count_allowed(launcher) : 0;
+
+    return MIN(own, MAX(own, dealt) / ranks.count);
+}
+
 bool cpus_can_spare(unsigned threads)
 {
-    cpu_set_t allowed;
-    uint64_t needed = ranks_on_this_node() * threads * CORES_PER_THREAD;
+    int saved_errno = errno;
+    uint64_t needed = (uint64_t)threads * CORES_PER_THREAD;
+    bool can = cpus_of_this_rank() >= needed && quota_allows(needed * ranks_on_this_node().count);
 
-    /* The call fails on a machine with more processors than the set has bits. */
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
-        (uint64_t)CPU_COUNT(&allowed) < needed)
-        return false;
-    return quota_allows(needed);
+    errno = saved_errno;
+    return can;
 }

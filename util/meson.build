@@ -1,4 +1,5 @@
 util_sources = files(
+  'ancestors.c',
   'cpus.c',
   'forks.c',
   'names.c',

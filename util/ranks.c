@@ -22,9 +22,8 @@ static uint64_t count_in_list(const char *list, uint64_t node)
     return 0;
 }
 
-uint64_t ranks_on_this_node(void)
+struct local_ranks ranks_on_this_node(void)
 {
-    /* The innermost launcher comes first: torchrun may run under MPI, and MPI under Slurm. */
     static const char *const counts[] = {
         "LOCAL_WORLD_SIZE",           /* torchrun */
         "OMPI_COMM_WORLD_LOCAL_SIZE", /* Open MPI */
@@ -32,12 +31,14 @@ uint64_t ranks_on_this_node(void)
         "MV2_COMM_WORLD_LOCAL_SIZE",  /* MVAPICH2 */
         "MVP_COMM_WORLD_LOCAL_SIZE",  /* MVAPICH */
     };
-    static const char *const lists[] = {"SLURM_STEP_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE"};
-    uint64_t ranks = 0;
+    /* Not SLURM_TASKS_PER_NODE, which a batch script has even if it starts one process. */
+    static const char list[] = "SLURM_STEP_TASKS_PER_NODE";
+    uint64_t count;
 
-    for (size_t i = 0; !ranks && i < sizeof counts / sizeof *counts; i++)
-        ranks = decimal_read(getenv(counts[i]));
-    for (size_t i = 0; !ranks && i < sizeof lists / sizeof *lists; i++)
-        ranks = count_in_list(getenv(lists[i]), decimal_read(getenv("SLURM_NODEID")));
-    return ranks ? ranks : 1;
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
+        if ((count = decimal_read(getenv(counts[i]))))
+            return (struct local_ranks){count, counts[i]};
+    if ((count = count_in_list(getenv(list), decimal_read(getenv("SLURM_NODEID")))))
+        return (struct local_ranks){count, list};
+    return (struct local_ranks){1, NULL};
 }

@@ -1,10 +1,11 @@
-/* File names with %p, %h, %q{VAR} and %% in them. */
+/* File names with %p, %h, %r, %q{VAR} and %% in them. */
 #include "shim/report/file_pattern.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #include "shim/report/span.h"
+#include "util/ranks.h"
 
 enum {
     VARIABLE_NAME_SIZE = 256
@@ -16,6 +17,7 @@ struct pattern_token {
         TOKEN_TEXT,
         TOKEN_PID,
         TOKEN_HOST,
+        TOKEN_RANK,
         TOKEN_VARIABLE,
         TOKEN_INVALID
     } kind;
@@ -45,6 +47,8 @@ static struct pattern_token read_token(const char *pattern)
         return (struct pattern_token){.kind = TOKEN_PID, .length = 2};
     if (pattern[1] == 'h')
         return (struct pattern_token){.kind = TOKEN_HOST, .length = 2};
+    if (pattern[1] == 'r')
+        return (struct pattern_token){.kind = TOKEN_RANK, .length = 2};
     if (pattern[1] == 'q' && pattern[2] == '{')
         return read_variable(pattern);
     return (struct pattern_token){.kind = TOKEN_INVALID};
@@ -63,6 +67,9 @@ static bool expand_token(const struct pattern_token *token, const struct pattern
         return (size_t)snprintf(out, capacity, "%d", values->pid) < capacity;
     case TOKEN_HOST:
         return span_copy(span_of(values->host), out, capacity);
+    case TOKEN_RANK:
+        value = ranks_own(values->variable);
+        return span_copy(span_of(*value ? value : "0"), out, capacity);
     case TOKEN_VARIABLE:
         span_copy(token->text, variable, sizeof variable);
         value = values->variable(variable);

@@ -1,4 +1,4 @@
-/* File names with %p, %h, %q{VAR} and %% in them. */
+/* File names with %p, %h, %r, %q{VAR} and %% in them. %r is the rank, or 0 with no launcher. */
 #pragma once
 
 #include <stdbool.h>
