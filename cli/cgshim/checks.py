@@ -23,6 +23,7 @@ from cgshim.report.model import total
 from cgshim.terminal import count, percent
 
 GLIBC_FLOOR = (2, 34)
+_MACHINES = ("x86_64", "aarch64")
 _DRIVER_FLOOR = 12040
 _PROBE_SECONDS = 60
 _REPLAY_STEPS = 100
@@ -53,9 +54,10 @@ def _system() -> Check:
     name, version = platform.libc_ver()
     found = f"{platform.machine()}, {name or 'no glibc'} {version}"
     release = tuple(int(part) for part in version.split(".")[:2] if part.isdigit())
-    if platform.machine() != "x86_64" or name != "glibc" or release < GLIBC_FLOOR:
+    if platform.machine() not in _MACHINES or name != "glibc" or release < GLIBC_FLOOR:
         floor = ".".join(map(str, GLIBC_FLOOR))
-        return Check("fail", "system", found, f"Use x86-64 Linux with glibc {floor} or later.")
+        remedy = f"Use x86-64 or aarch64 Linux with glibc {floor} or later."
+        return Check("fail", "system", found, remedy)
     return Check("ok", "system", found)
 
 

@@ -1,6 +1,7 @@
 """Every install route leaves something that does the main job, far from the checkout."""
 
 import json
+import platform
 import re
 import sys
 import zipfile
@@ -68,7 +69,8 @@ def test_pip_from_the_wheel_with_no_network(wheel):
 
 
 def test_one_wheel_serves_every_python_down_to_the_glibc_floor(wheel):
-    assert wheel.name.endswith("-py3-none-manylinux_{}_{}_x86_64.whl".format(*GLIBC_FLOOR))
+    tag = "manylinux_{}_{}_{}".format(*GLIBC_FLOOR, platform.machine())
+    assert wheel.name.endswith(f"-py3-none-{tag}.whl")
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall()
     binaries = [p for p in Path().rglob("*") if p.is_file() and p.read_bytes()[:4] == b"\x7fELF"]
