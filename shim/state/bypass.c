@@ -3,10 +3,11 @@
 #include <stddef.h>
 
 #include "shim/report/log.h"
+#include "util/inlining.h"
 
-/* Every reason for a bypass, the weightiest first. */
-static const enum reason by_weight[] = {REASON_MODE,     REASON_DISABLED, REASON_CAPTURE,
-                                        REASON_PROFILER, REASON_PAUSED,   REASON_THREADS};
+/* The weightiest first. Any other reason comes after these. */
+static const enum reason by_weight[] = {REASON_MODE, REASON_DISABLED, REASON_CAPTURE,
+                                        REASON_PROFILER, REASON_PAUSED};
 
 /* All are sequentially consistent: the builder and a pause each announce themselves, and then look
  * for the other. */
@@ -42,14 +43,25 @@ bool bypass_for_good(const char *why)
     return true;
 }
 
+/* It finds none if bypasses come and go meanwhile. */
+SLOW_PATH static enum reason find_reason(void)
+{
+    for (size_t i = 0; i < sizeof by_weight / sizeof *by_weight; i++)
+        if (bypass.counts[by_weight[i]] > 0)
+            return by_weight[i];
+    for (enum reason reason = 0; reason < REASON_COUNT; reason++)
+        if (bypass.counts[reason] > 0)
+            return reason;
+    return REASON_NONE;
+}
+
 enum reason bypass_reason(void)
 {
-    /* A pass finds nothing if bypasses come and go meanwhile. */
-    while (bypass.total > 0)
-        for (size_t i = 0; i < sizeof by_weight / sizeof *by_weight; i++)
-            if (bypass.counts[by_weight[i]] > 0)
-                return by_weight[i];
-    return REASON_NONE;
+    enum reason reason = REASON_NONE;
+
+    while (reason == REASON_NONE && bypass.total > 0)
+        reason = find_reason();
+    return reason;
 }
 
 bool bypass_is_capturing(void)

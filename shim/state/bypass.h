@@ -7,8 +7,7 @@
 
 #include "shim/report/counters.h"
 
-/* Bypasses nest. The reason is one of those that bypass.c ranks. One for REASON_MODE or
- * REASON_DISABLED never ends. */
+/* Bypasses nest. One for REASON_MODE or REASON_DISABLED never ends. */
 void bypass_begin(enum reason reason);
 void bypass_end(enum reason reason);
 

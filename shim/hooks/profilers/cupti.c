@@ -61,8 +61,9 @@ struct cupti_call {
 /* The other kinds need no kernel's origin. Some are left on for the life of the process. */
 static uint64_t kind_bit(int kind)
 {
-    return kind == CUPTI_ACTIVITY_KIND_KERNEL ? 1
-                                              : 2 * (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    if (kind == CUPTI_ACTIVITY_KIND_KERNEL)
+        return 1;
+    return kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ? 2 : 0;
 }
 
 /* Held work is sent before tracing starts, as it would have been without us. */
@@ -70,8 +71,8 @@ static struct cupti_call begin_call(enum effect effect, const void *owner, int k
 {
     struct cupti_call call = {effect, (uintptr_t)owner << KIND_BITS | kind_bit(kind), false};
 
-    call.has_begun =
-        effect == ENABLES && kind_bit(kind) && recordings_matter() && recordings_begin(call.key);
+    call.has_begun = effect == ENABLES && kind_bit(kind) && process_takes_calls() &&
+                     recordings_matter() && recordings_begin(call.key);
     return call;
 }
 

@@ -1,8 +1,9 @@
 #include "shim/hooks/profilers/recordings.h"
 
-#include "shim/hooks/process.h"
+#include "shim/interpose/role.h"
 #include "shim/report/log.h"
 #include "shim/state/bypass.h"
+#include "shim/state/context.h"
 #include "shim/submit/flush.h"
 
 /* One that finds no slot never ends. */
@@ -17,15 +18,14 @@ static _Atomic uint64_t keys[MAX_RECORDINGS];
 
 bool recordings_matter(void)
 {
-    return process_takes_calls() && !knobs.profiled && knobs.mode != MODE_OFF &&
-           knobs.mode != MODE_OBSERVE;
+    return !knobs.profiled && knobs.mode != MODE_OFF && knobs.mode != MODE_OBSERVE;
 }
 
 static void stand_aside(void)
 {
     static struct flush_cause cause = {.name = "profiler"};
 
-    /* Not process_role(), which may call the driver: a profiler can start from inside cuInit. */
+    /* The role is not settled here, which would call the driver: this may be inside cuInit. */
     if (process_current_role == ROLE_ACTIVE && !context_is_borrowed) {
         flush_begin_bypass(REASON_PROFILER);
         flush(&cause, ALL_STREAMS);

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Whether this process gives way to profilers at all. The first call reads the knobs. */
+/* Whether the knobs, which must have been read, ask us to give way to profilers. */
 bool recordings_matter(void);
 
 /* Sends what is held. A key is any number but 0. Returns false if it had begun already. */
