@@ -68,8 +68,9 @@ static bool expand_token(const struct pattern_token *token, const struct pattern
     case TOKEN_HOST:
         return span_copy(span_of(values->host), out, capacity);
     case TOKEN_RANK:
+        /* Not 0: torchrun's own process uses CUDA too, and would take the first rank's file. */
         value = ranks_own(values->variable);
-        return span_copy(span_of(*value ? value : "0"), out, capacity);
+        return span_copy(span_of(*value ? value : "none"), out, capacity);
     case TOKEN_VARIABLE:
         span_copy(token->text, variable, sizeof variable);
         value = values->variable(variable);

@@ -1,4 +1,4 @@
-/* File names with %p, %h, %r, %q{VAR} and %% in them. %r is the rank, or 0 with no launcher. */
+/* File names with %p, %h, %r, %q{VAR} and %% in them. %r is the rank, or "none". */
 #pragma once
 
 #include <stdbool.h>

@@ -61,9 +61,9 @@ static const char *file_name_with(const char *variable, const char *value)
     return name;
 }
 
-Test(ranks, in_a_file_name_is_the_innermost_launchers_or_zero)
+Test(ranks, in_a_file_name_is_the_innermost_launchers_or_none)
 {
-    cr_expect_str_eq(file_name_with("RANK", ""), "r0.json");
+    cr_expect_str_eq(file_name_with("RANK", ""), "rnone.json");
     cr_expect_str_eq(file_name_with("SLURM_PROCID", "5"), "r5.json");
     cr_expect_str_eq(file_name_with("PMI_RANK", "4"), "r4.json");
     cr_expect_str_eq(file_name_with("PMIX_RANK", "3"), "r3.json");
