@@ -139,10 +139,14 @@ run_pytest() {
     "$python" -m pytest -q -ra "$@"
 }
 
-# configure DIRECTORY [MESON OPTION...]
+# configure DIRECTORY [--cross-file=FILE] [MESON OPTION...]
 configure() {
-    local directory=$1 made_for=$1/made-for
+    local directory=$1 made_for=$1/made-for cross_option=()
     shift
+    if [[ ${1-} == --cross-file=* ]]; then
+        cross_option=("$1")
+        shift
+    fi
 
     # Meson's files name absolute paths, and only the version that wrote them can read them.
     local here
@@ -151,7 +155,7 @@ configure() {
         (($# == 0)) || meson configure "$directory" "$@"
     else
         rm -rf "$directory/meson-private" "$directory/build.ninja"
-        meson setup "$@" "$directory" "$root"
+        meson setup "${cross_option[@]}" "$@" "$directory" "$root"
         echo "$here" >"$made_for"
     fi
 }
