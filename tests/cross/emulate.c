@@ -12,6 +12,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define EMULATOR "/usr/bin/qemu-aarch64-static"
+#define SELF "libemulate.so"
 #define PRELOAD "LD_PRELOAD="
 
 enum {
@@ -24,7 +26,7 @@ struct emulation {
     char preload[2 * PATH_MAX];
 };
 
-/* The new program gets this library, whose name is SELF, after its own preloads. */
+/* The new program gets this library after its own preloads. */
 static void add_self(struct emulation *emulation, char *const envp[])
 {
     while (*envp && strncmp(*envp, PRELOAD, strlen(PRELOAD)) != 0)
