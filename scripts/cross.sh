@@ -64,6 +64,7 @@ END
 # Afterwards, `meson setup --cross-file "$cross_file"` builds for aarch64.
 install_cross_tools() {
     need gcc-aarch64-linux-gnu has aarch64-linux-gnu-gcc
+    need libc6-dev-arm64-cross test -f /usr/aarch64-linux-gnu/include/stdio.h
     need pkg-config has pkg-config
     need python3 has python3
     install_needed
