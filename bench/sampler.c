@@ -61,9 +61,14 @@ void sampler_stop(void);
 /* An interrupted call resumes just after its instruction, or on it if it is to be restarted. */
 static bool at_system_call(const ucontext_t *context)
 {
-    static const unsigned char instruction[] = {0x0f, 0x05};
     const unsigned char *next;
+#ifdef __aarch64__
+    static const unsigned char instruction[] = {0x01, 0x00, 0x00, 0xd4};
+    memcpy((void *)&next, &context->uc_mcontext.pc, sizeof next);
+#else
+    static const unsigned char instruction[] = {0x0f, 0x05};
     memcpy((void *)&next, &context->uc_mcontext.gregs[REG_RIP], sizeof next);
+#endif
     size_t offset = (size_t)next % PAGE_BYTES;
     if (offset < sizeof instruction || offset > PAGE_BYTES - sizeof instruction)
         return false;

@@ -21,8 +21,8 @@ _VALUES = (
     "and the program runs on with the default."
 )
 _FILE_NAMES = (
-    "File names take `%p` (process id), `%h` (host name), `%q{VAR}` (an environment variable, "
-    "such as `RANK`) and `%%`. A word for off means no file, and a word for on is refused; write "
+    "File names take `%p` (process id), `%h` (host name), `%r` (rank), `%q{VAR}` (an environment "
+    "variable) and `%%`. A word for off means no file, and a word for on is refused; write "
     "`./off` for a file of such a name."
 )
 _EXIT_STATUS = {

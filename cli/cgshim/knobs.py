@@ -11,7 +11,7 @@ from functools import cache
 from cgshim.tables import rows
 
 PREFIX = "CGSHIM_"
-FILE_FIELD = re.compile(r"%(?:[ph%]|q\{[^}]+\})")
+FILE_FIELD = re.compile(r"%(?:[phr%]|q\{[^}]+\})")
 
 ON_WORDS = ("on", "1", "true", "yes", "y", "enable", "enabled")
 OFF_WORDS = ("off", "0", "false", "no", "n", "disable", "disabled", "none")
@@ -35,7 +35,7 @@ class Knob:
         if isinstance(self.numbers, range):
             return f"{self.numbers[0]} to {self.numbers[-1]}"
         if self.kind == "file":
-            return "off, or a file name such as out.json, in which % starts %p, %h, %q{VAR} or %%"
+            return "off, or a file name such as out.json, in which % starts %p, %h, %r, %q{VAR} or %%"
         return ", ".join(map(str, self.choices or self.numbers)) or "any text"
 
     def parse(self, text: str) -> str:

@@ -1,14 +1,12 @@
 /* Ties the words of a graph's node to the allocations that they were meant for. */
 #include "shim/diagnose/audit_binding.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 #include "shim/locks.h"
 #include "shim/state/driver.h"
 #include "shim/state/registry.h"
+#include "util/readable.h"
 #include "util/table.h"
 
 enum {
@@ -42,19 +40,6 @@ static bool driver_knows(uint64_t address)
            type != 0;
 }
 
-/* The kernel does the reading, so a bad address is an error and not a signal. */
-static bool may_be_host_memory(uint64_t address)
-{
-    int saved_errno = errno;
-    char byte;
-    struct iovec to = {&byte, 1};
-    struct iovec from = {(void *)(uintptr_t)address, 1};
-    bool faults = process_vm_readv(getpid(), &to, 1, &from, 1, 0) < 0 && errno == EFAULT;
-
-    errno = saved_errno;
-    return !faults;
-}
-
 static struct audit_target target_of(const struct allocation *allocation)
 {
     return (struct audit_target){allocation->generation, allocation->base, allocation->size,
@@ -74,7 +59,8 @@ static struct audit_target look_up(uint64_t address)
     struct audit_target target = found ? target_of(found) : (struct audit_target){0};
 
     registry_unlock();
-    if (live || (just_freed && !driver_knows(address) && !may_be_host_memory(address)))
+    if (live || (just_freed && !driver_knows(address) &&
+                 !memory_is_readable((const void *)(uintptr_t)address, 1)))
         return target;
     return (struct audit_target){0};
 }

@@ -16,6 +16,7 @@
 #include "shim/diagnose/audit.h"
 #include "shim/diagnose/watch.h"
 #include "shim/hooks/api_rows.h"
+#include "shim/hooks/profilers/nsight.h"
 #include "shim/interpose/loader.h"
 #include "shim/interpose/unhooked.h"
 #include "shim/locks.h"
@@ -166,6 +167,7 @@ static enum role start(bool has_all_functions)
     is_watching = true;
     if (knobs.mode == MODE_OBSERVE)
         return ROLE_ACTIVE;
+    nsight_check();
     if (launches_block())
         bypass_for_good("CUDA_LAUNCH_BLOCKING is set");
     else if (atexit(stop_holding) != 0 || !pool_start())

@@ -53,9 +53,7 @@ void ring_commit(struct ring *ring, struct op *op)
     ring->head_count++;
     /* The reader had these lines last. Claim them now, or the next lock will wait for them. */
     for (uint32_t ahead = 0; ahead < op->size && ahead < CLAIM_AHEAD; ahead += CACHE_LINE)
-        __asm__("prefetchw %0"
-                :
-                : "m"(*(char *)op_at(ring, head + CLAIM_AHEAD - CACHE_LINE - ahead)));
+        arch_claim_line(op_at(ring, head + CLAIM_AHEAD - CACHE_LINE - ahead));
 }
 
 void ring_close_batch(struct ring *ring)

@@ -151,7 +151,7 @@ void knob_describe(const struct knob *knob, char *out, size_t capacity)
     case KNOB_IS_FILE:
         snprintf(out, capacity,
                  "off, or a file name such as out.json, of at most %d bytes, in which %% begins "
-                 "%%p, %%h, %%q{VAR} or %%%%",
+                 "%%p, %%h, %%r, %%q{VAR} or %%%%",
                  KNOB_TEXT_SIZE - 1);
         break;
     }

@@ -8,29 +8,15 @@
 #include <unistd.h>
 
 #include "shim/report/knobs.h"
+#include "util/ranks.h"
 
 struct process process;
-
-static const char *find_rank(void)
-{
-    /* The innermost launcher comes first: torchrun may itself run under MPI or Slurm. */
-    static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                            "SLURM_PROCID"};
-
-    for (size_t i = 0; i < sizeof variables / sizeof variables[0]; i++) {
-        const char *rank = getenv(variables[i]);
-
-        if (rank && *rank)
-            return rank;
-    }
-    return "";
-}
 
 void process_identify(void)
 {
     if (gethostname(process.host, sizeof process.host) != 0)
         snprintf(process.host, sizeof process.host, "unknown");
-    snprintf(process.rank, sizeof process.rank, "%s", find_rank());
+    snprintf(process.rank, sizeof process.rank, "%s", ranks_own(getenv));
     if (knobs.stats || knobs.dump)
         job_identify(process.job);
 }

@@ -9,6 +9,7 @@ submit_sources = files(
   'flush.c',
   'invalidate.c',
   'ordered_memory.c',
+  'pause.c',
   'per_thread.c',
   'pool.c',
   'replay.c',

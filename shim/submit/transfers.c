@@ -1,5 +1,6 @@
 #include "shim/submit/transfers.h"
 
+#include "shim/guard/pageable.h"
 #include "shim/queue/op_class.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
@@ -55,7 +56,7 @@ static bool is_pageable(uint64_t address)
     CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
     unsigned type = 0;
 
-    return address &&
+    return address && !pageable_is_shared() &&
            driver.cuPointerGetAttributes(1, &attribute, (void *[]){&type}, address) ==
                CUDA_SUCCESS &&
            type == 0;

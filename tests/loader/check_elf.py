@@ -35,10 +35,10 @@ def problems(library, driver):
     stack = re.search(r"GNU_STACK.* (RW.) ", read(library, "--program-headers"))
     return {
         "it exports the loader hooks and every launch": (LOADER_HOOKS | launches) - exports,
-        "it exports nothing else but driver functions": {
-            name for name in exports - LOADER_HOOKS - OTHERS if not re.match("cu[A-Z]", name)
+        "it exports nothing else but functions of the driver and CUPTI": {
+            name for name in exports - LOADER_HOOKS - OTHERS if not re.match("cu(pti)?[A-Z]", name)
         },
-        "it needs only libc": needed ^ {"libc.so.6"},
+        "it needs only libc": (needed - {"ld-linux-aarch64.so.1"}) ^ {"libc.so.6"},
         "it runs on glibc 2.34": {
             version for version in versions if tuple(map(int, version.split("."))) > GLIBC_FLOOR
         },

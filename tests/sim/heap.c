@@ -207,7 +207,7 @@ bool heap_covers(CUdeviceptr address, size_t bytes)
 
 bool heap_usable(CUdeviceptr address, size_t bytes)
 {
-    return spans(address, bytes, false);
+    return settings.host_page_tables || spans(address, bytes, false);
 }
 
 void heap_set_dormant(CUdeviceptr base, bool dormant)

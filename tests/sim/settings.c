@@ -62,6 +62,7 @@ void settings_read(void)
         .exit_drops_work = number("SIM_EXIT_DROPS_WORK", 0, 0, 1),
         .instantiate_waits = number("SIM_INSTANTIATE_WAITS", 0, 0, 1),
         .skip_kernels = number("SIM_SKIP_KERNELS", 0, 0, 1),
+        .host_page_tables = number("SIM_HOST_PAGE_TABLES", 0, 0, 1),
         .calls_file = getenv("SIM_CALLS"),
         .lingering = name_in("SIM_LINGER"),
         .wrong_in_graph = name_in("SIM_WRONG_IN_GRAPH"),

@@ -66,6 +66,7 @@ struct settings {
     bool exit_drops_work;
     bool instantiate_waits;
     bool skip_kernels;
+    bool host_page_tables;
     const char *calls_file;
     const char *lingering;      /* the name of a function, or "" */
     const char *wrong_in_graph; /* the name of a kernel, or "" */

@@ -55,7 +55,7 @@ static CUresult copy_async(CUdeviceptr to, CUdeviceptr from, size_t bytes, unsig
         return CUDA_SUCCESS;
     struct copy_op copy;
     TRY(describe_copy(&copy, to, from, bytes, sides));
-    bool staged = copy.from_pageable && !stream->capture;
+    bool staged = copy.from_pageable && !stream->capture && !settings.host_page_tables;
     struct op *op = op_create(OP_COPY, staged ? bytes : 0);
     op->copy = copy;
     if (staged)

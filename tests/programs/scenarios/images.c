@@ -4,7 +4,7 @@
 #include "tests/programs/scenarios.h"
 
 enum {
-    PAGE = 4096
+    PAGE = 64 << 10 /* the largest that Linux has */
 };
 
 static const char twins[] = ".version 8.0\n.target sm_90\n"
