@@ -62,6 +62,8 @@ hide_decompressors = '-Wl,--exclude-libs,liblz4.a:libzstd.a'
 libdl = cc.find_library('dl', required: false)
 threads = dependency('threads')
 
+install_headers('include/cgshim.h')
+
 subdir('util')
 subdir('tracker')
 subdir('shim')

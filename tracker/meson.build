@@ -1,5 +1,6 @@
 tracker_sources = files(
   'memory/allocations.c',
+  'memory/blocks.c',
   'memory/pages.c',
   'memory/pool_cache.c',
   'steps/choice.c',

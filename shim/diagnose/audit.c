@@ -1,44 +1,30 @@
-/* CGSHIM_AUDIT: keeps the pointers of each of the program's executable graphs, and checks them at
- * a launch if anything has been freed since they were last found sound. */
+/* CGSHIM_AUDIT: follows the program's graphs from their capture to their launches. */
 #include "shim/diagnose/audit.h"
 
 #include <stdlib.h>
 
 #include "shim/diagnose/audit_binding.h"
-#include "shim/diagnose/audit_nodes.h"
+#include "shim/diagnose/coverage.h"
 #include "shim/diagnose/findings.h"
-#include "shim/diagnose/watch.h"
+#include "shim/diagnose/leftovers.h"
 #include "shim/locks.h"
 #include "shim/report/knobs.h"
+#include "shim/state/backtrace.h"
+#include "shim/state/bypass.h"
+#include "shim/state/driver.h"
 #include "shim/state/registry.h"
 #include "util/table.h"
 
-#define UNCHECKED UINT64_MAX
-
-enum {
-    LIVE_CACHE_SIZE = 256
-};
-
 struct exec {
-    CUgraphExec handle;
-    uint64_t serial;
-    uint64_t sound_at_frees; /* registry_frees() when it was last found sound, or UNCHECKED */
-    struct audit_nodes nodes;
+    struct audit_exec audit;
+    const struct backtrace *instantiated;
     uint32_t last_found; /* programs tend to update nodes in order */
     UT_hash_handle hh;
-};
-
-/* One launch's check. A graph has many pointers into few allocations, so it notes the live ones. */
-struct check {
-    const struct exec *exec;
-    uint64_t live_generations[LIVE_CACHE_SIZE];
-    bool is_sound;
 };
 
 static struct mutex lock = MUTEX(LOCK_AUDIT);
 static struct exec *execs;
 static uint64_t exec_serial;
-static uint64_t check_serial;
 
 static bool is_on(void)
 {
@@ -55,15 +41,63 @@ static struct exec *find_exec(CUgraphExec handle)
 
 static struct audit_node *find_node(struct exec *exec, CUgraphNode handle)
 {
-    for (uint32_t i = 0; exec && i < exec->nodes.count; i++) {
-        uint32_t index = (exec->last_found + i) % exec->nodes.count;
+    for (uint32_t i = 0; exec && i < exec->audit.nodes.count; i++) {
+        uint32_t index = (exec->last_found + i) % exec->audit.nodes.count;
 
-        if (exec->nodes.all[index].handle == handle) {
+        if (exec->audit.nodes.all[index].handle == handle) {
             exec->last_found = index;
-            return &exec->nodes.all[index];
+            return &exec->audit.nodes.all[index];
         }
     }
     return NULL;
+}
+
+/* Catching up handles the address of every live block, so it must come before the clearing. */
+void audit_note_capture(void)
+{
+    if (!is_on())
+        return;
+    registry_lock();
+    registry_unlock();
+    leftovers_clear();
+}
+
+static bool is_captured(CUstream stream)
+{
+    CUstreamCaptureStatus status;
+
+    return bypass_is_capturing() && is_on() &&
+           driver.cuStreamIsCapturing(stream, &status) == CUDA_SUCCESS &&
+           status == CU_STREAM_CAPTURE_STATUS_ACTIVE;
+}
+
+static void note_given(struct audit_work work)
+{
+    if (work.pointer_count > 0)
+        audit_bind_and_remember(&work, backtrace_here());
+    free(work.pointers);
+}
+
+void audit_note_launch(CUstream stream, const struct kernel *kernel, const void *args,
+                       uint32_t size)
+{
+    if (!is_captured(stream))
+        return;
+    note_given(audit_work_of_args(kernel, args, size));
+    leftovers_clear();
+}
+
+void audit_note_transfer(CUstream stream, uint64_t to, uint64_t from, uint64_t bytes)
+{
+    if (is_captured(stream))
+        note_given(from ? audit_work_of_copy(to, from, bytes) : audit_work_of_memset(to));
+}
+
+/* torch.compile frees its graphs' inputs and outputs on purpose, and goes on using their memory. It
+ * also checks for itself, before each replay, that nothing else has moved. */
+static bool program_manages_blocks(void)
+{
+    return python_is_running("torch/_inductor/cudagraph_trees.py");
 }
 
 void audit_note_graph(CUgraph graph)
@@ -72,22 +106,21 @@ void audit_note_graph(CUgraph graph)
 
     if (!is_on())
         return;
+    const struct backtrace *here = backtrace_here();
+    bool checks_blocks = !program_manages_blocks();
+
     if (!audit_nodes_read(&nodes, graph))
         audit_forget_given();
     for (uint32_t i = 0; i < nodes.count; i += 1 + nodes.all[i].descendants)
-        audit_bind_and_remember(&nodes.all[i].work);
+        audit_bind_captured(&nodes.all[i].work, here, checks_blocks);
     registry_note_capture_end();
     audit_nodes_free(&nodes);
 }
 
 void audit_note_node(CUgraphNode node)
 {
-    if (!is_on())
-        return;
-    struct audit_work work = audit_work_of_node(node);
-
-    audit_bind_and_remember(&work);
-    free(work.pointers);
+    if (is_on())
+        note_given(audit_work_of_node(node));
 }
 
 /* Empty if the graph cannot be read in full: better no audit than one of the wrong pointers. */
@@ -105,7 +138,7 @@ static struct audit_nodes read_as_given(CUgraph graph)
 static void destroy(struct exec *exec)
 {
     if (exec)
-        audit_nodes_free(&exec->nodes);
+        audit_check_free(&exec->audit);
     free(exec);
 }
 
@@ -117,6 +150,8 @@ void audit_forget(CUgraphExec handle)
     if (exec)
         HASH_DEL(execs, exec);
     mutex_unlock(&lock);
+    if (exec)
+        coverage_write_graph(&exec->audit, exec->instantiated);
     destroy(exec);
 }
 
@@ -128,11 +163,11 @@ void audit_instantiate(CUgraphExec handle, CUgraph graph)
 
     if (!exec)
         return;
-    *exec =
-        (struct exec){.handle = handle, .sound_at_frees = UNCHECKED, .nodes = read_as_given(graph)};
+    *exec = (struct exec){.audit = {.handle = handle, .nodes = read_as_given(graph)},
+                          .instantiated = knobs.dump ? backtrace_here() : NULL};
     mutex_lock(&lock);
-    exec->serial = ++exec_serial;
-    HASH_ADD_PTR(execs, handle, exec);
+    exec->audit.serial = ++exec_serial;
+    HASH_ADD_PTR(execs, audit.handle, exec);
     bool added = TABLE_ADDED(exec);
     mutex_unlock(&lock);
 
@@ -165,9 +200,9 @@ static void update_graph(CUgraphExec handle, CUgraphNode holder, CUgraph graph)
     if (node)
         replace_work(node + 1, node->descendants, &update);
     else if (exec && !holder)
-        replace_work(exec->nodes.all, exec->nodes.count, &update);
+        replace_work(exec->audit.nodes.all, exec->audit.nodes.count, &update);
     if (exec)
-        exec->sound_at_frees = UNCHECKED;
+        audit_check_note_change(&exec->audit, NULL);
     mutex_unlock(&lock);
     audit_nodes_free(&update);
 }
@@ -178,17 +213,16 @@ void audit_update(CUgraphExec handle, CUgraph graph)
         update_graph(handle, NULL, graph);
 }
 
-static void recheck_if_stale(struct exec *exec, const struct audit_work *work)
+static const struct audit_work *work_to_check(const struct audit_node *node)
 {
-    for (uint32_t i = 0; i < work->pointer_count; i++) {
-        if (!audit_is_sound(&work->pointers[i]))
-            exec->sound_at_frees = UNCHECKED;
-    }
+    static const struct audit_work none;
+
+    return node->disabled ? &none : &node->work;
 }
 
 static void update_work(CUgraphExec handle, CUgraphNode node_handle, struct audit_work work)
 {
-    audit_bind_now(&work);
+    audit_bind_now(&work, knobs.dump ? backtrace_here() : NULL);
     mutex_lock(&lock);
     struct exec *exec = find_exec(handle);
     struct audit_node *node = find_node(exec, node_handle);
@@ -196,7 +230,7 @@ static void update_work(CUgraphExec handle, CUgraphNode node_handle, struct audi
     free(node ? node->work.pointers : work.pointers);
     if (node) {
         node->work = work;
-        recheck_if_stale(exec, &work);
+        audit_check_note_change(&exec->audit, work_to_check(node));
     }
     mutex_unlock(&lock);
 }
@@ -219,89 +253,45 @@ void audit_enable_node(CUgraphExec handle, CUgraphNode node_handle, bool enabled
 
     if (node) {
         node->disabled = !enabled;
-        recheck_if_stale(exec, &node->work);
+        audit_check_note_change(&exec->audit, work_to_check(node));
     }
     mutex_unlock(&lock);
 }
 
-static struct allocation recall(const struct audit_pointer *pointer)
+/* Returns whether the graph has suspects. */
+static bool begin_launch(CUgraphExec handle)
 {
-    const struct audit_target *target = &pointer->target;
-    const struct allocation *known =
-        allocations_recall(registry_lock(), pointer->address, target->generation);
-    struct allocation allocation = {.base = target->base,
-                                    .size = target->size,
-                                    .generation = target->generation,
-                                    .kind = target->kind};
+    mutex_lock(&lock);
+    struct exec *exec = find_exec(handle);
+    bool has_suspects = exec && audit_check_begin(&exec->audit);
 
-    if (known)
-        allocation = *known;
-    registry_unlock();
-    return allocation;
-}
-
-static void report(const struct exec *exec, const struct kernel *kernel,
-                   const struct audit_pointer *pointer)
-{
-    struct allocation then = recall(pointer);
-    struct allocation now = {0};
-
-    registry_find_live(pointer->address, &now);
-    findings_stale_pointer(&(struct stale_pointer){
-        .graph = exec->handle,
-        .graph_serial = exec->serial,
-        .launch_serial = check_serial,
-        .kernel = kernel,
-        .place = pointer->place,
-        .address = pointer->address,
-        .then = watch_date(&then),
-        .now = watch_date(&now),
-        .refused = knobs.audit == AUDIT_ERROR,
-    });
-}
-
-static void check_work(struct check *check, const struct audit_work *work)
-{
-    for (uint32_t i = 0; i < work->pointer_count; i++) {
-        struct audit_pointer *pointer = &work->pointers[i];
-        uint64_t cached = check->live_generations[pointer->target.generation % LIVE_CACHE_SIZE];
-
-        if (cached == pointer->target.generation || audit_is_sound(pointer)) {
-            check->live_generations[pointer->target.generation % LIVE_CACHE_SIZE] =
-                pointer->target.generation;
-        } else {
-            check->is_sound = false;
-            report(check->exec, work->kernel, pointer);
-        }
-    }
-}
-
-static bool check_exec(struct exec *exec, uint64_t frees)
-{
-    struct check check = {.exec = exec, .is_sound = true};
-
-    check_serial++;
-    for (uint32_t i = 0; i < exec->nodes.count; i++) {
-        if (!exec->nodes.all[i].disabled)
-            check_work(&check, &exec->nodes.all[i].work);
-    }
-    exec->sound_at_frees = check.is_sound ? frees : UNCHECKED;
-    return check.is_sound;
+    /* Now as well as at its end, in case the program is killed. */
+    if (exec && exec->audit.launches == 1)
+        coverage_write_graph(&exec->audit, exec->instantiated);
+    mutex_unlock(&lock);
+    return has_suspects;
 }
 
 CUresult audit_check_launch(CUgraphExec handle)
 {
-    uint64_t frees = registry_frees();
+    if (!begin_launch(handle))
+        return CUDA_SUCCESS;
+    const struct backtrace *here = backtrace_here();
 
     mutex_lock(&lock);
     struct exec *exec = find_exec(handle);
-    bool is_sound = !exec || exec->sound_at_frees == frees || check_exec(exec, frees);
+    bool may_launch = !exec || audit_check_suspects(&exec->audit, here);
     mutex_unlock(&lock);
 
-    return is_sound || knobs.audit != AUDIT_ERROR ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    return may_launch ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 void audit_finish(void)
 {
+    mutex_lock(&lock);
+    for (const struct exec *exec = execs; exec; exec = exec->hh.next)
+        coverage_write_graph(&exec->audit, exec->instantiated);
+    mutex_unlock(&lock);
+    coverage_write();
     findings_write_counts();
 }

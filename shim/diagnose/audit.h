@@ -5,8 +5,17 @@
 #include <cuda.h>
 #include <stdbool.h>
 
-/* The addresses in a graph whose capture has just ended, or in a node that has just been added or
- * changed, mean whatever is allocated there now. */
+#include "tracker/kernel.h"
+
+/* Call before a capture begins, and before each launch or transfer that it may record: by its end,
+ * a pool may have handed the same address to another tensor. `from` is 0 for a memset. */
+void audit_note_capture(void);
+void audit_note_launch(CUstream stream, const struct kernel *kernel, const void *args,
+                       uint32_t size);
+void audit_note_transfer(CUstream stream, uint64_t to, uint64_t from, uint64_t bytes);
+
+/* The other addresses in a graph whose capture has just ended, or in a node that has just been
+ * added or changed, mean whatever is allocated there now. */
 void audit_note_graph(CUgraph graph);
 void audit_note_node(CUgraphNode node);
 

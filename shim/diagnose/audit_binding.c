@@ -1,11 +1,13 @@
-/* Ties the words of a graph's node to the allocations that they were meant for. */
+/* Ties the words of a graph's node to the memory that they were meant for. */
 #include "shim/diagnose/audit_binding.h"
 
 #include <stdlib.h>
 
+#include "shim/diagnose/host_memory.h"
 #include "shim/locks.h"
 #include "shim/state/driver.h"
 #include "shim/state/registry.h"
+#include "tracker/memory/blocks.h"
 #include "util/readable.h"
 #include "util/table.h"
 
@@ -17,13 +19,25 @@ enum {
 struct given_key {
     uint64_t address;
     uint64_t place;
+    const struct kernel *kernel;
 };
 
 struct given {
     struct given_key key;
-    struct audit_target target;
+    struct audit_meaning meaning;
+    uint32_t capture; /* that it was given to, or 0 */
     UT_hash_handle hh;
 };
+
+/* The circumstances in which a node's words are given. */
+struct giving {
+    const struct kernel *kernel;
+    const struct backtrace *here;
+    uint32_t capture;
+    bool checks_blocks;
+};
+
+typedef void binder(struct audit_pointer *pointer, const struct giving *giving);
 
 static struct mutex lock = MUTEX(LOCK_BINDINGS);
 static struct given *given_addresses; /* least recently given first */
@@ -40,54 +54,76 @@ static bool driver_knows(uint64_t address)
            type != 0;
 }
 
-static struct audit_target target_of(const struct allocation *allocation)
+static bool is_unused(uint64_t address)
 {
-    return (struct audit_target){allocation->generation, allocation->base, allocation->size,
-                                 allocation->handle, allocation->kind};
-}
-
-/* The allocation that was live at the address when the program gave it, or zero. That memory once
- * lay there says nothing: the host may have had the range since, for a stack or for its heap.
- *
- * A capture is read only at its end, so memory that was freed in the course of it counts, unless
- * something else has taken its place. */
-static struct audit_target look_up(uint64_t address)
-{
-    const struct allocation *found = allocations_find(registry_lock(), address);
-    bool live = found && found->live;
-    bool just_freed = found && !live && registry_is_in_this_capture(&found->freed);
-    struct audit_target target = found ? target_of(found) : (struct audit_target){0};
-
-    registry_unlock();
-    if (live || (just_freed && !driver_knows(address) &&
-                 !memory_is_readable((const void *)(uintptr_t)address, 1)))
-        return target;
-    return (struct audit_target){0};
+    return !driver_knows(address) && !memory_is_readable((const void *)(uintptr_t)address, 1);
 }
 
 /* A narrow member and the padding after it make one word: the member's value in the low bytes, and
  * often the rest of an old pointer in the high ones. */
-static bool looks_like_padding(const struct audit_pointer *pointer)
+static bool looks_like_padding(const struct audit_pointer *pointer, const struct allocation *target)
 {
     uint32_t low = (uint32_t)pointer->address;
 
-    return !pointer->place.whole && pointer->address != pointer->target.base &&
+    return !pointer->place.whole && pointer->address != target->base &&
            (low % sizeof low != 0 || low < SMALL_INTEGER);
 }
 
-static bool is_pointer(const struct audit_pointer *pointer)
+/* Some calls are seen only at the end of their capture, so what was freed during it still counts.
+ */
+static bool was_live(const struct allocation *allocation)
 {
-    return pointer->target.generation != 0 && !looks_like_padding(pointer);
+    return allocation && (allocation->live || registry_is_in_this_capture(&allocation->freed));
 }
 
-static struct given_key key_of(const struct audit_pointer *pointer)
+/* That memory once lay at an address says nothing: the host may have had the range since, and a
+ * struct may have a freed tensor's address in its padding. Returns whether the allocation lives. */
+static bool look_up(struct audit_pointer *pointer, const struct allocations *table,
+                    uint32_t capture)
 {
-    return (struct given_key){pointer->address, word_order(pointer->place)};
+    const struct allocation *parent = allocations_find(table, pointer->address);
+    const struct allocation *block = blocks_find(table, parent, pointer->address);
+    struct audit_meaning *meaning = &pointer->meaning;
+
+    if (!was_live(parent) || looks_like_padding(pointer, block ? block : parent) ||
+        (block && !block->live && !pointer->place.whole))
+        return false;
+    meaning->allocation = audit_target_of(parent);
+    meaning->is_pooled = block != NULL;
+    if (was_live(block)) {
+        meaning->block = audit_target_of(block);
+        meaning->is_from_capture = block->allocated.capture != 0;
+        meaning->in_graph_pool = block->in_graph_pool;
+    }
+    registry_watch(pointer->address, capture);
+    return parent->live;
 }
 
-static struct given *find_entry(const struct audit_pointer *pointer)
+static void bind_now(struct audit_pointer *pointer, const struct giving *giving)
 {
-    struct given_key key = key_of(pointer);
+    struct audit_meaning *meaning = &pointer->meaning;
+
+    *meaning = (struct audit_meaning){.given_at = giving->here};
+
+    bool is_live = look_up(pointer, registry_lock(), giving->capture);
+
+    registry_unlock();
+    if (is_live)
+        return;
+    if (meaning->allocation.generation != 0 && !is_unused(pointer->address))
+        *meaning = (struct audit_meaning){.given_at = giving->here};
+    meaning->is_pageable = pointer->source_bytes > 0 && !driver_knows(pointer->address) &&
+                           host_memory_probe(pointer->address, pointer->source_bytes,
+                                             &meaning->pageable_digest) == HOST_READABLE;
+}
+
+static struct given_key key_of(const struct audit_pointer *pointer, const struct giving *giving)
+{
+    return (struct given_key){pointer->address, word_order(pointer->place), giving->kernel};
+}
+
+static struct given *find_entry(struct given_key key)
+{
     struct given *entry;
 
     // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): all of the key is set
@@ -95,9 +131,9 @@ static struct given *find_entry(const struct audit_pointer *pointer)
     return entry;
 }
 
-static struct given *take_entry(const struct audit_pointer *pointer)
+static struct given *take_entry(struct given_key key)
 {
-    struct given *entry = find_entry(pointer);
+    struct given *entry = find_entry(key);
 
     if (!entry && HASH_COUNT(given_addresses) < MAX_GIVEN)
         return malloc(sizeof *entry);
@@ -106,13 +142,15 @@ static struct given *take_entry(const struct audit_pointer *pointer)
     return entry;
 }
 
-static void remember(const struct audit_pointer *pointer)
+static void remember(const struct audit_pointer *pointer, const struct giving *giving)
 {
+    struct given_key key = key_of(pointer, giving);
+
     mutex_lock(&lock);
-    struct given *entry = take_entry(pointer);
+    struct given *entry = take_entry(key);
 
     if (entry) {
-        *entry = (struct given){.key = key_of(pointer), .target = pointer->target};
+        *entry = (struct given){key, pointer->meaning, .capture = giving->capture};
         HASH_ADD(hh, given_addresses, key, sizeof entry->key, entry);
         if (!TABLE_ADDED(entry))
             free(entry);
@@ -120,59 +158,73 @@ static void remember(const struct audit_pointer *pointer)
     mutex_unlock(&lock);
 }
 
-static void bind_now(struct audit_pointer *pointer)
-{
-    pointer->target = look_up(pointer->address);
-}
-
-static void bind_and_remember(struct audit_pointer *pointer)
-{
-    bind_now(pointer);
-    remember(pointer);
-}
-
-static void bind_as_given(struct audit_pointer *pointer)
+/* Takes the remembered meaning, if any. Returns whether it dates from the capture under way. */
+static bool recall(struct audit_pointer *pointer, const struct giving *giving)
 {
     mutex_lock(&lock);
-    const struct given *entry = find_entry(pointer);
+    const struct given *entry = find_entry(key_of(pointer, giving));
+    bool is_current = entry && giving->capture != 0 && entry->capture == giving->capture;
 
     if (entry)
-        pointer->target = entry->target;
+        pointer->meaning = entry->meaning;
     mutex_unlock(&lock);
+    return is_current;
 }
 
-static void keep_bound(struct audit_work *work, void (*bind)(struct audit_pointer *pointer))
+static void bind_as_given(struct audit_pointer *pointer, const struct giving *giving)
+{
+    recall(pointer, giving);
+}
+
+/* What a capture was given from outside must not be hidden by a later temporary at its address. */
+static void bind_and_remember(struct audit_pointer *pointer, const struct giving *giving)
+{
+    const struct audit_meaning *meaning = &pointer->meaning;
+
+    if (recall(pointer, giving) &&
+        (meaning->is_pageable || (meaning->block.generation != 0 && !meaning->is_from_capture)))
+        return;
+    bind_now(pointer, giving);
+    remember(pointer, giving);
+}
+
+static void bind_captured(struct audit_pointer *pointer, const struct giving *giving)
+{
+    if (!recall(pointer, giving))
+        bind_now(pointer, giving);
+    if (!giving->checks_blocks)
+        pointer->meaning.block = (struct audit_target){0};
+    remember(pointer, giving);
+}
+
+static void mark_sure_pointers(struct audit_work *work)
+{
+    for (uint32_t first = 0, end = 0; first < work->pointer_count; first = end) {
+        uint16_t arg = work->pointers[first].place.arg;
+
+        while (end < work->pointer_count && work->pointers[end].place.arg == arg)
+            end++;
+        for (uint32_t i = first; i < end; i++)
+            work->pointers[i].is_sure =
+                (end - first) * sizeof(uint64_t) == work->kernel->params[arg].size;
+    }
+}
+
+static void keep_bound(struct audit_work *work, binder *bind, struct giving giving)
 {
     uint32_t kept = 0;
 
+    giving.kernel = work->kernel;
+    giving.capture = registry_capture();
     for (uint32_t i = 0; i < work->pointer_count; i++) {
-        bind(&work->pointers[i]);
-        if (is_pointer(&work->pointers[i]))
-            work->pointers[kept++] = work->pointers[i];
+        struct audit_pointer *pointer = &work->pointers[i];
+
+        bind(pointer, &giving);
+        if (pointer->meaning.allocation.generation != 0 || pointer->meaning.is_pageable)
+            work->pointers[kept++] = *pointer;
     }
     work->pointer_count = kept;
-}
-
-/* An allocator hands an address out again by chance. It is no chance where the program names the
- * address, or names the memory by its handle. */
-static bool is_restored(const struct audit_target *then, const struct allocation *now)
-{
-    if (now->kind != then->kind)
-        return false;
-    if (now->kind == ALLOCATION_IMPORTED)
-        return now->handle == then->handle && now->base == then->base;
-    return now->kind == ALLOCATION_MAPPED || now->kind == ALLOCATION_REGISTERED;
-}
-
-bool audit_is_sound(struct audit_pointer *pointer)
-{
-    struct allocation now;
-
-    if (!registry_find_live(pointer->address, &now))
-        return false;
-    if (is_restored(&pointer->target, &now))
-        pointer->target = target_of(&now);
-    return now.generation == pointer->target.generation;
+    mark_sure_pointers(work);
 }
 
 void audit_forget_given(void)
@@ -182,17 +234,22 @@ void audit_forget_given(void)
     mutex_unlock(&lock);
 }
 
-void audit_bind_now(struct audit_work *work)
+void audit_bind_now(struct audit_work *work, const struct backtrace *here)
 {
-    keep_bound(work, bind_now);
+    keep_bound(work, bind_now, (struct giving){.here = here});
 }
 
-void audit_bind_and_remember(struct audit_work *work)
+void audit_bind_and_remember(struct audit_work *work, const struct backtrace *here)
 {
-    keep_bound(work, bind_and_remember);
+    keep_bound(work, bind_and_remember, (struct giving){.here = here});
+}
+
+void audit_bind_captured(struct audit_work *work, const struct backtrace *here, bool checks_blocks)
+{
+    keep_bound(work, bind_captured, (struct giving){.here = here, .checks_blocks = checks_blocks});
 }
 
 void audit_bind_as_given(struct audit_work *work)
 {
-    keep_bound(work, bind_as_given);
+    keep_bound(work, bind_as_given, (struct giving){0});
 }

@@ -10,7 +10,8 @@
 #include "shim/state/registry.h"
 
 enum {
-    MAX_NESTING = 32
+    MAX_NESTING = 32,
+    SOURCE = 1, /* among the operands of a copy */
 };
 
 static const struct kernel_param OPERANDS[] = {{0, 8}, {8, 8}};
@@ -25,15 +26,17 @@ bool audit_nodes_are_readable(void)
            driver.cuGraphChildGraphNodeGetGraph;
 }
 
-/* Counts the words that fall among the allocations, and stores them if there is a place to. */
-static uint32_t gather(struct word_cursor cursor, const struct allocations *allocations,
-                       struct audit_pointer *pointers)
+/* Counts the words that fall among the allocations, and stores them if there is a place to. A
+ * copy's source is kept wherever it lies. */
+static uint32_t gather(struct word_cursor cursor, uint64_t source_bytes,
+                       const struct allocations *allocations, struct audit_pointer *pointers)
 {
     struct audit_pointer pointer = {0};
     uint32_t count = 0;
 
     while (words_next(&cursor, &pointer.place, &pointer.address)) {
-        if (!allocations_may_contain(allocations, pointer.address))
+        pointer.source_bytes = pointer.place.arg == SOURCE && pointer.address ? source_bytes : 0;
+        if (pointer.source_bytes == 0 && !allocations_may_contain(allocations, pointer.address))
             continue;
         if (pointers)
             pointers[count] = pointer;
@@ -42,19 +45,38 @@ static uint32_t gather(struct word_cursor cursor, const struct allocations *allo
     return count;
 }
 
-static struct audit_work work_of_args(const struct kernel *kernel, const void *args, uint32_t size)
+static struct audit_work work_of_words(struct word_cursor cursor, uint64_t source_bytes)
 {
-    struct word_cursor cursor = {kernel, args, size, 0, 0};
     const struct allocations *allocations = registry_lock();
-    uint32_t count = gather(cursor, allocations, NULL);
-    struct audit_work work = {kernel, count ? malloc(count * sizeof *work.pointers) : NULL, 0};
+    uint32_t count = gather(cursor, source_bytes, allocations, NULL);
+    struct audit_work work = {cursor.kernel, count ? malloc(count * sizeof *work.pointers) : NULL,
+                              0};
 
     if (work.pointers)
-        work.pointer_count = gather(cursor, allocations, work.pointers);
+        work.pointer_count = gather(cursor, source_bytes, allocations, work.pointers);
     registry_unlock();
     if (count && !work.pointers)
         audit_forget_given();
     return work;
+}
+
+struct audit_work audit_work_of_args(const struct kernel *kernel, const void *args, uint32_t size)
+{
+    return work_of_words((struct word_cursor){kernel, args, size, 0, 0}, 0);
+}
+
+struct audit_work audit_work_of_copy(uint64_t to, uint64_t from, uint64_t bytes)
+{
+    uint64_t operands[] = {to, [SOURCE] = from};
+
+    return work_of_words(
+        (struct word_cursor){&MEMCPY, (const unsigned char *)operands, sizeof operands, 0, 0},
+        bytes);
+}
+
+struct audit_work audit_work_of_memset(uint64_t to)
+{
+    return audit_work_of_args(&MEMSET, &to, sizeof to);
 }
 
 static struct audit_work work_of_kernel(const CUDA_KERNEL_NODE_PARAMS_v3 *params)
@@ -66,7 +88,7 @@ static struct audit_work work_of_kernel(const CUDA_KERNEL_NODE_PARAMS_v3 *params
     struct audit_work work = {0};
 
     if (size > 0)
-        work = work_of_args(kernel, args, (uint32_t)size);
+        work = audit_work_of_args(kernel, args, (uint32_t)size);
     else if (size < 0)
         audit_forget_given();
     free(args);
@@ -82,10 +104,12 @@ static uint64_t operand(CUmemorytype type, const void *host, CUdeviceptr device)
 
 static struct audit_work work_of_copy(const CUDA_MEMCPY3D *copy)
 {
-    uint64_t operands[] = {operand(copy->dstMemoryType, copy->dstHost, copy->dstDevice),
-                           operand(copy->srcMemoryType, copy->srcHost, copy->srcDevice)};
+    /* With an offset, the bytes at the source's address need not be among those that are copied. */
+    bool starts_at_source = copy->srcXInBytes == 0 && copy->srcY == 0 && copy->srcZ == 0;
 
-    return work_of_args(&MEMCPY, operands, sizeof operands);
+    return audit_work_of_copy(operand(copy->dstMemoryType, copy->dstHost, copy->dstDevice),
+                              operand(copy->srcMemoryType, copy->srcHost, copy->srcDevice),
+                              starts_at_source ? copy->WidthInBytes : 0);
 }
 
 struct audit_work audit_work_of_params(const CUgraphNodeParams *params)
@@ -96,7 +120,7 @@ struct audit_work audit_work_of_params(const CUgraphNodeParams *params)
     case CU_GRAPH_NODE_TYPE_MEMCPY:
         return work_of_copy(&params->memcpy.copyParams);
     case CU_GRAPH_NODE_TYPE_MEMSET:
-        return work_of_args(&MEMSET, &params->memset.dst, sizeof params->memset.dst);
+        return audit_work_of_memset(params->memset.dst);
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
         registry_note_graph_memory(params->alloc.dptr, params->alloc.bytesize);
         return (struct audit_work){0};

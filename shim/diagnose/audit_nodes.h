@@ -22,6 +22,9 @@ struct audit_nodes {
 bool audit_nodes_are_readable(void);
 
 /* The words that may be pointers. It is empty if the node has none or cannot be read. */
+struct audit_work audit_work_of_args(const struct kernel *kernel, const void *args, uint32_t size);
+struct audit_work audit_work_of_copy(uint64_t to, uint64_t from, uint64_t bytes);
+struct audit_work audit_work_of_memset(uint64_t to);
 struct audit_work audit_work_of_params(const CUgraphNodeParams *params);
 struct audit_work audit_work_of_node(CUgraphNode node);
 

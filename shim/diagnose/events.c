@@ -9,7 +9,11 @@ static const char *const KIND_NAMES[] = {
     [ALLOCATION_MANAGED] = "managed",       [ALLOCATION_PINNED] = "pinned",
     [ALLOCATION_REGISTERED] = "registered", [ALLOCATION_POOL] = "pool",
     [ALLOCATION_MAPPED] = "mapped",         [ALLOCATION_IMPORTED] = "imported",
+    [ALLOCATION_BLOCK] = "block",
 };
+
+static const char *const POOLS[POOL_NAMES] = {
+    [POOL_PYTORCH] = "pytorch", [POOL_CUPY] = "cupy", [POOL_PROGRAM] = "program"};
 
 static uint64_t start_ns;
 
@@ -30,6 +34,22 @@ void events_kernel(struct json *json, const char *key, const struct kernel *kern
     json_string(json, key, kernel ? events_kernel_name(kernel, name) : NULL);
 }
 
+const char *events_pool_name(enum pool_name pool)
+{
+    return POOLS[pool];
+}
+
+void events_stack(struct json *json, const char *key, const struct backtrace *stack)
+{
+    if (!stack) {
+        json_string(json, key, NULL);
+        return;
+    }
+    json_open_object(json, key);
+    backtrace_write(json, stack);
+    json_close_object(json);
+}
+
 void events_time(struct json *json, uint64_t time_ns)
 {
     json_number(json, "time_us", time_ns > start_ns ? (time_ns - start_ns) / NS_PER_US : 0);
@@ -46,8 +66,9 @@ static void write_moment(struct json *json, const char *key, const struct moment
     json_number(json, "step", step);
     json_number(json, "thread", moment->thread);
     events_time(json, moment->time_ns);
-    if (moment->backtrace)
-        backtrace_write(json, "backtrace", moment->backtrace);
+    if (moment->capture != 0)
+        json_bool(json, "in_capture", true);
+    backtrace_write(json, moment->backtrace);
     json_close_object(json);
 }
 
@@ -65,6 +86,8 @@ void events_allocation(struct json *json, const char *key, const struct dated_al
     json_number(json, "generation", allocation->generation);
     json_bool(json, "live", allocation->live);
     json_string(json, "kind", KIND_NAMES[allocation->kind]);
+    if (allocation->kind == ALLOCATION_BLOCK)
+        json_string(json, "pool", POOLS[allocation->pool]);
     write_moment(json, "allocated", &allocation->allocated, dated->allocated_step);
     write_moment(json, "freed", &allocation->freed, dated->freed_step);
     json_close_object(json);

@@ -20,5 +20,10 @@ void events_start(void);
 const char *events_kernel_name(const struct kernel *kernel, char out[READABLE_NAME_SIZE]);
 void events_kernel(struct json *json, const char *key, const struct kernel *kernel);
 
+const char *events_pool_name(enum pool_name pool);
+
+/* Writes null if there is no stack. */
+void events_stack(struct json *json, const char *key, const struct backtrace *stack);
+
 void events_time(struct json *json, uint64_t time_ns);
 void events_allocation(struct json *json, const char *key, const struct dated_allocation *dated);

@@ -9,6 +9,7 @@
 #include "shim/report/counters.h"
 #include "shim/report/dump.h"
 #include "shim/report/log.h"
+#include "shim/state/backtrace.h"
 #include "util/clock.h"
 #include "util/hash.h"
 
@@ -24,6 +25,9 @@ static const char *const CAUSE_NAMES[] = {
     [CAUSE_MOVED] = "moved",
 };
 
+static const char *const CERTAINTY_NAMES[] = {
+    [STALE_POSSIBLY] = "possible", [STALE_LIKELY] = "likely", [STALE_CERTAINLY] = "certain"};
+
 static struct quota cause_quotas[] = {
     [CAUSE_MISALIGNED] = {.per_burst = 64, .in_all = 128},
     [CAUSE_FREED] = {.per_burst = 32, .in_all = 128},
@@ -31,9 +35,11 @@ static struct quota cause_quotas[] = {
     [CAUSE_MOVED] = {.per_burst = 32, .in_all = 128},
 };
 
-/* A caching allocator moves hundreds of tensors at a time, and a few are enough to show it. */
+/* A pool that reports no blocks moves hundreds of tensors at a time, and a few are enough to show
+ * it. */
 static struct quota suballocated_quota = {.per_burst = 8, .in_all = 24};
 static struct quota stale_quota = {.per_burst = 32, .in_all = 256};
+static struct quota possibly_stale_quota = {.per_burst = 8, .in_all = 64};
 
 static struct mutex lock = MUTEX(LOCK_FINDINGS);
 static struct finding_table table;
@@ -93,15 +99,15 @@ static void write_counts_if_due(void)
     counts.delay_ns *= 2;
 }
 
-/* Returns whether the finding is to be written out. */
-static bool count_finding(const struct finding *finding, enum counter counter)
+/* Returns whether the finding is to be written out. A new one adds `weight` to the counter. */
+static bool count_finding(const struct finding *finding, enum counter counter, bool weight)
 {
     enum verdict verdict = finding_table_note(&table, finding);
 
     if (verdict == VERDICT_KNOWN)
         write_counts_if_due();
     else
-        counters_add(counter, 1);
+        counters_add(counter, weight);
     if (verdict == VERDICT_OMITTED && table.omitted == 1)
         log_info("there are too many findings to list, so some are only counted");
     return verdict == VERDICT_LISTED;
@@ -234,49 +240,103 @@ void findings_mismatch(const struct mismatch *mismatch, const struct dated_alloc
     };
 
     mutex_lock(&lock);
-    if (count_finding(&finding, COUNTER_STATIC_MISMATCHES))
+    if (count_finding(&finding, COUNTER_STATIC_MISMATCHES, true))
         write_mismatch(mismatch, old, new);
     mutex_unlock(&lock);
 }
 
+static const char *name_line(char out[PHRASE_SIZE], const char *verb, const struct backtrace *stack)
+{
+    const struct frame *frame = backtrace_line(stack);
+
+    out[0] = '\0';
+    if (frame)
+        (void)snprintf(out, PHRASE_SIZE, "; %s at %.60s:%u", verb, basename(frame->file),
+                       frame->line);
+    return out;
+}
+
+static const char *describe_fate(const struct stale_pointer *stale)
+{
+    if (stale->is_pageable)
+        return stale->certainty == STALE_POSSIBLY
+                   ? "of pageable host memory that have changed since the capture"
+                   : "of pageable host memory that have been unmapped";
+    if (stale->now.allocation.live)
+        return "that have been freed and reallocated";
+    return "that have been freed";
+}
+
+static void log_stale_pointer(const struct stale_pointer *stale)
+{
+    static bool has_warned_of_possible;
+    const struct allocation *then = &stale->then.allocation;
+    bool is_possible = stale->certainty == STALE_POSSIBLY;
+    int level = is_possible && has_warned_of_possible ? LEVEL_INFO : LEVEL_WARN;
+    char phrases[5][PHRASE_SIZE];
+
+    has_warned_of_possible |= is_possible;
+    log_at(level,
+           "%sstale pointer in the program's graph %p: %s is %#" PRIx64 ", in %" PRIu64
+           " bytes at %#" PRIx64 " %s%s%s%s%s; %s%s",
+           is_possible ? "possibly a " : "", stale->graph,
+           name_argument(phrases[0], stale->kernel, stale->place), stale->address, then->size,
+           then->base, describe_fate(stale),
+           name_line(phrases[1], "allocated", then->allocated.backtrace),
+           name_line(phrases[2], "captured", stale->captured),
+           name_line(phrases[3], "freed", then->freed.backtrace),
+           name_line(phrases[4], "replayed", stale->replayed),
+           stale->refused ? "the launch is refused" : "it is launched all the same",
+           knobs.dump ? ""
+                      : ". To learn more, run with CGSHIM_DUMP=FILE, then `cgshim report FILE`");
+}
+
 static void write_stale_pointer(const struct stale_pointer *stale, enum cause cause)
 {
-    char argument[PHRASE_SIZE];
-
-    log_warn("stale pointer in the program's graph %p: %s is %#" PRIx64 ", in %" PRIu64
-             " bytes at %#" PRIx64 " that have been freed%s; %s",
-             stale->graph, name_argument(argument, stale->kernel, stale->place), stale->address,
-             stale->then.allocation.size, stale->then.allocation.base,
-             cause == CAUSE_REALLOCATED ? " and reallocated" : "",
-             stale->refused ? "the launch is refused" : "it is launched all the same");
-
     struct json *event = begin_finding("stale_pointer", stale->kernel, stale->place);
 
     if (!event)
         return;
-    json_string(event, "cause", CAUSE_NAMES[cause]);
+    json_string(event, "cause", stale->is_pageable ? "pageable" : CAUSE_NAMES[cause]);
+    json_string(event, "certainty", CERTAINTY_NAMES[stale->certainty]);
     json_string(event, "action", stale->refused ? "refused" : "launched");
     json_address(event, "graph", (uintptr_t)stale->graph);
     json_address(event, "address", stale->address);
+    json_number(event, "size", stale->then.allocation.size);
     events_allocation(event, "allocation", &stale->then);
     events_allocation(event, "now", &stale->now);
+    events_stack(event, "captured", stale->captured);
+    events_stack(event, "replayed", stale->replayed);
     end_finding(event, stale->kernel);
+}
+
+/* A pool hands a freed block out and takes it back all the time, which makes no new finding. */
+static uint64_t stale_key(const struct stale_pointer *stale, enum cause cause)
+{
+    const struct allocation *then = &stale->then.allocation;
+    uint64_t scope = hash_mix(hash_mix(hash_mix(1, stale->graph_serial), then->generation),
+                              then->base + (stale->certainty == STALE_POSSIBLY));
+
+    return then->kind == ALLOCATION_BLOCK ? scope
+                                          : key_of(stale->kernel, stale->place, scope, cause);
 }
 
 void findings_stale_pointer(const struct stale_pointer *stale)
 {
     enum cause cause = stale->now.allocation.live ? CAUSE_REALLOCATED : CAUSE_FREED;
-    uint64_t scope = hash_mix(hash_mix(1, stale->graph_serial), stale->then.allocation.generation);
+    bool is_possible = stale->certainty == STALE_POSSIBLY;
     struct finding finding = {
-        .key = key_of(stale->kernel, stale->place, scope, cause),
+        .key = stale_key(stale, cause),
         .event = stale->launch_serial,
         .burst = stale->graph_serial,
-        .quota = &stale_quota,
+        .quota = is_possible ? &possibly_stale_quota : &stale_quota,
     };
 
     mutex_lock(&lock);
-    if (count_finding(&finding, COUNTER_STALE_POINTERS))
+    if (count_finding(&finding, COUNTER_STALE_POINTERS, !is_possible)) {
+        log_stale_pointer(stale);
         write_stale_pointer(stale, cause);
+    }
     mutex_unlock(&lock);
 }
 

@@ -1,10 +1,18 @@
 diagnose_sources = files(
+  '../state/frames.c',
+  '../state/python.c',
   'audit.c',
   'audit_binding.c',
+  'audit_check.c',
+  'audit_judge.c',
   'audit_nodes.c',
+  'coverage.c',
   'events.c',
   'finding_table.c',
   'findings.c',
+  'host_memory.c',
+  'leftovers.c',
+  'obstacles.c',
   'timeline.c',
   'watch.c',
 )

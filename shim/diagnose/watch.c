@@ -5,13 +5,18 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "shim/diagnose/coverage.h"
 #include "shim/diagnose/findings.h"
+#include "shim/diagnose/obstacles.h"
 #include "shim/diagnose/timeline.h"
 #include "shim/locks.h"
 #include "shim/report/dump.h"
 #include "shim/report/log.h"
+#include "shim/state/backtrace.h"
+#include "shim/state/driver.h"
 #include "shim/state/observer.h"
 #include "shim/state/registry.h"
+#include "tracker/memory/blocks.h"
 #include "tracker/steps/tracker.h"
 #include "util/clock.h"
 #include "util/table.h"
@@ -34,6 +39,7 @@ static struct mutex lock = MUTEX(LOCK_WATCH);
 static struct {
     struct tracker *tracker; /* NULL before the start and after the finish */
     struct timeline *timeline;
+    struct obstacles *obstacles;
     struct step snapshot;   /* a step to describe once it has all been sent, if it has a loop */
     uint64_t next_snapshot; /* the least number of the one after that */
     uint64_t described_end; /* of the last step to be described */
@@ -136,6 +142,8 @@ static void describe_step(const struct step *step)
     if (step->launches.end != watch.described_end && timeline_write_step(watch.timeline, step))
         watch.described_end = step->launches.end;
     write_paths();
+    obstacles_write_step(watch.obstacles, watch.tracker, registry_lock(), step);
+    registry_unlock();
 }
 
 /* A few steps are described along the way, so that a killed program leaves some behind. */
@@ -232,13 +240,41 @@ static void on_sent_directly(uint32_t launches, enum reason reason)
 
 static void on_flushed(const char *call, bool waits_for_gpu)
 {
+    const struct backtrace *here = waits_for_gpu && knobs.dump ? backtrace_here() : NULL;
+
     if (!enter())
         return;
     timeline_add_cut(watch.timeline, watch.tracker->history.count, call, waits_for_gpu);
     if (waits_for_gpu) {
+        obstacles_add_call(watch.obstacles,
+                           (struct step_obstacle){STEP_SYNC, call, here,
+                                                  .launches_before = watch.tracker->history.count});
         tracker_wait(watch.tracker, registry_lock());
         registry_unlock();
     }
+    leave();
+}
+
+static bool is_on_device(uint64_t address)
+{
+    return driver_pointer_attribute(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) ==
+           CU_MEMORYTYPE_DEVICE;
+}
+
+void watch_note_transfer(uint64_t to, uint64_t from, uint64_t bytes)
+{
+    if (!knobs.dump || !from || is_on_device(from) || !is_on_device(to))
+        return;
+    struct step_obstacle upload = {STEP_UPLOAD, .stack = backtrace_here(), .bytes = bytes};
+
+    if (!enter())
+        return;
+    const struct allocation *target = blocks_find_innermost(registry_lock(), to);
+
+    upload.target = target ? target->generation : 0;
+    registry_unlock();
+    upload.launches_before = watch.tracker->history.count;
+    obstacles_add_call(watch.obstacles, upload);
     leave();
 }
 
@@ -301,10 +337,12 @@ void watch_start(void)
     struct tracker_listener listener = {report_step, report_mismatch};
 
     events_start();
+    coverage_write();
     if (!knobs.dump && knobs.mode != MODE_OBSERVE)
         return;
     watch.timeline = calloc(1, sizeof *watch.timeline);
-    watch.tracker = watch.timeline ? tracker_create(rules, listener) : NULL;
+    watch.obstacles = calloc(1, sizeof *watch.obstacles);
+    watch.tracker = watch.timeline && watch.obstacles ? tracker_create(rules, listener) : NULL;
     if (watch.tracker)
         observer = &callbacks;
     else

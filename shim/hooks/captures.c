@@ -70,6 +70,7 @@ static struct origin begin(struct api *api, CUstream handle)
     flush_release_frees(&api->cause);
     flush_by_workers();
     captures_note_may_join(stream);
+    audit_note_capture();
     if (driver.cuStreamGetCtx(stream, &origin.context) != CUDA_SUCCESS)
         origin.context = driver_current_context();
     return origin;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "shim/diagnose/audit.h"
 #include "shim/realign/realign.h"
 #include "shim/report/knobs.h"
 #include "shim/report/step_timer.h"
@@ -42,6 +43,8 @@ SLOW_PATH static CUresult inspect_and_dispatch(const struct launch *launch)
         realign_plan(&plan, launch, &args);
     if (observer)
         show_to_tracker(&args, &plan);
+    if (args.kernel)
+        audit_note_launch(launch->stream, args.kernel, args.bytes, args.size);
 
     CUresult result = plan.count ? realign_launch(&plan, launch, &args) : dispatch_launch(launch);
 
@@ -52,8 +55,8 @@ SLOW_PATH static CUresult inspect_and_dispatch(const struct launch *launch)
 CUresult launch_path_enter(const struct launch *launch)
 {
     uint64_t begun_ns = step_timer_begin_launch(launch->handle);
-    CUresult result = observer || knobs.realign == REALIGN_COPY ? inspect_and_dispatch(launch)
-                                                                : dispatch_launch(launch);
+    bool is_inspected = observer || knobs.realign == REALIGN_COPY || audit_wants_launches();
+    CUresult result = is_inspected ? inspect_and_dispatch(launch) : dispatch_launch(launch);
 
     step_timer_end_launch(begun_ns);
     return result;

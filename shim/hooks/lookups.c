@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 
+#include "shim/hooks/allocators/cupy.h"
 #include "shim/hooks/api.h"
 #include "shim/hooks/profilers/cupti.h"
 #include "shim/hooks/unknown.h"
@@ -83,6 +84,7 @@ static bool answer_dlsym(void *handle, const char *name, const void *caller)
 EARLY void *route_dlsym(void *handle, const char *name, long unused, const void *caller)
 {
     (void)unused;
+    cupy_note_symbol(name);
     if ((loader_is_driver_name(name) || cupti_is_wrapped(name)) &&
         answer_dlsym(handle, name, caller))
         return (void *)give_answer;

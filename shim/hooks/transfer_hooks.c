@@ -1,35 +1,35 @@
 /* The memsets and copies that can be held, and the uploads that can carry a pointer. */
+#include "shim/diagnose/audit.h"
+#include "shim/diagnose/watch.h"
 #include "shim/guard/sharing.h"
 #include "shim/hooks/calls.h"
 #include "shim/state/driver.h"
 #include "shim/submit/transfers.h"
 
-static bool try_hold(enum op_kind kind, CUdeviceptr to, uint64_t from, size_t count,
+#define AS(kind) (1U << (kind))
+
+/* Tries each of the `kinds` of operation that the call may be. Returns the one that it is held as,
+ * or 0. In that case the call is to be forwarded, and then ended on its stream. */
+static unsigned hold(struct api *api, unsigned kinds, CUdeviceptr to, uint64_t from, size_t count,
                      unsigned element_size, CUstream stream)
 {
     const struct transfer transfer = {to, from, count * (element_size ? element_size : 1),
                                       element_size};
-    bool is_pinned = kind == OP_PINNED_UPLOAD || kind == OP_PINNED_DOWNLOAD;
 
-    return count < TRANSFER_MAX_COUNT &&
-           (is_pinned ? transfers_try_hold_pinned : transfers_try_hold)(kind, &transfer, stream);
-}
-
-/* Returns whether it is held. If not, the call is to be forwarded, and then ended on its stream. */
-static bool hold(struct api *api, enum op_kind kind, CUdeviceptr to, uint64_t from, size_t count,
-                 unsigned element_size, CUstream stream)
-{
     stream = api_stream(api, stream);
-    if (try_hold(kind, to, from, count, element_size, stream))
-        return true;
+    audit_note_transfer(stream, to, element_size ? 0 : from, transfer.bytes);
+    watch_note_transfer(to, element_size ? 0 : from, transfer.bytes);
+    for (enum op_kind kind = 0; count < TRANSFER_MAX_COUNT && kinds >> kind; kind++)
+        if (kinds & AS(kind) && transfers_try_hold(kind, &transfer, stream))
+            return AS(kind);
     calls_begin_on_stream(api, stream);
-    return false;
+    return 0;
 }
 
 CUresult on_cuMemsetD8Async(struct api *api, PFN_cuMemsetD8Async_v3020 real,
                             CUdeviceptr_v2 dstDevice, unsigned char uc, size_t N, CUstream hStream)
 {
-    if (hold(api, OP_MEMSET, dstDevice, uc, N, sizeof uc, hStream))
+    if (hold(api, AS(OP_MEMSET), dstDevice, uc, N, sizeof uc, hStream))
         return CUDA_SUCCESS;
     return calls_end_on_stream(real(dstDevice, uc, N, hStream));
 }
@@ -38,7 +38,7 @@ CUresult on_cuMemsetD16Async(struct api *api, PFN_cuMemsetD16Async_v3020 real,
                              CUdeviceptr_v2 dstDevice, unsigned short us, size_t N,
                              CUstream hStream)
 {
-    if (hold(api, OP_MEMSET, dstDevice, us, N, sizeof us, hStream))
+    if (hold(api, AS(OP_MEMSET), dstDevice, us, N, sizeof us, hStream))
         return CUDA_SUCCESS;
     return calls_end_on_stream(real(dstDevice, us, N, hStream));
 }
@@ -46,7 +46,7 @@ CUresult on_cuMemsetD16Async(struct api *api, PFN_cuMemsetD16Async_v3020 real,
 CUresult on_cuMemsetD32Async(struct api *api, PFN_cuMemsetD32Async_v3020 real,
                              CUdeviceptr_v2 dstDevice, unsigned int ui, size_t N, CUstream hStream)
 {
-    if (hold(api, OP_MEMSET, dstDevice, ui, N, sizeof ui, hStream))
+    if (hold(api, AS(OP_MEMSET), dstDevice, ui, N, sizeof ui, hStream))
         return CUDA_SUCCESS;
     return calls_end_on_stream(real(dstDevice, ui, N, hStream));
 }
@@ -55,7 +55,7 @@ CUresult on_cuMemcpyDtoDAsync_v2(struct api *api, PFN_cuMemcpyDtoDAsync_v3020 re
                                  CUdeviceptr_v2 dstDevice, CUdeviceptr_v2 srcDevice,
                                  size_t ByteCount, CUstream hStream)
 {
-    if (hold(api, OP_COPY, dstDevice, srcDevice, ByteCount, 0, hStream))
+    if (hold(api, AS(OP_COPY), dstDevice, srcDevice, ByteCount, 0, hStream))
         return CUDA_SUCCESS;
     return calls_end_on_stream(real(dstDevice, srcDevice, ByteCount, hStream));
 }
@@ -81,8 +81,7 @@ CUresult on_cuMemcpyHtoDAsync_v2(struct api *api, PFN_cuMemcpyHtoDAsync_v3020 re
 {
     CUdeviceptr from = (uintptr_t)srcHost;
 
-    if (try_hold(OP_UPLOAD, dstDevice, from, ByteCount, 0, api_stream(api, hStream)) ||
-        hold(api, OP_PINNED_UPLOAD, dstDevice, from, ByteCount, 0, hStream)) {
+    if (hold(api, AS(OP_UPLOAD) | AS(OP_PINNED_UPLOAD), dstDevice, from, ByteCount, 0, hStream)) {
         sharing_note_upload(dstDevice, srcHost, ByteCount);
         return CUDA_SUCCESS;
     }
@@ -100,7 +99,7 @@ CUresult on_cuMemcpyDtoHAsync_v2(struct api *api, PFN_cuMemcpyDtoHAsync_v3020 re
         calls_begin_wait(api, api_stream(api, hStream));
         return calls_end_wait(real(dstHost, srcDevice, ByteCount, hStream));
     }
-    if (hold(api, OP_PINNED_DOWNLOAD, to, srcDevice, ByteCount, 0, hStream))
+    if (hold(api, AS(OP_PINNED_DOWNLOAD), to, srcDevice, ByteCount, 0, hStream))
         return CUDA_SUCCESS;
     return calls_end_on_stream(real(dstHost, srcDevice, ByteCount, hStream));
 }
@@ -108,13 +107,13 @@ CUresult on_cuMemcpyDtoHAsync_v2(struct api *api, PFN_cuMemcpyDtoHAsync_v3020 re
 CUresult on_cuMemcpyAsync(struct api *api, PFN_cuMemcpyAsync_v4000 real, CUdeviceptr_v2 dst,
                           CUdeviceptr_v2 src, size_t ByteCount, CUstream hStream)
 {
-    CUstream stream = api_stream(api, hStream);
+    unsigned held_as = hold(api, AS(OP_COPY) | AS(OP_PINNED_UPLOAD) | AS(OP_PINNED_DOWNLOAD), dst,
+                            src, ByteCount, 0, hStream);
 
-    if (try_hold(OP_COPY, dst, src, ByteCount, 0, stream) ||
-        try_hold(OP_PINNED_DOWNLOAD, dst, src, ByteCount, 0, stream))
+    if (held_as == AS(OP_PINNED_UPLOAD))
+        sharing_note_upload(dst, (const void *)(uintptr_t)src, ByteCount);
+    if (held_as)
         return CUDA_SUCCESS;
-    if (hold(api, OP_PINNED_UPLOAD, dst, src, ByteCount, 0, stream))
-        return note_copy(CUDA_SUCCESS, dst, src, ByteCount);
     return note_copy(calls_end_on_stream(real(dst, src, ByteCount, hStream)), dst, src, ByteCount);
 }
 

@@ -13,6 +13,7 @@
 #include "shim/submit/dispatch.h"
 #include "shim/submit/flush.h"
 #include "shim/submit/transfers.h"
+#include "tracker/memory/blocks.h"
 #include "util/names.h"
 
 /* What the driver aligns an allocation to, and the most that CGSHIM_ALIGN can be. */
@@ -29,7 +30,7 @@ struct alignments {
 
 static const char *const obstacles[] = {
     [OBSTACLE_NOT_PLAIN] = "it is not in plain device memory of this context",
-    [OBSTACLE_TOO_LARGE] = "its allocation is larger than CGSHIM_REALIGN_MAX_MB",
+    [OBSTACLE_TOO_LARGE] = "its block or allocation is larger than CGSHIM_REALIGN_MAX_MB",
     [OBSTACLE_INNER_POINTER] = "a word inside another argument points into the same allocation",
     [OBSTACLE_OTHER_ALIGNMENT] = "another argument in the same allocation needs a different shift",
     [OBSTACLE_TOO_MANY] = "the launch has too many misaligned allocations",
@@ -75,11 +76,35 @@ static void drop_if_obstructed(struct shift_plan *plan, const struct launch *lau
     }
 }
 
+/* A block where a pool reports one, and otherwise the whole allocation. A block is as good as plain
+ * memory in any pool on the device, even one that is mapped piece by piece. */
+static bool find_copyable(uint64_t address, struct allocation *found)
+{
+    const struct allocations *table = registry_lock();
+    const struct allocation *parent = allocations_find_live(table, address);
+    const struct allocation *innermost = parent ? blocks_find_innermost(table, address) : NULL;
+    bool is_pooled = false;
+
+    if (innermost) {
+        *found = *parent;
+        found->base = innermost->base;
+        found->size = innermost->size;
+        is_pooled = innermost != parent &&
+                    (parent->kind == ALLOCATION_MAPPED || parent->kind == ALLOCATION_POOL);
+    }
+    registry_unlock();
+    if (is_pooled) {
+        found->kind = ALLOCATION_DEVICE;
+        found->context = driver_current_context();
+    }
+    return innermost != NULL;
+}
+
 void realign_plan(struct shift_plan *plan, const struct launch *launch,
                   const struct launch_args *args)
 {
     const struct shift_rules rules = {knobs.align, (uint64_t)knobs.realign_max_mb << 20,
-                                      driver_current_context(), registry_find_live};
+                                      driver_current_context(), find_copyable};
 
     mutex_lock(&lock);
 

@@ -1,24 +1,32 @@
-/* The process's table of driver allocations, behind one lock. */
+/* The process's tables of driver allocations and of blocks, behind one lock. */
 #include "shim/state/registry.h"
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "shim/locks.h"
 #include "shim/report/knobs.h"
 #include "shim/state/backtrace.h"
 #include "shim/state/bypass.h"
+#include "tracker/memory/blocks.h"
 #include "tracker/memory/pages.h"
-#include "tracker/memory/pool_cache.h"
 #include "util/clock.h"
 
 /* Without a dump, these are all the tracking. They stay out of line so that profiles show them. */
 #define TRACKING __attribute__((noinline))
 
+/* The tracker judges its first steps late, by when a framework has freed many thousands. */
+enum {
+    EXTRA_BLOCK_HISTORY = 3 * ALLOCATIONS_HISTORY
+};
+
 static struct mutex lock = MUTEX(LOCK_REGISTRY);
 static struct allocations table;
 static struct pool_cache pool_cache; /* pool memory that the table has not been told of */
+static struct blocks blocks;
+static uint64_t block_counts[POOL_NAMES];
 static uint32_t capture = 1;
 
 /* Copies for readers that take no lock. Each is released after the change that it counts, so a
@@ -44,7 +52,7 @@ static struct change begin_change(void)
     change.when = (struct moment){
         .time_ns = knobs.dump ? clock_ns() : 0,
         .launch = atomic_load_explicit(&launch_count, memory_order_relaxed),
-        .backtrace = knobs.backtrace ? backtrace_here() : NULL,
+        .backtrace = knobs.dump ? backtrace_here() : NULL,
         .thread = thread,
     };
     mutex_lock(&lock);
@@ -58,7 +66,8 @@ static struct change begin_change(void)
 static void end_change(const struct change *change)
 {
     atomic_store_explicit(&published_generation, table.generation, memory_order_release);
-    atomic_store_explicit(&published_frees, table.frees + pool_cache.frees, memory_order_release);
+    atomic_store_explicit(&published_frees, table.watched_frees + blocks.table.watched_frees,
+                          memory_order_release);
     mutex_unlock(&lock);
     errno = change->saved_errno;
 }
@@ -118,6 +127,55 @@ void registry_note_close(uint64_t address, uint64_t generation)
     end_change(&change);
 }
 
+TRACKING void registry_note_block(uint64_t base, uint64_t size, enum pool_name pool,
+                                  bool has_graph_pool)
+{
+    struct change change = begin_change();
+
+    block_counts[pool]++;
+    blocks.table.extra_history = knobs.dump ? EXTRA_BLOCK_HISTORY : 0;
+    blocks_add(&blocks, &table,
+               &(struct allocation){.base = base,
+                                    .size = size,
+                                    .kind = ALLOCATION_BLOCK,
+                                    .pool = pool,
+                                    .in_graph_pool = has_graph_pool && change.when.capture != 0,
+                                    .allocated = change.when});
+    end_change(&change);
+}
+
+TRACKING void registry_note_block_free(uint64_t base)
+{
+    struct change change = begin_change();
+
+    blocks_free(&blocks, base, &change.when);
+    end_change(&change);
+}
+
+void registry_count_blocks(uint64_t counts[POOL_NAMES])
+{
+    mutex_lock(&lock);
+    memcpy(counts, block_counts, sizeof block_counts);
+    mutex_unlock(&lock);
+}
+
+uint32_t registry_capture(void)
+{
+    mutex_lock(&lock);
+
+    uint32_t number = bypass_is_capturing() ? capture : 0;
+
+    mutex_unlock(&lock);
+    return number;
+}
+
+void registry_watch(uint64_t address, uint32_t given_in_capture)
+{
+    locks_assert_held(LOCK_REGISTRY);
+    allocations_watch(&table, address, given_in_capture);
+    allocations_watch(&blocks.table, address, given_in_capture);
+}
+
 bool registry_is_in_this_capture(const struct moment *when)
 {
     locks_assert_held(LOCK_REGISTRY);
@@ -143,7 +201,7 @@ uint64_t registry_generation(void)
     return atomic_load_explicit(&published_generation, memory_order_acquire);
 }
 
-uint64_t registry_frees(void)
+uint64_t registry_watched_frees(void)
 {
     return atomic_load_explicit(&published_frees, memory_order_acquire);
 }
@@ -151,6 +209,16 @@ uint64_t registry_frees(void)
 void registry_note_launches(uint64_t launches)
 {
     atomic_store_explicit(&launch_count, launches, memory_order_relaxed);
+}
+
+/* The engine looks up driver allocations often, and must not pay for catching up with blocks. */
+static void lock_allocations(void)
+{
+    int saved_errno = errno;
+
+    mutex_lock(&lock);
+    pool_cache_empty(&pool_cache, &table);
+    errno = saved_errno;
 }
 
 static bool copy_and_unlock(const struct allocation *live, struct allocation *found)
@@ -163,7 +231,8 @@ static bool copy_and_unlock(const struct allocation *live, struct allocation *fo
 
 TRACKING bool registry_find_live(uint64_t address, struct allocation *found)
 {
-    return copy_and_unlock(allocations_find_live(registry_lock(), address), found);
+    lock_allocations();
+    return copy_and_unlock(allocations_find_live(&table, address), found);
 }
 
 TRACKING bool registry_find_plain(uint64_t address, struct allocation *found)
@@ -192,8 +261,8 @@ const struct allocations *registry_lock(void)
 {
     int saved_errno = errno;
 
-    mutex_lock(&lock);
-    pool_cache_empty(&pool_cache, &table);
+    lock_allocations();
+    blocks_catch_up(&blocks);
     errno = saved_errno;
     return &table;
 }

@@ -1,4 +1,4 @@
-/* The process's table of driver allocations. Any thread may call these. */
+/* The process's tables of driver allocations and of blocks. Any thread may call these. */
 #pragma once
 
 #include "tracker/memory/allocations.h"
@@ -20,6 +20,20 @@ void registry_note_context_end(const void *context, uint64_t generation);
 void registry_note_open(uint64_t base, uint64_t size, uint64_t handle, const void *context);
 void registry_note_close(uint64_t address, uint64_t generation);
 
+/* A pool has handed out a block, or taken one back. `has_graph_pool` is as in cgshim.h. */
+void registry_note_block(uint64_t base, uint64_t size, enum pool_name pool, bool has_graph_pool);
+void registry_note_block_free(uint64_t base);
+
+/* How many blocks each pool has handed out. */
+void registry_count_blocks(uint64_t counts[POOL_NAMES]);
+
+/* Numbers the stream capture that is under way, or is 0. */
+uint32_t registry_capture(void);
+
+/* A graph points at `address`, so the frees of its allocation and its block count from now on. Hold
+ * registry_lock(). */
+void registry_watch(uint64_t address, uint32_t given_in_capture);
+
 /* Whether this was during a stream capture, and none has ended since. Hold registry_lock(). */
 bool registry_is_in_this_capture(const struct moment *when);
 void registry_note_capture_end(void);
@@ -37,12 +51,12 @@ bool registry_find_plain(uint64_t address, struct allocation *found);
 /* Whether `address` is in an ALLOCATION_DEVICE of `context`. */
 bool registry_is_device_memory(uint64_t address, const void *context);
 
-/* How many allocations have been freed. It takes no lock. */
-uint64_t registry_frees(void);
+/* How many watched allocations and blocks have been freed. It takes no lock. */
+uint64_t registry_watched_frees(void);
 
 /* Dates later allocations and frees: this many launches have been made. */
 void registry_note_launches(uint64_t launches);
 
-/* The table itself, for many look-ups at once. */
+/* The table itself, for many look-ups at once. It leads to the blocks too. */
 const struct allocations *registry_lock(void);
 void registry_unlock(void);

@@ -72,19 +72,6 @@ static bool has_sound_source(enum op_kind kind, const struct transfer *transfer,
     return is_device_range(transfer->from, transfer->bytes, context, is_node);
 }
 
-bool transfers_try_hold(enum op_kind kind, const struct transfer *transfer, CUstream stream)
-{
-    CUcontext context = driver_current_context();
-    bool is_node = op_classes[kind].describe != NULL;
-
-    return bypass_reason() == REASON_NONE && transfer->bytes > 0 &&
-           is_device_range(transfer->to, transfer->bytes, context, &is_node) &&
-           has_sound_source(kind, transfer, context, &is_node) &&
-           enqueue_transfer(kind, transfer,
-                            (struct stream_key){context, per_thread_stand_in(stream)},
-                            is_node) == REASON_NONE;
-}
-
 /* Registered memory may be read-only, which only the driver knows. */
 static bool is_pinned_range(uint64_t address, uint64_t bytes)
 {
@@ -94,7 +81,7 @@ static bool is_pinned_range(uint64_t address, uint64_t bytes)
            bytes <= found.base + found.size - address;
 }
 
-bool transfers_try_hold_pinned(enum op_kind kind, const struct transfer *transfer, CUstream stream)
+static bool try_hold_pinned(enum op_kind kind, const struct transfer *transfer, CUstream stream)
 {
     bool is_upload = kind == OP_PINNED_UPLOAD;
     bool is_node = false;
@@ -105,4 +92,20 @@ bool transfers_try_hold_pinned(enum op_kind kind, const struct transfer *transfe
            is_pinned_range(is_upload ? transfer->from : transfer->to, transfer->bytes) &&
            enqueue_alone(&(struct op){.kind = (uint8_t)kind, .transfer = *transfer},
                          per_thread_stand_in(stream));
+}
+
+bool transfers_try_hold(enum op_kind kind, const struct transfer *transfer, CUstream stream)
+{
+    if (kind == OP_PINNED_UPLOAD || kind == OP_PINNED_DOWNLOAD)
+        return try_hold_pinned(kind, transfer, stream);
+
+    CUcontext context = driver_current_context();
+    bool is_node = op_classes[kind].describe != NULL;
+
+    return bypass_reason() == REASON_NONE && transfer->bytes > 0 &&
+           is_device_range(transfer->to, transfer->bytes, context, &is_node) &&
+           has_sound_source(kind, transfer, context, &is_node) &&
+           enqueue_transfer(kind, transfer,
+                            (struct stream_key){context, per_thread_stand_in(stream)},
+                            is_node) == REASON_NONE;
 }

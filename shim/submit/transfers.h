@@ -3,9 +3,8 @@
 
 #include "shim/queue/op.h"
 
-/* These return whether the transfer is held. If not, the caller flushes and forwards it. */
+/* Returns whether the transfer is held. If not, the caller flushes and forwards it. */
 bool transfers_try_hold(enum op_kind kind, const struct transfer *transfer, CUstream stream);
-bool transfers_try_hold_pinned(enum op_kind kind, const struct transfer *transfer, CUstream stream);
 
 /* A free has just cost a graph, because of a memset or copy in it. */
 void transfers_note_loss(void);

@@ -9,6 +9,7 @@ import sys
 
 LOADER_HOOKS = {"dlsym", "dlopen", "dlmopen"}
 OTHERS = {"__asan_default_options"}
+ALLOCATOR_HOOKS = {"cgshim_api_table", "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"}
 GLIBC_FLOOR = (2, 34)
 FORBIDDEN_IMPORTS = {"exit", "_exit", "abort", "__assert_fail", "printf", "puts", "stdout"}
 
@@ -35,8 +36,11 @@ def problems(library, driver):
     stack = re.search(r"GNU_STACK.* (RW.) ", read(library, "--program-headers"))
     return {
         "it exports the loader hooks and every launch": (LOADER_HOOKS | launches) - exports,
+        "it exports what allocators report to": ALLOCATOR_HOOKS - exports,
         "it exports nothing else but functions of the driver and CUPTI": {
-            name for name in exports - LOADER_HOOKS - OTHERS if not re.match("cu(pti)?[A-Z]", name)
+            name
+            for name in exports - LOADER_HOOKS - ALLOCATOR_HOOKS - OTHERS
+            if not re.match("cu(pti)?[A-Z]", name)
         },
         "it needs only libc": (needed - {"ld-linux-aarch64.so.1"}) ^ {"libc.so.6"},
         "it runs on glibc 2.34": {

@@ -1,4 +1,5 @@
-/* One driver allocation. A reused address is a new allocation, with a new generation. */
+/* One driver allocation, or one block that a pool has cut from those. A reused address is a new
+ * allocation, with a new generation. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,6 +14,15 @@ enum allocation_kind {
     ALLOCATION_POOL,     /* stream-ordered */
     ALLOCATION_MAPPED,   /* one cuMemMap */
     ALLOCATION_IMPORTED, /* another process's memory */
+    ALLOCATION_BLOCK,
+};
+
+/* Who handed out a block. */
+enum pool_name {
+    POOL_PYTORCH,
+    POOL_CUPY,
+    POOL_PROGRAM, /* through cgshim.h */
+    POOL_NAMES,
 };
 
 struct backtrace;
@@ -34,7 +44,17 @@ struct allocation {
     uint64_t handle;     /* a hash of what imported memory was opened by, or 0 */
     uint32_t reopened;   /* IPC opens, beyond the first, that have not been closed */
     enum allocation_kind kind;
+    enum pool_name pool; /* of a block */
     bool live;
+    bool in_graph_pool; /* a block whose memory only captures can be given after its free */
+    bool is_watched;    /* a graph of the program's points into it */
+    bool is_handed_on;  /* by the capture that allocated it, to a later one */
     struct moment allocated;
     struct moment freed;
 };
+
+/* Whether graphs are meant to go on using a block after its free, as their own scratch memory. */
+static inline bool allocation_is_scratch(const struct allocation *block)
+{
+    return block->in_graph_pool && (block->freed.capture != 0 || block->is_handed_on);
+}

@@ -30,11 +30,11 @@ void allocations_disown(struct allocations *table, uint64_t base, uint64_t size)
     table->version++;
 }
 
-static void forget_oldest(struct allocations *table)
+static void forget_oldest(struct allocations *table, struct allocation_entry **history)
 {
-    struct allocation_entry *oldest = table->freed_by_generation;
+    struct allocation_entry *oldest = *history;
 
-    HASH_DEL(table->freed_by_generation, oldest);
+    HASH_DEL(*history, oldest);
     if (oldest->range.height > 0)
         ranges_remove(&table->freed_ranges, &oldest->range);
     free(oldest);
@@ -50,15 +50,19 @@ static void retire(struct allocations *table, struct allocation_entry *entry,
     entry->allocation.live = false;
     entry->allocation.freed = *when;
 
-    HASH_ADD(hh, table->freed_by_generation, allocation.generation, sizeof(uint64_t), entry);
+    bool is_watched = entry->allocation.is_watched && !allocation_is_scratch(&entry->allocation);
+    struct allocation_entry **history = &table->freed_by_generation[is_watched];
+
+    table->watched_frees += is_watched;
+    HASH_ADD(hh, *history, allocation.generation, sizeof(uint64_t), entry);
     if (!TABLE_ADDED(entry)) {
         free(entry);
         return;
     }
     allocations_disown(table, entry->allocation.base, entry->allocation.size);
     ranges_insert(&table->freed_ranges, &entry->range);
-    if (HASH_COUNT(table->freed_by_generation) > ALLOCATIONS_HISTORY)
-        forget_oldest(table);
+    if (HASH_COUNT(*history) > ALLOCATIONS_HISTORY + table->extra_history)
+        forget_oldest(table, history);
 }
 
 static bool insert(struct allocations *table, const struct allocation *made, struct range range)
@@ -173,7 +177,8 @@ void allocations_free_context(struct allocations *table, const void *context, ui
 void allocations_clear(struct allocations *table)
 {
     TABLE_FREE_ALL(table->live_by_base);
-    TABLE_FREE_ALL(table->freed_by_generation);
+    TABLE_FREE_ALL(table->freed_by_generation[0]);
+    TABLE_FREE_ALL(table->freed_by_generation[1]);
     *table = (struct allocations){0};
 }
 
@@ -200,10 +205,22 @@ const struct allocation *allocations_recall(const struct allocations *table, uin
                                             uint64_t generation)
 {
     const struct allocation *live = allocations_find_live(table, address);
-    struct allocation_entry *freed;
+    struct allocation_entry *freed = NULL;
 
     if (live && live->generation == generation)
         return live;
-    HASH_FIND(hh, table->freed_by_generation, &generation, sizeof generation, freed);
+    for (int i = 0; i < 2 && !freed; i++)
+        HASH_FIND(hh, table->freed_by_generation[i], &generation, sizeof generation, freed);
     return freed ? &freed->allocation : NULL;
+}
+
+void allocations_watch(struct allocations *table, uint64_t address, uint32_t capture)
+{
+    struct allocation_entry *entry = first_overlap(table->live_ranges, address, end_of(address, 1));
+
+    if (!entry)
+        return;
+    entry->allocation.is_watched = true;
+    entry->allocation.is_handed_on |=
+        capture != 0 && capture != entry->allocation.allocated.capture;
 }

@@ -9,15 +9,20 @@ enum {
 };
 
 struct allocations {
-    uint64_t generation; /* of the newest allocation */
-    uint64_t frees;      /* while this stands still, whatever was live still is */
-    uint64_t version;    /* while this does, every look-up gives the same answer */
-    uint64_t lowest;     /* no allocation has ever reached outside [lowest, highest) */
+    uint64_t generation;    /* of the newest allocation */
+    uint64_t frees;         /* while this stands still, whatever was live still is */
+    uint64_t watched_frees; /* the same for what graphs point into, their scratch memory aside */
+    uint64_t version;       /* while this does, every look-up gives the same answer */
+    uint64_t lowest;        /* no allocation has ever reached outside [lowest, highest) */
     uint64_t highest;
     struct allocation_entry *live_by_base;
-    struct allocation_entry *freed_by_generation; /* oldest first */
+    /* Oldest first. The watched have the second history, so that other frees do not push them out.
+     */
+    struct allocation_entry *freed_by_generation[2];
+    uint32_t extra_history; /* frees to remember, beyond ALLOCATIONS_HISTORY */
     struct range *live_ranges;
-    struct range *freed_ranges; /* for each address, only the last to be freed */
+    struct range *freed_ranges;       /* for each address, only the last to be freed */
+    const struct allocations *blocks; /* those that pools have cut from these, or NULL */
 };
 
 /* Numbers `made`, and frees whatever it overlaps. Returns false if it is empty or there is no
@@ -54,6 +59,10 @@ const struct allocation *allocations_find_live(const struct allocations *table, 
 const struct allocation *allocations_find(const struct allocations *table, uint64_t address);
 const struct allocation *allocations_recall(const struct allocations *table, uint64_t address,
                                             uint64_t generation);
+
+/* Marks the live allocation that contains `address`, if any, as one that a graph points into.
+ * `capture` numbers the capture that it was given to, or is 0. */
+void allocations_watch(struct allocations *table, uint64_t address, uint32_t capture);
 
 /* A quick filter that most words which are not pointers fail. */
 static inline bool allocations_may_contain(const struct allocations *table, uint64_t address)

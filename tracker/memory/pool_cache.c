@@ -1,6 +1,7 @@
 #include "tracker/memory/pool_cache.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "util/hash.h"
 
@@ -49,6 +50,23 @@ bool pool_cache_free(struct pool_cache *cache, uint64_t base, uint64_t generatio
     entry->freed = *when;
     cache->frees++;
     return true;
+}
+
+void pool_cache_drop_freed(struct pool_cache *cache, struct allocations *table)
+{
+    uint32_t kept = 0;
+
+    memset(cache->slots, 0, sizeof cache->slots);
+    for (uint32_t i = 0; i < cache->count; i++) {
+        if (!cache->entries[i].live)
+            continue;
+        cache->entries[kept] = cache->entries[i];
+        *find_slot(cache, cache->entries[i].base) = (uint16_t)(kept + 1);
+        kept++;
+    }
+    cache->count = kept;
+    if (kept > POOL_CACHE_SIZE / 4 * 3)
+        pool_cache_empty(cache, table);
 }
 
 static int compare_generations(const void *first, const void *second)

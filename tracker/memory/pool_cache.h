@@ -1,8 +1,8 @@
 /* Keeps short-lived allocations out of the table until somebody looks at it.
  *
- * A program on the stream-ordered allocator makes and frees one for nearly every launch, at the
- * same few addresses. Here each takes the place of the last at its address. That one is forgotten,
- * which is safe since nothing has had the chance to refer to it. */
+ * A program on a caching or stream-ordered allocator makes and frees one for nearly every launch,
+ * at the same few addresses. Here each takes the place of the last at its address. That one is
+ * forgotten, which is safe since nothing has had the chance to refer to it. */
 #pragma once
 
 #include "tracker/memory/allocations.h"
@@ -27,6 +27,9 @@ void pool_cache_add(struct pool_cache *cache, struct allocations *table,
 /* Returns false if no live allocation here starts at `base` and is no newer than `generation`. */
 bool pool_cache_free(struct pool_cache *cache, uint64_t base, uint64_t generation,
                      const struct moment *when);
+
+/* Makes room by forgetting those that have been freed. If that is too few, it empties the cache. */
+void pool_cache_drop_freed(struct pool_cache *cache, struct allocations *table);
 
 /* Brings the table up to date. Do so before adding to it directly. */
 void pool_cache_empty(struct pool_cache *cache, struct allocations *table);

@@ -1,6 +1,7 @@
 /* The latest launches and their pointers, in two rings. */
 #include "tracker/steps/history.h"
 
+#include "tracker/memory/blocks.h"
 #include "util/hash.h"
 
 /* Sequences are hashed as polynomials, so that the hash of any range follows from two prefixes. */
@@ -12,10 +13,11 @@ static const struct allocation *resolve(struct launch_history *history,
 {
     struct resolved_address *slot =
         &history->resolved[hash_mix(0, address) >> (64 - HISTORY_CACHE_BITS)];
-    uint64_t version = allocations->version;
+    uint64_t version = blocks_version(allocations);
 
     if (slot->address != address || slot->table_version != version)
-        *slot = (struct resolved_address){address, version, allocations_find(allocations, address)};
+        *slot = (struct resolved_address){address, version,
+                                          blocks_find_innermost(allocations, address)};
     return slot->allocation;
 }
 

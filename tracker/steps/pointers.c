@@ -6,6 +6,7 @@
  */
 #include "tracker/steps/pointers.h"
 
+#include "tracker/memory/blocks.h"
 #include "tracker/steps/siblings.h"
 #include "util/hash.h"
 
@@ -57,9 +58,13 @@ static struct site_pointer initial_state(const struct site_visit *at,
     bool aligned = is_aligned(at, now->address);
     const struct site_pointer *sibling = aligned ? NULL : siblings_aligned(siblings_of(at), now);
 
+    if (!aligned && !sibling)
+        sibling = siblings_aligned_block(siblings_of(at), at->visit->allocations, now);
     if (sibling) {
         struct site_pointer inherited = *sibling;
 
+        inherited.place = now->place;
+        inherited.is_alias = is_alias(at, now);
         inherited.is_settled = true;
         return inherited;
     }
@@ -165,8 +170,7 @@ static bool was_alternating(const struct site_visit *at, const struct past_point
 static struct pointer_state state_at_launch(const struct site_visit *at, uint64_t address,
                                             uint64_t generation)
 {
-    const struct allocation *found =
-        allocations_recall(at->visit->allocations, address, generation);
+    const struct allocation *found = blocks_recall(at->visit->allocations, address, generation);
     struct pointer_state state = {.address = address};
 
     if (found)

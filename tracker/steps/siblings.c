@@ -1,6 +1,16 @@
 /* What other paths know of a pointer. */
 #include "tracker/steps/siblings.h"
 
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "tracker/memory/blocks.h"
+
+/* Slower kernels may come with a few more launches, or fewer. */
+enum {
+    MAX_LENGTH_DIFFERENCE = 16
+};
+
 static bool begin_alike(const struct path *a, const struct path *b, uint32_t index)
 {
     return index < a->length && index < b->length &&
@@ -61,4 +71,58 @@ const struct site_pointer *siblings_aligned(struct siblings at, const struct pas
             return other;
     }
     return NULL;
+}
+
+/* A tensor that is made anew in each step is known by the line that allocates it. */
+static bool is_same_tensor(const struct allocations *allocations, const struct site_pointer *other,
+                           const struct allocation *block)
+{
+    const struct allocation *then = blocks_recall(allocations, other->address, other->generation);
+
+    return then && !other->is_non_pointer &&
+           (then == block || (block->allocated.backtrace &&
+                              then->allocated.backtrace == block->allocated.backtrace));
+}
+
+/* Looks between the site's place counted from the start of the step, and counted from its end. */
+static const struct site_pointer *aligned_nearby(struct siblings at, const struct path *other,
+                                                 const struct allocations *allocations,
+                                                 const struct allocation *block)
+{
+    int64_t difference = (int64_t)other->length - at.path->length;
+    int64_t last = MIN(at.index + MAX(difference, 0), (int64_t)other->length - 1);
+    const struct site_pointer *found = NULL;
+
+    if (llabs(difference) > MAX_LENGTH_DIFFERENCE)
+        return NULL;
+    for (int64_t index = MAX(at.index + MIN(difference, 0), 0); index <= last; index++) {
+        const struct site *site = &other->sites[index];
+
+        for (uint32_t i = 0; i < site->pointer_count; i++) {
+            if (!is_same_tensor(allocations, &site->pointers[i], block))
+                continue;
+            if (!site->pointers[i].is_aligned)
+                return NULL;
+            found = &site->pointers[i];
+        }
+    }
+    return found;
+}
+
+const struct site_pointer *siblings_aligned_block(struct siblings at,
+                                                  const struct allocations *allocations,
+                                                  const struct past_pointer *now)
+{
+    const struct allocation *block = blocks_recall(allocations, now->address, now->generation);
+    const struct site_pointer *found = NULL;
+
+    if (!block || block->kind != ALLOCATION_BLOCK)
+        return NULL;
+    for (uint32_t i = 0; !found && i < at.paths->count; i++) {
+        const struct path *path = at.paths->all[i];
+
+        if (path != at.path && path->visits >= path->warm_visits)
+            found = aligned_nearby(at, path, allocations, block);
+    }
+    return found;
 }

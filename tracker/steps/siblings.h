@@ -16,3 +16,9 @@ uint64_t siblings_confirmations(struct siblings at, const struct site_pointer *k
 
 /* The same pointer on a path where it was aligned through warm-up, or NULL. */
 const struct site_pointer *siblings_aligned(struct siblings at, const struct past_pointer *now);
+
+/* The same for a pointer into a block, where the other path may have another kernel. Frameworks
+ * choose their kernels by alignment, so a view that loses it often starts a new path. */
+const struct site_pointer *siblings_aligned_block(struct siblings at,
+                                                  const struct allocations *allocations,
+                                                  const struct past_pointer *now);

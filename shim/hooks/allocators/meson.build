@@ -1,1 +1,6 @@
-allocator_sources = []
+allocator_sources = files(
+  'cupy.c',
+  'public_api.c',
+  'pytorch.c',
+  'reporting.c',
+)

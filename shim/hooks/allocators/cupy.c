@@ -1,0 +1,93 @@
+/* CuPy's pool reports only to hooks written in Python, so one is installed while CuPy is imported.
+ * It costs microseconds for each array, and so waits for a knob that asks for diagnosis. CuPy keeps
+ * its hooks by thread, and this one serves the main thread. */
+#include "shim/hooks/allocators/cupy.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "shim/hooks/allocators/reporting.h"
+#include "shim/hooks/process.h"
+#include "shim/interpose/loader.h"
+#include "shim/report/knobs.h"
+
+/* All are in Python's stable ABI. They are null unless the process began with an interpreter. */
+#define FROM_PYTHON __attribute__((weak, visibility("default")))
+FROM_PYTHON int Py_AddPendingCall(int (*call)(void *), void *argument);
+FROM_PYTHON void *Py_CompileString(const char *source, const char *file, int start);
+FROM_PYTHON void *Py_BuildValue(const char *format, ...);
+FROM_PYTHON void *PyEval_GetBuiltins(void);
+FROM_PYTHON void *PyEval_EvalCode(void *code, void *globals, void *locals);
+FROM_PYTHON void PyErr_Clear(void);
+FROM_PYTHON void Py_DecRef(void *object);
+
+enum {
+    PY_FILE_INPUT = 257
+};
+
+/* It raises until CuPy's module is ready. The defaults outlast the globals when Python exits. */
+static const char INSTALL[] =
+    "import sys\n"
+    "class Hook(sys.modules['cupy.cuda.memory_hook'].MemoryHook):\n"
+    "    from ctypes import PYFUNCTYPE, c_size_t\n"
+    "    name = 'cgshim'\n"
+    "    def malloc_postprocess(self, mem_ptr, mem_size,\n"
+    "                           tell=PYFUNCTYPE(None, c_size_t, c_size_t)(allocated), **rest):\n"
+    "        tell(mem_ptr, mem_size)\n"
+    "    def free_preprocess(self, mem_ptr, tell=PYFUNCTYPE(None, c_size_t)(freed), **rest):\n"
+    "        tell(mem_ptr)\n"
+    "Hook().__enter__()\n";
+
+static atomic_bool is_awaited; /* CuPy is being imported, and has no hook of ours yet */
+
+static void allocated(const void *base, size_t size)
+{
+    reporting_allocated(POOL_CUPY, base, size, 0);
+}
+
+static bool run_install(void)
+{
+    void *code = Py_CompileString(INSTALL, "<cgshim>", PY_FILE_INPUT);
+    void *globals = code ? Py_BuildValue("{sOsssksk}", "__builtins__", PyEval_GetBuiltins(),
+                                         "__name__", "cgshim", "allocated", (uintptr_t)allocated,
+                                         "freed", (uintptr_t)reporting_freed)
+                         : NULL;
+    void *result = globals ? PyEval_EvalCode(code, globals, globals) : NULL;
+
+    PyErr_Clear();
+    Py_DecRef(result);
+    Py_DecRef(globals);
+    Py_DecRef(code);
+    return result != NULL;
+}
+
+static bool is_wanted(void)
+{
+    return process_takes_calls() && knobs.mode != MODE_OFF &&
+           (knobs.dump || knobs.audit == AUDIT_ERROR || knobs.realign == REALIGN_COPY ||
+            knobs.mode == MODE_OBSERVE);
+}
+
+/* Python calls this on its main thread, with the GIL, between two instructions. */
+static int try_install(void *unused)
+{
+    (void)unused;
+    if (is_awaited && (!is_wanted() || run_install()))
+        is_awaited = false;
+    return 0;
+}
+
+/* Each extension module that follows CuPy's module of hooks is a chance to find that one ready. */
+static void note_module(const char *symbol)
+{
+    if (strcmp(symbol, "PyInit_memory_hook") == 0)
+        is_awaited = true;
+    else if (is_awaited && Py_AddPendingCall)
+        Py_AddPendingCall(try_install, NULL);
+}
+
+EARLY void cupy_note_symbol(const char *name)
+{
+    if (name && name[0] == 'P' && name[1] == 'y' && name[2] == 'I')
+        note_module(name);
+}

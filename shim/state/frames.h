@@ -1,0 +1,18 @@
+/* The frames of call stacks: each distinct one is named once, and never freed. Any thread may call
+ * these. They return NULL if no more can be kept. */
+#pragma once
+
+#include "shim/state/python.h"
+
+struct frame {
+    const char *file;     /* Python source, or the object that holds native code */
+    const char *function; /* empty if it is not known */
+    uint64_t address;     /* of native code, as its object's debug information has it; or 0 */
+    uint32_t line;
+    bool is_library; /* Python that was installed or generated, and so is not the user's own */
+};
+
+const struct frame *frames_python(struct python_frame frame);
+
+/* For a return address. It may take the loader's lock, so hold no lock of ours. */
+const struct frame *frames_native(const void *address);
