@@ -103,10 +103,16 @@ static struct backtrace *name_stack(const struct raw_stack *raw, uint64_t key)
         return NULL;
     stack->key = key;
     stack->caller = raw->caller;
-    /* With a frame left out, its caller would pass for the line. So the stack ends there. */
-    while (stack->count < raw->python_count &&
-           (stack->frames[stack->count] = frames_python(raw->python[stack->count])))
-        stack->count++;
+    for (uint32_t i = 0; i < raw->python_count; i++) {
+        const struct frame *frame = frames_python(raw->python[i]);
+
+        /* With a frame left out, its caller would pass for the line. */
+        if (!frame)
+            break;
+        /* The interpreter has frames of its own, which have no lines. */
+        if (frame->line != 0)
+            stack->frames[stack->count++] = frame;
+    }
     add_native_frames(stack, raw);
     return stack;
 }

@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/hash.h"
 
@@ -26,6 +27,8 @@ enum {
     OBJECT_SIZE = 16, /* a string's length, or the number of a code object's instructions */
     TYPE_BASIC_SIZE = 32,
     BYTES_DATA = 32,
+    LINE_TABLE_BYTES_HASHED = 24,
+    STRING_HASH = 24,
     STRING_STATE = 32,
     STRING_IS_COMPACT = 1 << 5,
     STRING_IS_ASCII = 1 << 6,
@@ -172,27 +175,35 @@ static struct python_text text_of(const unsigned char *string)
     };
 }
 
-static uint64_t hash_ending(const unsigned char *data, size_t size)
+/* Most names of files have been hashed by the interpreter already. */
+static uint64_t hash_string(const unsigned char *string)
 {
-    const size_t ending = 2 * sizeof(uint64_t);
+    int64_t known = long_at(string, STRING_HASH);
 
-    if (size < ending)
-        return hash_bytes(size, data, size);
-    return hash_bytes(size, data + size - ending, ending);
+    if (known != NONE)
+        return (uint64_t)known;
+    struct python_text text = text_of(string);
+
+    return hash_bytes(0, text.data, text.length * text.width);
+}
+
+static uint64_t hash_start(const unsigned char *bytes)
+{
+    size_t size = (size_t)long_at(bytes, OBJECT_SIZE);
+
+    return hash_bytes(size, bytes + BYTES_DATA, MIN(size, LINE_TABLE_BYTES_HASHED));
 }
 
 /* Code that is compiled and dropped, as a notebook's cells are, leaves its address to the next. So
  * some of its contents count too. */
 uint64_t python_frame_key(struct python_frame frame)
 {
-    struct python_text file = text_of(pointer_at(frame.code, layout->code_file));
-    const unsigned char *lines = pointer_at(frame.code, layout->code_lines);
     uint64_t place =
         (uint64_t)int_at(frame.code, layout->code_first_line) << 32 | (uint32_t)frame.offset;
 
     return hash_mix(hash_mix(0, (uintptr_t)frame.code), place) +
-           3 * hash_ending(file.data, file.length * file.width) +
-           5 * hash_ending(lines + BYTES_DATA, (size_t)long_at(lines, OBJECT_SIZE));
+           hash_string(pointer_at(frame.code, layout->code_file)) +
+           hash_start(pointer_at(frame.code, layout->code_lines));
 }
 
 static uint32_t character_at(struct python_text text, size_t index)

@@ -46,7 +46,9 @@ class Run:
 
     def report(self, *options: object) -> str:
         environment = {**os.environ, "PYTHONPATH": str(ROOT / "cli"), "COLUMNS": "200"}
-        done = execute(sys.executable, "-m", "cgshim", "report", self.dump, *options, env=environment)
+        done = execute(
+            sys.executable, "-m", "cgshim", "report", self.dump, *options, env=environment
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout
 

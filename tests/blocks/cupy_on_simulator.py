@@ -1,7 +1,7 @@
 """CuPy's real pool, on memory from the simulated driver.
 
-CuPy's own copy of the CUDA runtime cannot start there. The pool needs only the current device from
-it, so that one function is replaced, in the table through which CuPy's modules call each other.
+CuPy's own copy of the CUDA runtime cannot start there. The pool only asks it about devices, so
+those two functions are replaced, in the table through which CuPy's modules call each other.
 """
 
 import ctypes
@@ -11,10 +11,10 @@ from typing import Any
 import framework
 from cupy_backends.cuda.api import runtime
 
-_get_device = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int)(lambda _: 0)
-ctypes.pythonapi.PyCapsule_SetPointer(
-    ctypes.py_object(runtime.__pyx_capi__["getDevice"]), _get_device
-)
+_QUERY = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int)
+_REPLACEMENTS = {"getDevice": _QUERY(lambda _: 0), "getDeviceCount": _QUERY(lambda _: 1)}
+for _name, _function in _REPLACEMENTS.items():
+    ctypes.pythonapi.PyCapsule_SetPointer(ctypes.py_object(runtime.__pyx_capi__[_name]), _function)
 
 
 def new_pool() -> Callable[[int], Any]:

@@ -80,7 +80,9 @@ def test_nor_does_it_with_no_knobs(run: Runner, program: str) -> None:
 
 
 def test_only_torch_compile_may_use_its_freed_blocks(run: Runner) -> None:
-    assert "certain" in [each["certainty"] for each in run("compiled_by_hand").events("stale_pointer")]
+    assert "certain" in [
+        each["certainty"] for each in run("compiled_by_hand").events("stale_pointer")
+    ]
 
 
 def test_the_present_owner_is_named(run: Runner) -> None:
@@ -95,7 +97,8 @@ def test_a_free_is_remembered_however_many_follow(run: Runner) -> None:
 
 
 @pytest.mark.parametrize(
-    ("bug", "certainty", "status"), [("host_overwritten", "possible", 0), ("host_unmapped", "certain", 1)]
+    ("bug", "certainty", "status"),
+    [("host_overwritten", "possible", 0), ("host_unmapped", "certain", 1)],
 )
 def test_a_copy_from_pageable_memory(run: Runner, bug: str, certainty: str, status: int) -> None:
     outcome = run(bug, status=status, CGSHIM_AUDIT="error")

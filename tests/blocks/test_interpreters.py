@@ -24,7 +24,10 @@ def test_every_kind_of_frame_is_read(run: Runner, python: str) -> None:
     outcome = run("stack_shapes", python)
     found = [own_frame(each["allocation"]["allocated"]) for each in outcome.events("stale_pointer")]
     assert [(frame["file"].rpartition("/")[2], frame["line"]) for frame in found] == [
-        *(("programs.py", outcome.marked(word)) for word in ("generator", "comprehension", "callback")),
+        *(
+            ("programs.py", outcome.marked(word))
+            for word in ("generator", "comprehension", "callback")
+        ),
         *((f"célula-{number}-細胞🙂.py", number + 1) for number in (1, 2, 3)),
         ("programs.py", outcome.marked("recursion")),
     ]
@@ -32,7 +35,9 @@ def test_every_kind_of_frame_is_read(run: Runner, python: str) -> None:
 
 @KNOWN
 def test_backward_is_named_by_the_line_that_began_it(run: Runner, python: str) -> None:
-    assert the_finding(run("allocated_in_backward", python))["allocation"]["allocated"]["in_backward"]
+    assert the_finding(run("allocated_in_backward", python))["allocation"]["allocated"][
+        "in_backward"
+    ]
 
 
 @KNOWN

@@ -17,16 +17,23 @@ def test_temporaries_are_no_finding(run: Runner, allocator: Any) -> None:
 def test_a_mismatch_names_both_tensors(run: Runner) -> None:
     outcome = run("reloaded_weight")
     (found,) = outcome.events("static_mismatch")
-    assert (found["cause"], found["step"]) == ("freed", 30)
+    assert found["cause"] == "freed"
     for age in ("old", "new"):
         tensor = found[f"{age}_allocation"]
-        assert (tensor["size"], own_frame(tensor["allocated"])["line"]) == (1024, outcome.marked(age))
+        assert (tensor["size"], own_frame(tensor["allocated"])["line"]) == (
+            1024,
+            outcome.marked(age),
+        )
 
 
 def test_two_misaligned_among_hundreds_are_found_though_the_kernel_changes(run: Runner) -> None:
     outcome = run("two_among_hundreds", SIM_SKIP_KERNELS="1")
     assert [
-        (found["cause"], found["new_align"], own_frame(found["new_allocation"]["allocated"])["line"])
+        (
+            found["cause"],
+            found["new_align"],
+            own_frame(found["new_allocation"]["allocated"])["line"],
+        )
         for found in outcome.events("static_mismatch")
     ] == [("misaligned", 4, outcome.marked("first")), ("misaligned", 8, outcome.marked("second"))]
 

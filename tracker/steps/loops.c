@@ -69,12 +69,13 @@ static uint32_t likely_reuse(const struct launch_history *history, uint32_t leng
     return leader;
 }
 
-/* The distance between the last two waits within `length` launches, or 0. */
-static uint32_t wait_distance(const struct launch_history *history, uint32_t length)
+/* The distance between the last two waits from `skipped` to `length` launches back, or 0. */
+static uint32_t wait_distance(const struct launch_history *history, uint32_t skipped,
+                              uint32_t length)
 {
     uint32_t last = 0;
 
-    for (uint32_t back = 1; back <= length; back++) {
+    for (uint32_t back = 1 + skipped; back <= length; back++) {
         if (!history_at(history, history->count - back)->follows_wait)
             continue;
         if (last > 0)
@@ -99,11 +100,14 @@ static uint32_t weights_in(const struct launch_history *history, struct repetiti
  * among inputs, so those need a wait to mark the step. */
 static uint32_t period_of_pointers(const struct launch_history *history, struct repetition kernels)
 {
-    uint32_t step = wait_distance(history, kernels.length);
+    uint32_t step = wait_distance(history, 0, kernels.length);
     uint32_t weights =
         weights_in(history, kernels, step, 1) + weights_in(history, kernels, step, 2);
 
     if (weights > 0 && weights >= step / kernels.period - 1)
+        return step;
+    /* Where one kernel is all there is, regular waits are the only sign of a step. */
+    if (kernels.period == 1 && step > 1 && step == wait_distance(history, step, kernels.length))
         return step;
     step = likely_reuse(history, kernels.length / 2, 2 * kernels.period);
     return weights_in(history, kernels, step, 1) > step / 2 &&

@@ -9,12 +9,22 @@ from dataclasses import dataclass, field
 from cgshim.errors import UserError
 from cgshim.report.fields import Fields
 from cgshim.report.reader import Reader
-from cgshim.report.records import Finding, Paths, Stats, Step, check_version, kind_of
+from cgshim.report.records import (
+    Finding,
+    Paths,
+    ProgramGraph,
+    Stats,
+    Step,
+    Todo,
+    check_version,
+    kind_of,
+)
 from cgshim.terminal import say
 
 FINDINGS_PER_KIND = 200
 
 _STEPS_KEPT = 4
+_GRAPHS_KEPT = 256
 _MOST_PROCESSES_IN_A_FILE = 1024
 
 
@@ -32,6 +42,9 @@ class Process:
     step_launches: int = 0
     steps: deque[Step] = field(default_factory=lambda: deque(maxlen=_STEPS_KEPT))
     paths: Paths | None = None
+    todo: Todo | None = None
+    program_graphs: dict[int, ProgramGraph] = field(default_factory=dict)
+    unread_python: str = ""  # the version of an interpreter whose frames could not be read
     findings: list[Finding] = field(default_factory=list)
     finding_totals: Counter[str] = field(default_factory=Counter)
     unwritten_findings: int = 0
@@ -77,6 +90,12 @@ class _Dump:
             process.steps.append(Step.read(record))
         elif event == "paths":
             process.paths = Paths.read(record)
+        elif event == "step_obstacles":
+            process.todo = Todo.read(record)
+        elif event == "program_graph" and record.number("id") < _GRAPHS_KEPT:
+            process.program_graphs[record.number("id")] = ProgramGraph.read(record)
+        elif event == "coverage":
+            process.unread_python = "" if record.flag("python_lines") else record.text("python")
         elif event == "summary":
             process.stats = Stats.read(record.child("stats"))
         elif event == "truncated":

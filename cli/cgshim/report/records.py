@@ -8,9 +8,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from cgshim.report.fields import Fields
+from cgshim.report.stacks import Stack
 from cgshim.report.timing import Timing, leading
 
 FORMAT_VERSION = 1
+
+STALE_KINDS = ("stale", "possibly_stale", "pageable")
 
 _DEEPEST_BACKTRACE = 32
 
@@ -112,6 +115,7 @@ class Moment:
     thread: str
     time_us: int
     backtrace: tuple[str, ...]
+    stack: Stack
 
     @classmethod
     def read(cls, parent: Fields, key: str) -> Moment | None:
@@ -120,7 +124,9 @@ class Moment:
         record = parent.child(key)
         frames = tuple(islice(record.texts("backtrace"), _DEEPEST_BACKTRACE))
         step = record.optional_number("step")
-        return cls(step, record.text("thread"), record.number("time_us"), frames)
+        return cls(
+            step, record.text("thread"), record.number("time_us"), frames, Stack.read(record)
+        )
 
 
 @dataclass(frozen=True)
@@ -130,6 +136,7 @@ class Allocation:
     generation: int
     live: bool
     kind: str
+    pool: str
     allocated: Moment | None
     freed: Moment | None
 
@@ -144,6 +151,7 @@ class Allocation:
             generation=record.number("generation"),
             live=record.flag("live"),
             kind=record.text("kind"),
+            pool=record.text("pool"),
             allocated=Moment.read(record, "allocated"),
             freed=Moment.read(record, "freed"),
         )
@@ -164,7 +172,9 @@ class Pointer:
 
 def kind_of(finding: Fields) -> str:
     if finding.text("event") == "stale_pointer":
-        return "stale"
+        if finding.text("certainty") != "possible":
+            return "stale"
+        return "pageable" if finding.text("cause") == "pageable" else "possibly_stale"
     cause = finding.text("cause")
     if cause == "freed" and finding.child("new_allocation").flag("live"):
         return "moved"  # only the memory that it left was freed
@@ -185,12 +195,16 @@ class Finding:
     old: Pointer
     new: Pointer
     count: int
+    certainty: str
+    size: int
+    captured: Stack
+    replayed: Stack
 
     @classmethod
     def read(cls, record: Fields) -> Finding:
         record.require("kernel", "arg", "cause")
         kind = kind_of(record)
-        if kind == "stale":
+        if kind in STALE_KINDS:
             place = f"the program's graph {record.text('graph')}"
             old = Pointer.read(record, "address", "allocation")
             new = Pointer.read(record, "address", "now")
@@ -209,11 +223,68 @@ class Finding:
             old=old,
             new=new,
             count=record.number("count") or 1,
+            certainty=record.text("certainty"),
+            size=record.number("size"),
+            captured=Stack.read(record.child("captured")),
+            replayed=Stack.read(record.child("replayed")),
         )
 
     @property
     def argument(self) -> str:
         return f"argument {self.arg}" + (f", byte {self.offset}" if self.offset else "")
+
+
+@dataclass(frozen=True)
+class ProgramGraph:
+    handle: str
+    launches: int
+    nodes: int
+    pointers: int
+    in_blocks: int
+    exempt: int
+    unreported: int
+    pageable: int
+    instantiated: Stack
+
+    @classmethod
+    def read(cls, record: Fields) -> ProgramGraph:
+        counts = {each.name: record.number(each.name) for each in fields(cls) if each.type == "int"}
+        stack = Stack.read(record.child("instantiated"))
+        return cls(handle=record.text("graph"), instantiated=stack, **counts)
+
+
+@dataclass(frozen=True)
+class StepObstacle:
+    kind: str  # sync, upload or input
+    count: int
+    bytes: int
+    call: str
+    inside: bool
+    stack: Stack
+
+
+@dataclass(frozen=True)
+class Todo:
+    """What stands in the way of capturing a step."""
+
+    obstacles: tuple[StepObstacle, ...]
+    omitted: int
+    unreported: int
+
+    @classmethod
+    def read(cls, record: Fields) -> Todo:
+        obstacles = tuple(
+            StepObstacle(
+                kind=each.text("kind"),
+                count=each.number("count"),
+                bytes=each.number("bytes"),
+                call=each.text("call"),
+                inside=each.flag("inside"),
+                stack=Stack.read(each),
+            )
+            for each in record.children("obstacles")
+        )
+        return cls(obstacles, record.number("omitted"), record.number("unreported"))
 
 
 @dataclass(frozen=True)

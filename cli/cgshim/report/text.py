@@ -6,10 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from cgshim.report import advice, timing
 from cgshim.report.capture import obstacles
-from cgshim.report.findings import Group, Severity, change, who
+from cgshim.report.coverage import GRAPH_HEADING, graph_row, graphs_by_use, verdict
+from cgshim.report.findings import Group, Severity, change, doubt, lines, who
 from cgshim.report.kept_out import kept_kernels
 from cgshim.report.model import Process, total
 from cgshim.report.overview import describe_step, process_table, title
+from cgshim.report.remedies import all_advice, untried
+from cgshim.report.stacks import Stack
 from cgshim.terminal import columns, count, paint, printable, remedy, shorten, wrap
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "blue"}
@@ -17,7 +20,10 @@ _MARGIN = 9
 _FINDINGS_SHOWN = 3
 _KERNELS_SHOWN = 3
 _PROCESSES_SHOWN = 16
+_GRAPHS_SHOWN = 8
+_OWN_FRAMES_SHOWN = 3
 _NAME_WIDTH = 72
+_VERB_WIDTH = 11
 
 
 def summary(processes: Sequence[Process], has_dump: bool) -> Iterator[str]:
@@ -31,7 +37,7 @@ def summary(processes: Sequence[Process], has_dump: bool) -> Iterator[str]:
     yield from _top_kept_out(processes)
     for item in advice.trouble(processes):
         yield f"{item.severity.name.lower()}: {item.title}"
-    if suggestion := advice.next_step(stats):
+    if suggestion := untried(advice.next_step(stats), processes):
         yield f"try: {suggestion}"
     elif stats.launches:
         yield "next: `cgshim compare` measures the speed-up"
@@ -55,9 +61,9 @@ def report(processes: Sequence[Process], everything: bool) -> Iterator[str]:
     if any(process.stats for process in processes):
         yield from timing.describe(total(processes).timing)
         yield advice.headline(total(processes))
-    items = advice.advise(processes)
+    items = all_advice(processes)
     if not any(item.severity < Severity.NOTE for item in items):
-        yield "Nothing needs attention."
+        yield verdict(processes)
     for item in items:
         yield ""
         yield from _advice(item, len(processes) > 1, everything)
@@ -65,7 +71,11 @@ def report(processes: Sequence[Process], everything: bool) -> Iterator[str]:
         yield from _processes(processes, everything)
     stepping = [process for process in processes if process.steps or process.step_launches]
     for process in stepping if everything else stepping[:1]:
-        yield from _step(process, f" of {process.name}" if len(processes) > 1 else "")
+        whose = f" of {process.name}" if len(processes) > 1 else ""
+        yield from _step(process, whose, everything)
+    graphing = [process for process in processes if process.program_graphs]
+    for process in graphing if everything else graphing[:1]:
+        yield from _graphs(process, f", in {process.name}" * (len(processes) > 1), everything)
 
 
 def _advice(item: advice.Advice, several: bool, everything: bool) -> Iterator[str]:
@@ -91,11 +101,38 @@ def _findings(group: Group, several: bool, everything: bool) -> Iterator[str]:
         yield wrap(f"{finding.argument} of {kernel}", _MARGIN + 2)
         yield wrap(change(finding), _MARGIN + 4)
         times = f"{finding.action} {count(entry.count, 'time')}"
-        yield wrap(f"{times}, first in {finding.place}{ranks}", _MARGIN + 4)
+        others = f", and at {count(entry.other_sites, 'other site')}" if entry.other_sites else ""
+        yield wrap(f"{times}, first in {finding.place}{others}{ranks}", _MARGIN + 4)
+        if doubt(finding):
+            yield wrap(doubt(finding), _MARGIN + 4)
+        for verb, amount, stack in lines(finding):
+            label = " " * (_MARGIN + 4) + verb.ljust(_VERB_WIDTH)
+            yield from _stack(stack, label, f" ({amount})" if amount else "", everything)
     if hidden := len(group.findings) - len(shown):
         yield wrap(f"and {hidden + group.unlisted:,} more: use --all or --html", _MARGIN + 2)
     elif group.unlisted:
         yield wrap(f"and {group.unlisted:,} more, counted but not kept", _MARGIN + 2)
+
+
+def _stack(stack: Stack, label: str, remark: str, everything: bool) -> Iterator[str]:
+    """Source is not wrapped, so that it reads as it does in its file."""
+    margin = " " * len(label)
+    first, *others = stack.frames
+    yield label + paint(stack.place, "bold") + remark
+    if first.source:
+        yield f"{margin}  {first.source}"
+    own = [frame for frame in others if frame.is_own]
+    for frame in others if everything else own[: _OWN_FRAMES_SHOWN - 1]:
+        yield f"{margin}{'from' if frame.is_own else 'through'} {frame.full if everything else frame.short}"
+
+
+def _graphs(process: Process, whose: str, everything: bool) -> Iterator[str]:
+    graphs = graphs_by_use(process)
+    shown = graphs if everything else graphs[:_GRAPHS_SHOWN]
+    yield from ("", paint(f"The program's own graphs{whose}", "bold"))
+    yield from (f"  {row}" for row in columns([GRAPH_HEADING, *map(graph_row, shown)]))
+    if len(shown) < len(graphs):
+        yield f"  and {len(graphs) - len(shown):,} more: use --all or --html"
 
 
 def _processes(processes: Sequence[Process], everything: bool) -> Iterator[str]:
@@ -108,9 +145,11 @@ def _processes(processes: Sequence[Process], everything: bool) -> Iterator[str]:
         yield f"and {len(processes) - len(shown):,} more: use --all or --html"
 
 
-def _step(process: Process, whose: str) -> Iterator[str]:
+def _step(process: Process, whose: str, everything: bool) -> Iterator[str]:
     yield from ("", paint(f"The step{whose}", "bold"), wrap(describe_step(process), 2))
     if found := list(obstacles(process)):
         yield from ("", paint("In the way of a hand-captured graph", "bold"))
         for obstacle in found:
             yield wrap(f"{obstacle.title}. {obstacle.remedy}", 4, "  -")
+            if obstacle.stack:
+                yield from _stack(obstacle.stack, " " * 6, "", everything)

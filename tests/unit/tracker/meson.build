@@ -6,6 +6,7 @@ tracker_tests = executable(
   'generator.c',
   'program.c',
   'test_allocations.c',
+  'test_blocks.c',
   'test_generated.c',
   'test_finding_table.c',
   'test_names.c',

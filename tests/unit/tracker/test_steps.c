@@ -109,6 +109,45 @@ Test(steps, nothing_but_identical_layers_and_a_wait)
     expect_one_move_at(CHANGE_AT, 7);
 }
 
+static void repeat_one_kernel(uint32_t length, uint32_t buffers)
+{
+    uint64_t memory = allocate(1 << 20);
+
+    for (int step = 0; step < STEPS; step++) {
+        for (uint64_t i = 0; i < length; i++)
+            launch(1, memory + 256 * (i % buffers), memory + 256 * ((i + 1) % buffers));
+        wait_for_gpu();
+    }
+    expect_steady_step_of(length);
+}
+
+Test(steps, one_kernel_throughout_in_place)
+{
+    repeat_one_kernel(20, 1);
+}
+
+Test(steps, one_kernel_throughout_on_temporaries)
+{
+    repeat_one_kernel(21, 2);
+}
+
+Test(steps, one_kernel_throughout_a_long_step)
+{
+    repeat_one_kernel(1000, 3);
+}
+
+Test(steps, one_kernel_between_all_the_others)
+{
+    uint64_t memory = allocate(BUFFER_SIZE);
+
+    for (int step = 0; step < STEPS; step++) {
+        for (int i = 0; i < 60; i++)
+            launch(i % 6 == 5 ? 2 + i / 6 : 1, memory);
+        wait_for_gpu();
+    }
+    expect_steady_step_of(60);
+}
+
 Test(steps, several_waits_a_step)
 {
     uint64_t memory = allocate(1 << 20);

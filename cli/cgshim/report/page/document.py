@@ -8,17 +8,20 @@ from pathlib import Path
 from cgshim.knobs import knobs
 from cgshim.layout import layout
 from cgshim.reasons import reason
-from cgshim.report.advice import Advice, advise
+from cgshim.report.advice import Advice
 from cgshim.report.capture import obstacles
+from cgshim.report.coverage import GRAPH_HEADING, graph_row, graphs_by_use
 from cgshim.report.findings import who
 from cgshim.report.kept_out import KeptKernel, kept_kernels
 from cgshim.report.model import Process, total
 from cgshim.report.overview import describe_step, process_table, timing_figures, title
 from cgshim.report.page.markup import Content, Html, bar, fold, kernel, table, tag
 from cgshim.report.page.pointers import group_view
+from cgshim.report.page.stacks import stack_view
 from cgshim.report.page.strip import legend, step_view
 from cgshim.report.page.tree import tree_view
 from cgshim.report.records import Stats
+from cgshim.report.remedies import all_advice, untried
 from cgshim.terminal import count, percent, shorten, size
 
 _HEAD = Html(
@@ -74,8 +77,14 @@ def _tiles(processes: Sequence[Process]) -> Iterator[Html]:
 
 def _sections(processes: Sequence[Process]) -> Iterator[tuple[str, Content]]:
     several = len(processes) > 1
-    advice = advise(processes)
+    advice = all_advice(processes)
     yield "What to know", list(map(_advice, advice)) or tag("p", "Nothing needs attention.")
+    for item in advice:
+        if item.group:
+            yield (
+                item.group.kind.heading,
+                [tag("p", item.title + "."), group_view(item.group, several)],
+            )
     if several:
         heading, *rows = process_table(processes)
         yield "Processes", table(heading, rows)
@@ -88,17 +97,14 @@ def _sections(processes: Sequence[Process]) -> Iterator[tuple[str, Content]]:
             "The step",
             tag("p", "These are stats. Set CGSHIM_DUMP to see the step and its paths."),
         )
-    for item in advice:
-        if item.group:
-            yield (
-                item.group.kind.heading,
-                [tag("p", item.title + "."), group_view(item.group, several)],
-            )
+    if graphing := [process for process in processes if process.program_graphs]:
+        views = [fold(p.name, _graphs(p), opened=p is graphing[0]) for p in graphing]
+        yield "Own graphs", views if several else _graphs(graphing[0])
     if kernels := kept_kernels(processes):
         yield _KEPT_OUT, _kept_out(kernels, several)
     stats = total(processes)
     if stats.direct or stats.flushes:
-        yield "Not replayed", [_reasons(stats), _flushes(stats)]
+        yield "Not replayed", [_reasons(stats, processes), _flushes(stats)]
 
 
 def _advice(item: Advice) -> Html:
@@ -150,13 +156,20 @@ def _paths(process: Process) -> Content:
 def _capture(process: Process) -> Content:
     if not process.steps:
         return tag("p", "The dump records no whole step to judge by.")
-    found = [tag("li", tag("b", o.title), tag("div", o.remedy)) for o in obstacles(process)]
+    found = [
+        tag("li", tag("b", o.title), tag("div", o.remedy), stack_view(o.stack))
+        for o in obstacles(process)
+    ]
     if not found:
         return tag("p", "Nothing that cgshim can see stands in the way of capturing this step.")
     return [
         tag("p", "A hand-captured graph also skips the host code. This stands in the way of one:"),
         tag("ol.obstacles", found),
     ]
+
+
+def _graphs(process: Process) -> Content:
+    return table(GRAPH_HEADING, map(graph_row, graphs_by_use(process)))
 
 
 def _kept_out(kernels: Sequence[KeptKernel], several: bool) -> Content:
@@ -175,14 +188,14 @@ def _kept_out(kernels: Sequence[KeptKernel], several: bool) -> Content:
     ]
 
 
-def _reasons(stats: Stats) -> Content:
+def _reasons(stats: Stats, processes: Sequence[Process]) -> Content:
     most = max(stats.direct.values(), default=0)
     rows: list[list[Content]] = [
         [
             tag("code", key),
             [f"{launches:,} ({percent(launches, stats.launches)})", bar(launches, most)],
             reason(key).meaning,
-            reason(key).remedy,
+            untried(reason(key).remedy, processes),
         ]
         for key, launches in stats.direct.most_common()
     ]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from cgshim.report.findings import Group, Shared, extent, when, who
+from cgshim.report.findings import Group, Shared, doubt, extent, lines, when, who
 from cgshim.report.page.markup import Content, Html, fold, kernel, table, tag
+from cgshim.report.page.stacks import stack_view
 from cgshim.report.records import Allocation, Moment, Pointer
 from cgshim.terminal import count, shared_start, shorten
 
@@ -37,9 +38,19 @@ def _card(entry: Shared, several: bool, opened: bool) -> Html:
         ["Its life", _life(old.allocation), _life(new.allocation)],
     ]
     ranks = f"; seen in {who(entry.processes)}" if several else ""
+    others = f", and at {count(entry.other_sites, 'other site')}" if entry.other_sites else ""
+    story = [
+        tag("li", tag("span.verb", verb, tag("div.dim", amount)), tag("div", stack_view(stack)))
+        for verb, amount, stack in lines(finding)
+    ]
+    memory = table(("", "Before", "Now"), rows, "pair")
     body = [
-        tag("p.dim", f"Cause: {finding.cause}. First in {finding.place}{ranks}."),
-        table(("", "Before", "Now"), rows, "pair"),
+        tag(
+            "p.dim",
+            f"Cause: {finding.cause}. First in {finding.place}{others}{ranks}. ",
+            doubt(finding),
+        ),
+        [tag("ol.story", story), fold("Addresses and times", memory)] if story else memory,
         kernel(finding.kernel) if len(finding.kernel) > 70 else None,
     ]
     return tag("div.finding", fold(summary, body, opened=opened))
@@ -73,7 +84,8 @@ def _life(allocation: Allocation | None) -> Content:
 def _moment(verb: str, moment: Moment | None) -> Html:
     if moment is None:
         return tag(f"li.{verb}", verb)
-    frames = [tag("div", tag("code", frame)) for frame in moment.backtrace]
+    older = () if moment.stack else moment.backtrace  # all that dumps without frames have
+    frames = [tag("div", tag("code", frame)) for frame in older]
     return tag(
         f"li.{verb}", f"{verb} {when(moment)}", fold("Backtrace", frames) if frames else None
     )
