@@ -13,13 +13,18 @@ static const struct step_obstacle *call_at(const struct obstacles *obstacles, ui
     return &obstacles->calls[index % OBSTACLES_CALLS_KEPT];
 }
 
+static bool is_same_line(const struct backtrace *a, const struct backtrace *b)
+{
+    return a == b || (backtrace_line(a) && backtrace_line(a) == backtrace_line(b));
+}
+
 /* One line's download and the sync that follows it are one wait, and so is a polling loop. */
 void obstacles_add_call(struct obstacles *obstacles, struct step_obstacle call)
 {
     const struct step_obstacle *last = call_at(obstacles, obstacles->call_count - 1);
 
     if (obstacles->call_count > 0 && call.kind == STEP_SYNC && last->kind == STEP_SYNC &&
-        last->launches_before == call.launches_before && last->stack == call.stack)
+        last->launches_before == call.launches_before && is_same_line(last->stack, call.stack))
         return;
     obstacles->calls[obstacles->call_count++ % OBSTACLES_CALLS_KEPT] = call;
 }

@@ -12,6 +12,7 @@
 #include "shim/report/knobs.h"
 #include "util/forks.h"
 #include "util/hash.h"
+#include "util/inlining.h"
 #include "util/table.h"
 
 enum {
@@ -145,7 +146,7 @@ static const struct backtrace *intern(const struct raw_stack *raw)
     return stack || is_full ? stack : keep(name_stack(raw, key));
 }
 
-const struct backtrace *backtrace_here(void)
+SLOW_PATH const struct backtrace *backtrace_here(void)
 {
     int saved_errno = errno;
     struct raw_stack raw;

@@ -13,6 +13,7 @@
 #include "tracker/memory/blocks.h"
 #include "tracker/memory/pages.h"
 #include "util/clock.h"
+#include "util/inlining.h"
 
 /* Without a dump, these are all the tracking. They stay out of line so that profiles show them. */
 #define TRACKING __attribute__((noinline))
@@ -127,24 +128,26 @@ void registry_note_close(uint64_t address, uint64_t generation)
     end_change(&change);
 }
 
-TRACKING void registry_note_block(uint64_t base, uint64_t size, enum pool_name pool,
-                                  bool has_graph_pool)
+/* A framework calls this and the next once for each operator, so every nanosecond shows. */
+TRACKING FAST_PATH void registry_note_block(uint64_t base, uint64_t size, enum pool_name pool,
+                                            bool has_graph_pool)
 {
+    /* Zeroing a new one would take as long as all the rest. */
+    static struct allocation made = {.kind = ALLOCATION_BLOCK};
     struct change change = begin_change();
 
+    made.base = base;
+    made.size = size;
+    made.pool = pool;
+    made.in_graph_pool = has_graph_pool && change.when.capture != 0;
+    made.allocated = change.when;
     block_counts[pool]++;
     blocks.table.extra_history = knobs.dump ? EXTRA_BLOCK_HISTORY : 0;
-    blocks_add(&blocks, &table,
-               &(struct allocation){.base = base,
-                                    .size = size,
-                                    .kind = ALLOCATION_BLOCK,
-                                    .pool = pool,
-                                    .in_graph_pool = has_graph_pool && change.when.capture != 0,
-                                    .allocated = change.when});
+    blocks_add(&blocks, &table, &made);
     end_change(&change);
 }
 
-TRACKING void registry_note_block_free(uint64_t base)
+TRACKING FAST_PATH void registry_note_block_free(uint64_t base)
 {
     struct change change = begin_change();
 

@@ -2,7 +2,7 @@
  *
  * `check_findings` uses the simulated driver and `check_findings gpu [GLOB]` a real one, where each
  * check takes a few seconds. It needs no Criterion, and no files but itself, the library,
- * findings_program and kernels.fatbin. */
+ * findings_program, pool_program and kernels.fatbin. */
 #include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
@@ -12,6 +12,7 @@
 #include "tests/behaviour/run.h"
 
 #define PROGRAM "tests/programs/findings_program"
+#define POOL_PROGRAM "tests/blocks/pool_program"
 #define GRAPHS "CGSHIM_MODE=graph CGSHIM_MAX_HOLD_US=1000000 " /* whatever the machine's load */
 #define COPY GRAPHS "CGSHIM_REALIGN=copy "
 #define MISMATCH "event=static_mismatch "
@@ -23,6 +24,7 @@
 #define REFUSED(finding)                                                          \
     .environment = "CGSHIM_AUDIT=error", .findings = {STALE finding}, .count = 3, \
     .prints = "after: 1\n", .logs = "refused"
+#define BLOCK_INPUT STALE "kernel=absorb arg=1 kind=block pool=program size=1024 certainty=certain "
 #define READER "kernel=absorb_any arg=1 "
 
 enum {
@@ -138,6 +140,25 @@ static const struct check checks[] = {
     {"audit/reserved_again", REFUSED(READER "cause=freed kind=mapped"), .needs_simulator = true},
     {"audit/opened_again", REFUSED(READER "cause=reallocated"), .needs_simulator = true},
     {"audit/uploads", REFUSED("kernel=memcpy arg=1 cause=reallocated"), .needs_simulator = true},
+
+    {"pool/version", "", .prints = "version 1\n", .events = {"event=coverage python=null"}},
+    {"pool/freed", "", .findings = {BLOCK_INPUT "cause=freed action=launched"}, .count = 3,
+     .events = {"event=program_graph launches=4 nodes=2 pointers=4 in_blocks=2 unreported=0",
+                "event=coverage program=2"},
+     .logs = "stale pointer"},
+    {"pool/freed", "", .has_no_dump = true, .logs = "run with CGSHIM_DUMP"},
+    {"pool/freed", .environment = "CGSHIM_AUDIT=off"},
+    {"pool/freed", REFUSED("kind=block")},
+    {"pool/reused_in_capture", "", .findings = {BLOCK_INPUT "cause=reallocated"}, .count = 3,
+     .logs = "reallocated"},
+    {"pool/temporary_in_graph_pool", .environment = "CGSHIM_AUDIT=error"},
+    {"pool/temporary_given_away", "CGSHIM_AUDIT=error",
+     .findings = {STALE "certainty=possible action=launched", BLOCK_INPUT "action=refused"},
+     .count = 3, .events = {"event=summary stale_pointers=1"}, .prints = "after: 0\nafter: 1\n",
+     .logs = "possibly a stale pointer"},
+    {"pool/leftover", .environment = "CGSHIM_AUDIT=error"},
+    {"pool/threads", REFUSED("kind=block")},
+    {"pool/steady_replay", "", .has_no_dump = true, .prints = "no slower", .needs_simulator = true},
 };
 
 static bool on_gpu;
@@ -225,7 +246,8 @@ static const char *check_dump(const struct check *check, const char *dump)
 
 static struct run run_program(const struct check *check, bool with_library, const char *environment)
 {
-    return run_command((struct command){.program = PROGRAM,
+    bool has_pool = fnmatch("pool/*", check->program, 0) == 0;
+    return run_command((struct command){.program = has_pool ? POOL_PROGRAM : PROGRAM,
                                         .arguments = {check->program},
                                         .environment = environment,
                                         .with_library = with_library,

@@ -1,4 +1,19 @@
-# scripts/test-blocks runs this folder's tests, since they need downloads.
+# check_findings runs pool_program. scripts/test-blocks runs the tests in Python, which need
+# downloads.
+pool_program = executable(
+  'pool_program',
+  'pool_program.c',
+  c_args: '-fno-optimize-sibling-calls',
+  dependencies: [program_support, libdl],
+  link_depends: sim_driver,
+)
+executable(
+  'block_cost',
+  'block_cost.c',
+  dependencies: [program_support, libdl],
+  link_depends: sim_driver,
+)
+
 stand_in_runtimes = []
 foreach major : ['12', '13']
   stand_in_runtimes += shared_library(
@@ -11,4 +26,4 @@ foreach major : ['12', '13']
   )
 endforeach
 
-alias_target('blocks_inputs', libcgshim_copy, sim_driver, findings_program, fatbins, stand_in_runtimes)
+alias_target('blocks_inputs', libcgshim_copy, sim_driver, pool_program, fatbins, stand_in_runtimes)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "util/hash.h"
+#include "util/inlining.h"
 
 static size_t first_slot(uint64_t base)
 {
@@ -52,7 +53,7 @@ bool pool_cache_free(struct pool_cache *cache, uint64_t base, uint64_t generatio
     return true;
 }
 
-void pool_cache_drop_freed(struct pool_cache *cache, struct allocations *table)
+SLOW_PATH void pool_cache_drop_freed(struct pool_cache *cache, struct allocations *table)
 {
     uint32_t kept = 0;
 
@@ -84,7 +85,7 @@ static void clear_slots_from(struct pool_cache *cache, size_t at)
         cache->slots[at] = 0;
 }
 
-void pool_cache_empty(struct pool_cache *cache, struct allocations *table)
+SLOW_PATH void pool_cache_empty(struct pool_cache *cache, struct allocations *table)
 {
     /* Where they overlap, the newer must come later. */
     if (cache->count > 1)

@@ -58,12 +58,12 @@ def _describe(alike: list[StepObstacle]) -> tuple[str, str]:
     number, amount = sum(each.count for each in alike), size(sum(each.bytes for each in alike))
     if first.kind == "upload":
         return (
-            f"{count(number, 'upload')} of {amount} in all",
+            f"{count(number, 'upload')} of {amount}",
             "Copy into a lasting device buffer before each replay, outside the capture.",
         )
     if first.kind == "input":
         return (
-            f"{count(number, 'input')} of {amount} in all, in other memory at each step",
+            f"{count(number, 'input')} of {amount}, in other memory at each step",
             "Allocate once, and copy each step's values in.",
         )
     waits = f"{count(number, 'wait')} for the GPU"

@@ -187,13 +187,15 @@ def lines(finding: Finding) -> list[tuple[str, str, Stack]]:
     """Its story in order: what happened, to which memory if that needs saying, and where."""
     old, new = finding.old.allocation, finding.new.allocation
     story = []
+    if finding.kind == "misaligned":
+        old = None  # the tensor that it is now a view of says it all
     if old and old.allocated:
         story.append(("allocated", size(old.size), old.allocated.stack))
     story.append(("captured", "", finding.captured))
     if old and old.freed:
         story.append(("freed", "", old.freed.stack))
     if new and new.allocated and not (old and old.generation == new.generation):
-        verb = "now holds" if finding.kind in STALE_KINDS else "now"
-        story.append((verb, size(new.size), new.allocated.stack))
+        verb = "new owner" if finding.kind in STALE_KINDS else "now in"
+        story.append(("allocated" if finding.kind == "misaligned" else verb, size(new.size), new.allocated.stack))
     story.append(("replayed", "", finding.replayed))
     return [event for event in story if event[2]]

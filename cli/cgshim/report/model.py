@@ -57,6 +57,12 @@ class Process:
         return f"rank {self.rank}" if self.rank else f"process {self.pid or '?'}"
 
     @property
+    def runs_own_graphs(self) -> bool:
+        """Whether those did most of the work, so that any step outside them is beside the point."""
+        nodes = sum(graph.launches * graph.nodes for graph in self.program_graphs.values())
+        return self.stats is not None and nodes >= self.stats.launches > 0
+
+    @property
     def typical_step(self) -> Step | None:
         """The latest of the expected length: a program's last step often has a tail."""
         usual = [step for step in self.steps if step.launches == self.step_launches]

@@ -70,6 +70,7 @@ def report(processes: Sequence[Process], everything: bool) -> Iterator[str]:
     if len(processes) > 1:
         yield from _processes(processes, everything)
     stepping = [process for process in processes if process.steps or process.step_launches]
+    stepping = [process for process in stepping if everything or not process.runs_own_graphs]
     for process in stepping if everything else stepping[:1]:
         whose = f" of {process.name}" if len(processes) > 1 else ""
         yield from _step(process, whose, everything)
