@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "shim/diagnose/audit_binding.h"
+#include "shim/diagnose/audit_check.h"
 #include "shim/diagnose/coverage.h"
 #include "shim/diagnose/findings.h"
 #include "shim/diagnose/leftovers.h"
@@ -13,6 +14,7 @@
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "shim/state/registry.h"
+#include "util/inlining.h"
 #include "util/table.h"
 
 struct exec {
@@ -78,10 +80,21 @@ static void note_given(struct audit_work work)
     free(work.pointers);
 }
 
+/* With no blocks and no lines to record, the end of the capture tells as much, for less. */
+SLOW_PATH static bool launches_tell_more(void)
+{
+    return is_on() && (knobs.dump || python_support() == PYTHON_READABLE || registry_has_blocks());
+}
+
+bool audit_wants_launches(void)
+{
+    return bypass_is_capturing() && launches_tell_more();
+}
+
 void audit_note_launch(CUstream stream, const struct kernel *kernel, const void *args,
                        uint32_t size)
 {
-    if (!is_captured(stream))
+    if (!audit_wants_launches() || !is_captured(stream))
         return;
     note_given(audit_work_of_args(kernel, args, size));
     leftovers_clear();
@@ -135,6 +148,13 @@ static struct audit_nodes read_as_given(CUgraph graph)
     return nodes;
 }
 
+static void describe(const struct exec *exec)
+{
+    coverage_write_graph(&(struct program_graph){exec->audit.handle, exec->audit.serial - 1,
+                                                 exec->audit.launches, &exec->audit.nodes,
+                                                 exec->instantiated});
+}
+
 static void destroy(struct exec *exec)
 {
     if (exec)
@@ -151,7 +171,7 @@ void audit_forget(CUgraphExec handle)
         HASH_DEL(execs, exec);
     mutex_unlock(&lock);
     if (exec)
-        coverage_write_graph(&exec->audit, exec->instantiated);
+        describe(exec);
     destroy(exec);
 }
 
@@ -267,7 +287,7 @@ static bool begin_launch(CUgraphExec handle)
 
     /* Now as well as at its end, in case the program is killed. */
     if (exec && exec->audit.launches == 1)
-        coverage_write_graph(&exec->audit, exec->instantiated);
+        describe(exec);
     mutex_unlock(&lock);
     return has_suspects;
 }
@@ -290,7 +310,7 @@ void audit_finish(void)
 {
     mutex_lock(&lock);
     for (const struct exec *exec = execs; exec; exec = exec->hh.next)
-        coverage_write_graph(&exec->audit, exec->instantiated);
+        describe(exec);
     mutex_unlock(&lock);
     coverage_write();
     findings_write_counts();

@@ -14,6 +14,9 @@ void audit_note_launch(CUstream stream, const struct kernel *kernel, const void 
                        uint32_t size);
 void audit_note_transfer(CUstream stream, uint64_t to, uint64_t from, uint64_t bytes);
 
+/* Whether audit_note_launch() has any use just now. It is cheap enough to ask at every launch. */
+bool audit_wants_launches(void);
+
 /* The other addresses in a graph whose capture has just ended, or in a node that has just been
  * added or changed, mean whatever is allocated there now. */
 void audit_note_graph(CUgraph graph);

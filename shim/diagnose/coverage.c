@@ -60,28 +60,28 @@ static void count_pointer(struct pointer_counts *counts, const struct audit_poin
                                                    meaning->allocation.kind);
 }
 
-void coverage_write_graph(const struct audit_exec *exec, const struct backtrace *instantiated)
+void coverage_write_graph(const struct program_graph *graph)
 {
     struct pointer_counts counts = {0};
-    struct json *event = exec->serial <= MAX_GRAPHS_DESCRIBED ? dump_begin("program_graph") : NULL;
+    struct json *event = graph->id < MAX_GRAPHS_DESCRIBED ? dump_begin("program_graph") : NULL;
 
     if (!event)
         return;
-    for (uint32_t node = 0; node < exec->nodes.count; node++) {
-        const struct audit_work *work = &exec->nodes.all[node].work;
+    for (uint32_t node = 0; node < graph->nodes->count; node++) {
+        const struct audit_work *work = &graph->nodes->all[node].work;
 
         for (uint32_t i = 0; i < work->pointer_count; i++)
             count_pointer(&counts, &work->pointers[i]);
     }
-    json_number(event, "id", exec->serial - 1);
-    json_address(event, "graph", (uintptr_t)exec->handle);
-    json_number(event, "launches", exec->launches);
-    json_number(event, "nodes", exec->nodes.count);
+    json_number(event, "id", graph->id);
+    json_address(event, "graph", (uintptr_t)graph->handle);
+    json_number(event, "launches", graph->launches);
+    json_number(event, "nodes", graph->nodes->count);
     json_number(event, "pointers", counts.all);
     json_number(event, "in_blocks", counts.in_blocks);
     json_number(event, "exempt", counts.exempt);
     json_number(event, "unreported", counts.unreported);
     json_number(event, "pageable", counts.pageable);
-    events_stack(event, "instantiated", instantiated);
+    events_stack(event, "instantiated", graph->instantiated);
     dump_end(event);
 }

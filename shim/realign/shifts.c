@@ -75,11 +75,14 @@ static enum obstacle add_shift(struct shift_plan *plan, const struct launch_args
 
     if (!rules->find_live(pointer, &found))
         return OBSTACLE_NONE;
-    for (uint32_t i = 0; i < plan->count; i++)
-        if (plan->shifts[i].base == found.base)
-            return (pointer - found.base + plan->shifts[i].offset) % rules->align
-                       ? OBSTACLE_OTHER_ALIGNMENT
-                       : OBSTACLE_NONE;
+    for (const struct shift *old = plan->shifts; old < plan->shifts + plan->count; old++) {
+        if (old->base == found.base && old->size == found.size)
+            return (pointer - found.base + old->offset) % rules->align ? OBSTACLE_OTHER_ALIGNMENT
+                                                                       : OBSTACLE_NONE;
+        /* A block and the allocation round it: one copy would undo the other's results. */
+        if (old->base < found.base + found.size && found.base < old->base + old->size)
+            return OBSTACLE_OTHER_ALIGNMENT;
+    }
     if (found.kind != ALLOCATION_DEVICE || found.context != rules->context)
         return OBSTACLE_NOT_PLAIN;
     if (found.size > rules->max_bytes)
@@ -92,7 +95,8 @@ static enum obstacle add_shift(struct shift_plan *plan, const struct launch_args
         .size = found.size,
         .offset = (uint32_t)((found.base - pointer) % rules->align),
         .arg = arg,
-        .includes_end = !rules->find_live(found.base + found.size, &neighbour),
+        .includes_end = !rules->find_live(found.base + found.size, &neighbour) ||
+                        neighbour.base != found.base + found.size,
     };
     enum obstacle obstacle = check_other_words(&shift, args, rules->align);
 

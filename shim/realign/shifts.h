@@ -1,4 +1,4 @@
-/* Plans CGSHIM_REALIGN=copy: which allocations a launch must run on shifted copies of. */
+/* Plans CGSHIM_REALIGN=copy: which blocks or allocations a launch must run on shifted copies of. */
 #pragma once
 
 #include "tracker/kernel.h"

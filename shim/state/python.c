@@ -27,7 +27,7 @@ enum {
     OBJECT_SIZE = 16, /* a string's length, or the number of a code object's instructions */
     TYPE_BASIC_SIZE = 32,
     BYTES_DATA = 32,
-    LINE_TABLE_BYTES_HASHED = 24,
+    LINE_TABLE_BYTES_HASHED = 64,
     STRING_HASH = 24,
     STRING_STATE = 32,
     STRING_IS_COMPACT = 1 << 5,
@@ -175,35 +175,32 @@ static struct python_text text_of(const unsigned char *string)
     };
 }
 
-/* Most names of files have been hashed by the interpreter already. */
+/* The interpreter has hashed most names of files already. */
 static uint64_t hash_string(const unsigned char *string)
 {
     int64_t known = long_at(string, STRING_HASH);
-
-    if (known != NONE)
-        return (uint64_t)known;
     struct python_text text = text_of(string);
 
-    return hash_bytes(0, text.data, text.length * text.width);
-}
-
-static uint64_t hash_start(const unsigned char *bytes)
-{
-    size_t size = (size_t)long_at(bytes, OBJECT_SIZE);
-
-    return hash_bytes(size, bytes + BYTES_DATA, MIN(size, LINE_TABLE_BYTES_HASHED));
+    return known != NONE ? (uint64_t)known : hash_bytes(0, text.data, text.length * text.width);
 }
 
 /* Code that is compiled and dropped, as a notebook's cells are, leaves its address to the next. So
- * some of its contents count too. */
+ * its file counts too, and under a name such as "<string>", which many share, its table of lines.
+ */
 uint64_t python_frame_key(struct python_frame frame)
 {
+    const unsigned char *file = pointer_at(frame.code, layout->code_file);
     uint64_t place =
         (uint64_t)int_at(frame.code, layout->code_first_line) << 32 | (uint32_t)frame.offset;
+    uint64_t key = hash_mix(hash_mix(0, (uintptr_t)frame.code), place) + hash_string(file);
+    struct python_text name = text_of(file);
 
-    return hash_mix(hash_mix(0, (uintptr_t)frame.code), place) +
-           hash_string(pointer_at(frame.code, layout->code_file)) +
-           hash_start(pointer_at(frame.code, layout->code_lines));
+    if (name.length > 0 && name.data[0] != '<')
+        return key;
+    const unsigned char *lines = pointer_at(frame.code, layout->code_lines);
+
+    return hash_bytes(key, lines + BYTES_DATA,
+                      MIN((size_t)long_at(lines, OBJECT_SIZE), LINE_TABLE_BYTES_HASHED));
 }
 
 static uint32_t character_at(struct python_text text, size_t index)

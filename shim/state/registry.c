@@ -162,6 +162,16 @@ void registry_count_blocks(uint64_t counts[POOL_NAMES])
     mutex_unlock(&lock);
 }
 
+bool registry_has_blocks(void)
+{
+    mutex_lock(&lock);
+
+    bool answer = table.blocks != NULL;
+
+    mutex_unlock(&lock);
+    return answer;
+}
+
 uint32_t registry_capture(void)
 {
     mutex_lock(&lock);

@@ -26,6 +26,7 @@ void registry_note_block_free(uint64_t base);
 
 /* How many blocks each pool has handed out. */
 void registry_count_blocks(uint64_t counts[POOL_NAMES]);
+bool registry_has_blocks(void);
 
 /* Numbers the stream capture that is under way, or is 0. */
 uint32_t registry_capture(void);

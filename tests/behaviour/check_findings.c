@@ -157,6 +157,8 @@ static const struct check checks[] = {
      .count = 3, .events = {"event=summary stale_pointers=1"}, .prints = "after: 0\nafter: 1\n",
      .logs = "possibly a stale pointer"},
     {"pool/leftover", .environment = "CGSHIM_AUDIT=error"},
+    {"pool/block_and_arena", COPY, .has_no_dump = true, .logs = "same allocation", .realigned = 1},
+    {"pool/reused_in_capture", "", .has_no_dump = true, .logs = "reallocated"},
     {"pool/threads", REFUSED("kind=block")},
     {"pool/steady_replay", "", .has_no_dump = true, .prints = "no slower", .needs_simulator = true},
 };

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import framework
-from cupy_backends.cuda.api import runtime
+from cupy_backends.cuda.api import runtime  # type: ignore[import-not-found]
 
 _QUERY = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int)
 _REPLACEMENTS = {"getDevice": _QUERY(lambda _: 0), "getDeviceCount": _QUERY(lambda _: 1)}
@@ -24,4 +24,5 @@ def new_pool() -> Callable[[int], Any]:
         base = framework.allocate_from_driver(size)
         return memory.MemoryPointer(memory.UnownedMemory(base, size, None, 0), 0)
 
-    return memory.SingleDeviceMemoryPool(allocate).malloc
+    malloc: Callable[[int], Any] = memory.SingleDeviceMemoryPool(allocate).malloc
+    return malloc

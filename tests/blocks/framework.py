@@ -1,6 +1,6 @@
 """A very small tensor library on PyTorch's real allocator and the simulated driver.
 
-The tests install it in a folder named site-packages. Like PyTorch, it releases the GIL in its calls.
+The tests install it in a folder named site-packages. Like PyTorch, its calls release the GIL.
 """
 
 import contextlib
@@ -126,7 +126,7 @@ class Tensor(View):
         self.free(self.block)
 
 
-def full(salt: int, words: int = WORDS) -> Tensor:
+def full(salt: int, words: int = WORDS) -> View:
     tensor = Tensor(words)
     launch("fill", tensor.pointer, c_uint32(min(words, 2 * WORDS)), c_uint32(salt))
     return tensor

@@ -184,6 +184,17 @@ static void steady_replay(void)
     puts("no slower");
 }
 
+/* Both arguments lose their alignment: one in a block, and one elsewhere in the same arena. */
+static void block_and_arena(void)
+{
+    CUdeviceptr block = take(0, 0);
+    CHECK(cuMemsetD32Async(arena, 1, (size_t)SLOTS * WORDS, job.stream));
+    for (CUdeviceptr shift = 0; shift <= sizeof(uint32_t); shift += sizeof(uint32_t))
+        LAUNCH(job, job.absorb, ADDRESS(block + shift), ADDRESS(block + 4UL * BYTES + shift),
+               U32(WORDS / 2));
+    print_buffer("block", block);
+}
+
 static void version(void)
 {
     cgshim_pause();
@@ -208,6 +219,7 @@ int main(int argc, char **argv)
         PROGRAM(leftover),
         PROGRAM(threads),
         PROGRAM(steady_replay),
+        PROGRAM(block_and_arena),
         PROGRAM(version),
     };
 

@@ -230,16 +230,18 @@ def compiled_by_hand() -> None:
 
 def stack_shapes() -> None:
     """Frames of generators, comprehensions, callbacks from C, and code that comes and goes."""
-    kept = []
+    kept: list[View] = []
 
     def generate() -> Iterator[View]:
         yield full(1)  # generator
 
     kept += generate()
     kept += [full(1) for _ in range(1)]  # comprehension
-    kept += map(lambda salt: full(salt), [1])  # noqa: C417  # callback
+    kept += map(lambda salt: full(salt + 1), [1])  # noqa: C417  # callback
     for number in range(1, 4):
         exec(compile("\n" * number + "kept.append(full(1))", f"célula-{number}-細胞🙂.py", "exec"))
+    for number in range(1, 4):
+        exec("\n" * number + "kept.append(full(1))")
 
     def descend(depth: int) -> View:
         return descend(depth - 1) if depth else full(1)  # recursion
@@ -279,7 +281,7 @@ def threads_forks_and_exit() -> None:
         worker.start()
     for worker in workers:
         worker.join()
-    sys.kept_until_exit = kept
+    globals()["kept_until_exit"] = kept
 
 
 def profiled() -> None:

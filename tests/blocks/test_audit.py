@@ -26,7 +26,7 @@ SOUND = ["static_input", "forward_and_backward", "shared_pool", "dead_word_in_a_
 SOUND += ["compiled", "host_kept"]
 
 
-def own_frame(stack: dict[str, Any]) -> dict[str, Any]:
+def own_frame(stack: dict[str, Any]) -> Any:
     return next(frame for frame in stack["frames"] if not frame.get("library"))
 
 

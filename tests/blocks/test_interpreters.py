@@ -29,6 +29,7 @@ def test_every_kind_of_frame_is_read(run: Runner, python: str) -> None:
             for word in ("generator", "comprehension", "callback")
         ),
         *((f"célula-{number}-細胞🙂.py", number + 1) for number in (1, 2, 3)),
+        *(("<string>", number + 1) for number in (1, 2, 3)),
         ("programs.py", outcome.marked("recursion")),
     ]
 

@@ -89,6 +89,31 @@ def stale(identity=0, **changes):
     }
 
 
+def stack(file, line):
+    """The framework's frame is the innermost."""
+    inner = {"file": "/site-packages/torch/linear.py", "line": 9, "function": "f", "library": True}
+    return {"frames": [inner, {"file": str(file), "line": line, "function": "serve"}]}
+
+
+def stale_tensor(file, **changes):
+    """It was allocated, captured, freed, given away and replayed at lines 1 to 5."""
+    moments = [{"thread": 41, "time_us": line, **stack(file, line)} for line in range(6)]
+    block = {"kind": "block", "pool": "pytorch", "size": 65536}
+    story = {
+        "allocation": allocation(live=False, allocated=moments[1], freed=moments[3], **block),
+        "now": allocation(generation=9, allocated=moments[4], **block),
+        "captured": stack(file, 2),
+        "replayed": stack(file, 5),
+        "certainty": "certain",
+    }
+    return stale(**{**story, **changes})
+
+
+def program_graph(**changes):
+    counts = {"launches": 70, "nodes": 12, "pointers": 40, "in_blocks": 38}
+    return {"event": "program_graph", "id": 0, "graph": "0x55d0", **counts, **changes}
+
+
 def long_step(number=9, call="cuMemcpyDtoHAsync"):
     """1,400 launches: 20 times two graphs, two direct launches and a cut."""
     pieces = []

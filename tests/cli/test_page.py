@@ -15,7 +15,10 @@ from made_up import (
     long_step,
     mismatch,
     paths,
+    program_graph,
+    stack,
     stale,
+    stale_tensor,
     stats,
     summary,
     training,
@@ -165,3 +168,17 @@ def test_hostile_text_stays_text(view):
     )
     assert page["text"].count(evil) > 10
     assert evil in page["markers"]
+
+
+@pytest.mark.parametrize("width", [1200, 420])
+def test_source_text_stays_text(view, width):
+    evil = 'x = "</code><script>document.body.remove()</script><img src=x onerror=1>"'
+    source = Path('"><img src=x>.py').resolve()
+    source.write_text(f"{evil}\n" * 5)
+    todo = {"event": "step_obstacles", "obstacles": [{"kind": "upload", **stack(source, 1)}]}
+    graph = program_graph(instantiated=stack(source, 2))
+    page = view(
+        write("dump", header(), stale_tensor(source), long_step(), todo, graph), width=width
+    )
+    assert page["text"].count(evil) == 6
+    assert f"{source.name}:2 in serve\t70\t12\t40\t38" in page["text"]

@@ -1,6 +1,7 @@
 """What `cgshim report` says, and in which order."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,8 @@ from made_up import (
     kept_out,
     long_step,
     mismatch,
+    program_graph,
+    stale_tensor,
     stats,
     summary,
     training,
@@ -209,3 +212,57 @@ def test_an_input_is_never_overwritten(report):
     before = Path(dump).read_bytes()
     assert "one of the files to read" in report(dump, "--html", dump, status=2).stderr
     assert Path(dump).read_bytes() == before
+
+
+def test_a_stale_tensor_is_told_by_the_users_lines(report):
+    source = Path("serve.py").resolve()
+    source.write_text("".join(f"    step_{line}()\n" for line in range(1, 6)))
+    dump = write("dump", header(), stale_tensor(source))
+    assert (
+        "allocated serve.py:1 in serve (64.0 KiB) step_1() captured serve.py:2 in serve step_2() "
+        "freed serve.py:3 in serve step_3() new owner serve.py:4 in serve (64.0 KiB) step_4() "
+        "replayed serve.py:5 in serve step_5() ->"
+    ) in flat(report(dump).stdout)
+    assert "step_1() through /site-packages/torch/linear.py:9" in flat(report(dump, "--all").stdout)
+
+
+@pytest.mark.parametrize("name", ["secret.txt", "missing.py", "pipe.py"])
+def test_only_source_files_are_quoted(report, name):
+    Path("secret.txt").write_text("hunter2\n" * 5)
+    os.mkfifo("pipe.py")
+    text = report(write("dump", header(), stale_tensor(Path(name).resolve()))).stdout
+    assert f"{name}:1 in serve" in text
+    assert "hunter2" not in text
+
+
+@pytest.mark.parametrize(
+    ("certainty", "severity", "caveat"),
+    [("likely", "error", "Likely, not certain"), ("possible", "warning", "Possible, not certain")],
+)
+def test_a_finding_says_how_sure_it_is(report, certainty, severity, caveat):
+    text = flat(report(write("dump", header(), stale_tensor("a.py", certainty=certainty))).stdout)
+    assert f"{severity} 1 pointer in the program's own graphs" in text
+    assert caveat in text
+
+
+@pytest.mark.parametrize("setting", ["CGSHIM_REALIGN=copy", "CGSHIM_AUDIT=error"])
+def test_a_knob_that_is_set_is_not_advised(report, setting):
+    for knobs in ({}, dict([setting.split("=")])):
+        dump = write("dump", header(knobs=knobs), mismatch(0), stale_tensor("a.py", id=1))
+        assert (setting in report(dump).stdout) == (not knobs)
+
+
+@pytest.mark.parametrize("unseen", ["unreported", "exempt", "pageable", None])
+def test_all_is_well_only_if_all_was_seen(report, unseen):
+    graph = program_graph(**{unseen: 2} if unseen else {})
+    text = flat(report(write("dump", header(), graph, summary())).stdout)
+    assert ("Nothing needs attention" in text) == (unseen is None)
+    assert "0x55d0 70 12 40 38" in text
+
+
+def test_a_tensor_that_several_kernels_take_is_told_once(report):
+    block = allocation(kind="block", pool="pytorch")
+    sites = (mismatch(site, kernel=f"kernel{site}", new_allocation=block) for site in range(3))
+    text = flat(report(write("dump", header(), *sites)).stdout)
+    assert "1 pointer lost alignment" in text
+    assert "and at 2 other sites" in text

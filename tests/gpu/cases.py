@@ -3,9 +3,11 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from bench.machine import ROOT
+from findings import copies_the_view, finds_no_stale_pointer, names_the_lines, names_the_two_views
 
 CLIENTS = Path(__file__).resolve().parent / "clients"
 NEARLY_ALL, MOST, SOME = 0.9, 0.5, 0.01
@@ -86,17 +88,24 @@ def names_the_stale_pointer(_, shimmed):
     return None if "refused" in shimmed.facts else "the launch was not refused"
 
 
-def finds_no_stale_pointer(_, shimmed):
-    if not shimmed.events("summary"):
-        return "the dump is not whole"
-    stale = shimmed.events("stale_pointer")
-    return f"{len(stale)} stale pointers, as in {stale[0]['kernel'][:60]}" if stale else None
-
-
 def sound_graphs(name, about, **environment):
     environment["CGSHIM_AUDIT"] = "error"
     settings = {"least_share": 0, "dump": True, "check": finds_no_stale_pointer}
     return pytorch(name, about, "sound_graphs", environment=environment, **settings)
+
+
+def sound(name, about):
+    command = [*script("sound_graphs.py"), name]
+    settings = {"dump": True, "check": finds_no_stale_pointer, "seconds": 300}
+    return Case(
+        f"sound_{name}", about, command, 0, environment={"CGSHIM_AUDIT": "error"}, **settings
+    )
+
+
+def bug(name, about, check=None, **environment):
+    command, check = [*script("graph_bugs.py"), name], check or partial(names_the_lines, name)
+    settings = {"check": check, "dump": True, "keep_dump": True, "compared": False}
+    return Case(f"bug_{name}", about, command, 0, environment=environment, **settings)
 
 
 HEADLINE = {"mode": "auto", "least_share": NEARLY_ALL}
@@ -107,6 +116,10 @@ XLA = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "XLA_FLAGS": "--xla_gpu_autotun
 CASES = [
     pytorch("layoutlm_compiled_dump", "LayoutLM, 4 layers, compiled: dump", seconds=200, **DUMPED),
     pytorch("reduce_overhead", "`reduce-overhead` compilation", least_share=SOME, seconds=200),
+    sound("static_cache", "Audit: `generate` with a static cache"),
+    sound("compiled_training", "Audit: `reduce-overhead` training"),
+    sound("compiled_inference", "Audit: `reduce-overhead` inference"),
+    bug("layoutlm_misaligned", "Two misaligned inputs in LayoutLM", names_the_two_views),
     pytorch("layoutlm_dump", "LayoutLM: dump", **DUMPED),
     pytorch("launch_count", "Launches equal the profiler's", least_share=0, check=counts_agree),
     pytorch("layoutlm", "LayoutLM training", **HEADLINE),
@@ -157,6 +170,20 @@ CASES = [
         keep_dump=True,
         compared=False,  # without the audit it reads freed memory
     ),
+    sound("whole_step", "Audit: LayoutLM's whole step, captured"),
+    sound("graphed_callables", "Audit: `make_graphed_callables`"),
+    sound("shared_pool", "Audit: graphs that share a pool"),
+    bug("rebound_input", "A graph's input is rebound"),
+    bug("replaced_weight", "A weight is replaced"),
+    bug("freed_mask", "A mask is freed"),
+    bug("resized_workspace", "A workspace is resized"),
+    bug("state_rebound_in_capture", "A state is rebound during the capture"),
+    bug("copy_source", "A copy's source is freed"),
+    bug("one_of_a_list", "One tensor of a `foreach` list is replaced"),
+    bug("dropped_gradient", "A captured gradient is dropped"),
+    bug("cupy_input", "A CuPy graph's input is rebound"),
+    bug("host_temporary", "A graph uploads a temporary"),
+    bug("misaligned_view", "A misaligned view, copied", copies_the_view, CGSHIM_REALIGN="copy"),
     pytorch("cufft", "cuFFT"),
     pytorch("profiler", "`torch.profiler`", least_share=SOME),
     pytorch("event_timing", "Timing with events", least_share=SOME),

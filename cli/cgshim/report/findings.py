@@ -196,6 +196,12 @@ def lines(finding: Finding) -> list[tuple[str, str, Stack]]:
         story.append(("freed", "", old.freed.stack))
     if new and new.allocated and not (old and old.generation == new.generation):
         verb = "new owner" if finding.kind in STALE_KINDS else "now in"
-        story.append(("allocated" if finding.kind == "misaligned" else verb, size(new.size), new.allocated.stack))
+        story.append(
+            (
+                "allocated" if finding.kind == "misaligned" else verb,
+                size(new.size),
+                new.allocated.stack,
+            )
+        )
     story.append(("replayed", "", finding.replayed))
     return [event for event in story if event[2]]

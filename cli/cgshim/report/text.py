@@ -124,7 +124,8 @@ def _stack(stack: Stack, label: str, remark: str, everything: bool) -> Iterator[
         yield f"{margin}  {first.source}"
     own = [frame for frame in others if frame.is_own]
     for frame in others if everything else own[: _OWN_FRAMES_SHOWN - 1]:
-        yield f"{margin}{'from' if frame.is_own else 'through'} {frame.full if everything else frame.short}"
+        name = frame.full if everything else frame.short
+        yield f"{margin}{'from' if frame.is_own else 'through'} {name}"
 
 
 def _graphs(process: Process, whose: str, everything: bool) -> Iterator[str]:
