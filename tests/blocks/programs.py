@@ -9,6 +9,7 @@ import os
 import resource
 import sys
 import threading
+import time
 from collections.abc import Iterator
 
 import framework as gpu
@@ -296,6 +297,19 @@ def churn() -> None:
             gpu.pool.pool_churn(ctypes.c_size_t(2000), ctypes.c_size_t(500))
             x.mix_(x)
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+
+
+def timed(depth: int = 40) -> None:
+    """Prints the nanoseconds of an allocation and a free, from that many frames down."""
+    if depth:
+        timed(depth - 1)
+        return
+    times = []
+    for _ in range(300):
+        began = time.thread_time_ns()
+        gpu.pool.pool_churn(ctypes.c_size_t(3000), ctypes.c_size_t(500))
+        times.append(time.thread_time_ns() - began)
+    print(min(times) // 3000)
 
 
 def two_among_hundreds() -> None:

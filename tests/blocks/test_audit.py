@@ -126,3 +126,13 @@ def test_memory_is_flat_over_ten_million_allocations(run: Runner, dump: Any) -> 
     peaks = list(map(int, run("churn", **dump).done.stdout.split()))
     assert len(peaks) == 10
     assert peaks[-1] - peaks[0] < 2048
+
+
+def test_blocks_cost_less_than_the_allocator_itself(run: Runner) -> None:
+    """With -s it prints the figures of docs/mismatches.md."""
+    settings: list[Any] = [{"LD_PRELOAD": ""}, {"CGSHIM_DUMP": ""}, {}]
+    plain, no_knobs, dump = (
+        min(int(run("timed", **each).done.stdout) for _ in range(2)) for each in settings
+    )
+    print(f"plain: {plain} ns; no knobs: +{no_knobs - plain} ns; dump: +{dump - plain} ns")
+    assert no_knobs < 2 * plain

@@ -47,6 +47,19 @@ static bool is_alias(const struct site_visit *at, const struct past_pointer *poi
     return false;
 }
 
+/* A narrow member written over such a copy leaves an odd address in the same tensor. */
+static bool may_be_overwritten_alias(const struct site_visit *at,
+                                     const struct past_pointer *pointer)
+{
+    for (uint32_t i = 0; !pointer->place.whole && i < at->launch->pointer_count; i++) {
+        const struct past_pointer *other = pointer_at(at, i);
+
+        if (other->generation == pointer->generation && is_aligned(at, other->address))
+            return true;
+    }
+    return false;
+}
+
 static struct siblings siblings_of(const struct site_visit *at)
 {
     return (struct siblings){at->visit->paths, at->visit->path, at->index};
@@ -58,7 +71,7 @@ static struct site_pointer initial_state(const struct site_visit *at,
     bool aligned = is_aligned(at, now->address);
     const struct site_pointer *sibling = aligned ? NULL : siblings_aligned(siblings_of(at), now);
 
-    if (!aligned && !sibling)
+    if (!aligned && !sibling && !may_be_overwritten_alias(at, now))
         sibling = siblings_aligned_block(siblings_of(at), at->visit->allocations, now);
     if (sibling) {
         struct site_pointer inherited = *sibling;

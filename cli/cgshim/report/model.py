@@ -58,9 +58,9 @@ class Process:
 
     @property
     def runs_own_graphs(self) -> bool:
-        """Whether those did most of the work, so that any step outside them is beside the point."""
+        """Whether those did so much of the work that any step outside them is beside the point."""
         nodes = sum(graph.launches * graph.nodes for graph in self.program_graphs.values())
-        return self.stats is not None and nodes >= self.stats.launches > 0
+        return self.stats is not None and 2 * nodes >= self.stats.launches > 0
 
     @property
     def typical_step(self) -> Step | None:

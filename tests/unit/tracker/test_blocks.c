@@ -134,7 +134,8 @@ Test(blocks, of_a_graphs_pool_count_only_if_dropped_outside_captures_and_not_han
     cr_assert_eq(blocks.table.watched_frees, 1);
 }
 
-/* From step 30 the view goes to two other kernels. Another view was never aligned. */
+/* From step 30 the view goes to two other kernels. Another view was never aligned, and the
+ * struct has a flag on top of a left-over pointer. */
 Test(blocks, a_view_that_loses_alignment_is_found_under_another_kernel)
 {
     const uint64_t view = segment + BLOCK;
@@ -150,7 +151,7 @@ Test(blocks, a_view_that_loses_alignment_is_found_under_another_kernel)
             launch(2, segment, view, odd + 4);
         } else {
             launch(3, segment);
-            launch(FIRST_STRUCT_KERNEL, odd + 4, 0, view + 4);
+            launch(FIRST_STRUCT_KERNEL, odd + 4, segment, view + 4, segment + 1);
         }
         launch(4, segment);
         wait_for_gpu();
