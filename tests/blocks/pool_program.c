@@ -108,10 +108,13 @@ __attribute__((noinline)) static void leave_on_stack(CUdeviceptr address)
 /* The struct lies deep in the stack, and its `input` is never set. */
 __attribute__((noinline)) static void launch_half_filled(CUfunction kernel)
 {
-    struct padded structs[WORDS_ON_STACK / 16];
-    structs[0].data = (uint32_t *)job.data;
-    structs[0].count = WORDS;
-    LAUNCH(job, kernel, &job.data, structs);
+    struct {
+        struct padded argument;
+        CUdeviceptr above[WORDS_ON_STACK / 2];
+    } deep;
+    deep.argument.data = (uint32_t *)job.data;
+    deep.argument.count = WORDS;
+    LAUNCH(job, kernel, &job.data, &deep.argument);
 }
 
 static void leftover(void)
