@@ -188,10 +188,15 @@ static void bind_and_remember(struct audit_pointer *pointer, const struct giving
     remember(pointer, giving);
 }
 
+/* Only the finished graph shows for sure which stream-ordered memory is its own. */
 static void bind_captured(struct audit_pointer *pointer, const struct giving *giving)
 {
+    const struct audit_meaning *meaning = &pointer->meaning;
+
     if (!recall(pointer, giving))
         bind_now(pointer, giving);
+    else if (meaning->allocation.kind == ALLOCATION_POOL && !meaning->is_pooled)
+        bind_now(pointer, &(struct giving){.here = meaning->given_at, .capture = giving->capture});
     if (!giving->checks_blocks)
         pointer->meaning.block = (struct audit_target){0};
     remember(pointer, giving);
