@@ -16,7 +16,7 @@
 #define CGSHIM_BLOCK_GRAPH_POOL 1U
 
 /* The library exports one of these, named cgshim_api_table, for languages that cannot include this
- * header. A member may be null. */
+ * header. */
 struct cgshim_api {
     unsigned version;
     void (*block_allocated)(const void *base, size_t size, unsigned flags);

@@ -1,6 +1,5 @@
 #include "util/ancestors.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,57 +8,74 @@
 #include "util/decimal.h"
 
 enum {
-    MOST_GENERATIONS = 64
+    STAT_SIZE = 1024,
+    /* Fields of /proc/PID/stat, counted from the end of the name. */
+    PARENT_FIELD = 2,
+    START_FIELD = 20,
 };
 
-/* The rest of the first entry of /proc/PID/FILE that starts with `name` and then `mark`, or NULL.
- * The caller frees it. */
-static char *read_entry(pid_t pid, const char *file, char ending, const char *name, char mark)
+static FILE *open_proc(pid_t pid, const char *name)
 {
-    char path[sizeof "/proc/2147483647/environ"];
-    size_t length = strlen(name);
+    char path[sizeof "/proc/-2147483648/environ"];
+
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return fopen(path, "re");
+}
+
+static uint64_t read_field(const char *name_end, int field)
+{
+    const char *space = name_end;
+
+    for (; space && field > 0; field--)
+        space = strchr(space + 1, ' ');
+    return space ? decimal_read(space + 1) : 0;
+}
+
+bool ancestors_read(pid_t pid, struct ancestor *process)
+{
+    FILE *file = open_proc(pid, "stat");
+    char text[STAT_SIZE];
+
+    if (!file)
+        return false;
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
+    fclose(file);
+
+    const char *name_end = strrchr(text, ')');
+
+    if (name_end)
+        *process = (struct ancestor){pid, (pid_t)read_field(name_end, PARENT_FIELD),
+                                     read_field(name_end, START_FIELD)};
+    return name_end != NULL;
+}
+
+bool ancestors_began_with(pid_t pid, const char *variable, const char *value)
+{
+    FILE *file = open_proc(pid, "environ");
+    size_t length = strlen(variable);
     char *entry = NULL;
-    char *value = NULL;
     size_t capacity = 0;
+    bool did = false;
 
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
-
-    FILE *stream = fopen(path, "re");
-
-    if (!stream)
-        return NULL;
-    while (!value && getdelim(&entry, &capacity, ending, stream) > 0)
-        if (strncmp(entry, name, length) == 0 && entry[length] == mark)
-            value = strdup(entry + length + 1);
+    if (!file)
+        return false;
+    while (!did && getdelim(&entry, &capacity, '\0', file) > 0)
+        did = strncmp(entry, variable, length) == 0 && entry[length] == '=' &&
+              (!value || strcmp(entry + length + 1, value) == 0);
     free(entry);
-    fclose(stream);
-    return value;
-}
-
-static bool began_with(pid_t pid, const char *variable)
-{
-    char *value = read_entry(pid, "environ", '\0', variable, '=');
-    bool has_it = value != NULL;
-
-    free(value);
-    return has_it;
-}
-
-static pid_t parent_of(pid_t pid)
-{
-    char *value = read_entry(pid, "status", '\n', "PPid:", '\t');
-    pid_t parent = (pid_t)decimal_read(value);
-
-    free(value);
-    return parent;
+    fclose(file);
+    return did;
 }
 
 pid_t ancestors_find_setter(const char *variable)
 {
-    pid_t pid = getppid();
+    struct ancestor process = {.parent = getppid()};
 
-    for (int i = 0; i < MOST_GENERATIONS && pid > 0; i++, pid = parent_of(pid))
-        if (!began_with(pid, variable))
-            return pid;
+    for (int i = 0; i < MOST_GENERATIONS && process.parent > 0; i++) {
+        if (!ancestors_began_with(process.parent, variable, NULL))
+            return process.parent;
+        if (!ancestors_read(process.parent, &process))
+            break;
+    }
     return 0;
 }

@@ -1,6 +1,4 @@
 diagnose_sources = files(
-  '../state/frames.c',
-  '../state/python.c',
   'audit.c',
   'audit_binding.c',
   'audit_check.c',

@@ -96,7 +96,7 @@ static bool claim(struct output *output)
     if (errno != EWOULDBLOCK || !add_pid_to_name(output->path) || !open_and_lock(output))
         return false;
     log_warn("the file named by %s is another process's, so this one writes %s: put %%p or "
-             "%%q{RANK} in the name to give each process its own",
+             "%%r in the name to give each process its own",
              output->knob, output->path);
     return true;
 }

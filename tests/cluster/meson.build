@@ -1,10 +1,3 @@
-# The library, with its pause functions exported.
-pausable_library = shared_library(
-  'cgshim_pausable',
-  'pause_exports.c',
-  launch_path_source,
-  dependencies: shim,
-)
 pausing_program = executable(
   'pausing',
   'pausing.c',
@@ -14,7 +7,7 @@ pausing_program = executable(
 test(
   'pause',
   executable('test_pause', 'test_pause.c', dependencies: [criterion, harness, cuda_headers]),
-  depends: [pausable_library, pausing_program, sim_driver, fatbins],
+  depends: [libcgshim, pausing_program, sim_driver, fatbins],
   suite: 'behaviour',
   timeout: 300,
 )

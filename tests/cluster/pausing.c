@@ -1,44 +1,26 @@
 /* Pauses the library, if it is there, at the time and place that its argument names. */
-#include <dlfcn.h>
 #include <sys/wait.h>
 
+#include "include/cgshim.h"
 #include "tests/programs/team.h"
-
-static void call(int index)
-{
-    void (*const *functions)(void) = dlsym(RTLD_DEFAULT, "pause_functions");
-
-    if (functions)
-        functions[index]();
-}
-
-static void pause_library(void)
-{
-    call(0);
-}
-
-static void resume_library(void)
-{
-    call(1);
-}
 
 static void *resume_elsewhere(void *unused)
 {
-    resume_library();
+    cgshim_resume();
     return unused;
 }
 
 static void nested(struct job job)
 {
-    resume_library();
+    cgshim_resume();
     job_repeat(job);
     for (int i = 0; i < 100000; i++)
-        pause_library();
+        cgshim_pause();
     for (int i = 1; i < 100000; i++)
-        resume_library();
+        cgshim_resume();
     job_repeat(job);
     pthread_join(start_thread(resume_elsewhere, NULL), NULL);
-    resume_library();
+    cgshim_resume();
     job_repeat(job);
 }
 
@@ -46,7 +28,7 @@ static void nested(struct job job)
 static void before_cuda(struct job job)
 {
     job_repeat(job);
-    resume_library();
+    cgshim_resume();
     job_repeat(job);
     job_repeat(job);
 }
@@ -60,9 +42,9 @@ static void sends(struct job job)
     job_repeat(job);
     for (uint32_t round = 1; round <= 3; round++) {
         LAUNCH(job, set_flag, &flag, U32(round));
-        pause_library();
+        cgshim_pause();
         spin_until(flag, round);
-        resume_library();
+        cgshim_resume();
     }
     job_repeat(job);
 }
@@ -70,8 +52,8 @@ static void sends(struct job job)
 static void pause_briefly(void *unused)
 {
     (void)unused;
-    pause_library();
-    resume_library();
+    cgshim_pause();
+    cgshim_resume();
 }
 
 /* A host function may make no CUDA call, and runs while the next chain is being held. */
@@ -141,7 +123,7 @@ int main(int argc, char **argv)
         if (strcmp(argv[1], cases[i].name) != 0)
             continue;
         if (cases[i].run == before_cuda)
-            pause_library();
+            cgshim_pause();
 
         struct job job = job_create();
 

@@ -14,12 +14,10 @@ enum {
 /* Each case has at least two loops outside any pause. Returns how many launches were inside one. */
 static long paused_launches(const char *name)
 {
-    char *library = build_path("tests/cluster/libcgshim_pausable.so");
-    char *environment = format("LD_PRELOAD=%s " KNOBS, library);
     struct command command = {.program = "tests/cluster/pausing", .arguments = {name}};
     struct run plain = run_command(command);
 
-    command.environment = environment;
+    command.environment = KNOBS;
     command.with_library = true;
 
     struct run run = run_command(command);
@@ -32,8 +30,6 @@ static long paused_launches(const char *name)
     cr_expect_gt(run_stat(&run, "replayed"), LOOP * 3 / 2, "%s", run.stats);
     run_free(&plain);
     run_free(&run);
-    free(environment);
-    free(library);
     return paused;
 }
 

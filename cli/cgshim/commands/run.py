@@ -22,7 +22,7 @@ from cgshim.terminal import say
 EXAMPLES = (
     "cgshim run -- python train.py",
     "cgshim run --mode observe --dump train.jsonl -- python train.py",
-    "cgshim run --dump 'rank%q{RANK}.jsonl' -- torchrun --nproc-per-node 2 train.py",
+    "cgshim run --dump 'rank%r.jsonl' -- torchrun --nproc-per-node 2 train.py",
 )
 
 

@@ -1,6 +1,7 @@
 /* The library's side of cgshim.h. */
 #include "include/cgshim.h"
 #include "shim/hooks/allocators/reporting.h"
+#include "shim/submit/pause.h"
 
 static void block_allocated(const void *base, size_t size, unsigned flags)
 {
@@ -11,6 +12,6 @@ __attribute__((visibility("default"))) const struct cgshim_api cgshim_api_table 
     .version = CGSHIM_API_VERSION,
     .block_allocated = block_allocated,
     .block_freed = reporting_freed,
-    .pause = NULL,
-    .resume = NULL,
+    .pause = pause_begin,
+    .resume = pause_end,
 };

@@ -9,8 +9,7 @@ report_tests = executable(
   'test_report',
   report_sources,
   locks_source,
-  '../../../util/names.c',
-  '../../../util/thread.c',
+  util_sources,
   'scratch.c',
   'test_dump.c',
   'test_json.c',
@@ -23,6 +22,6 @@ report_tests = executable(
   'test_timing.c',
   c_args: '-DNVTX_TOOL="@0@"'.format(nvtx_tool_path),
   include_directories: root_include,
-  dependencies: [criterion, cuda_headers, libdl, threads],
+  dependencies: [criterion, cuda_headers, uthash, libdl, threads],
 )
 test('report', report_tests, depends: nvtx_tools, suite: 'unit', timeout: 120)
