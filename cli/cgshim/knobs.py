@@ -35,7 +35,8 @@ class Knob:
         if isinstance(self.numbers, range):
             return f"{self.numbers[0]} to {self.numbers[-1]}"
         if self.kind == "file":
-            return "off, or a file name such as out.json, in which % starts %p, %h, %r, %q{VAR} or %%"
+            fields = "%p, %h, %r, %q{VAR} or %%"
+            return f"off, or a file name such as out.json, in which % starts {fields}"
         return ", ".join(map(str, self.choices or self.numbers)) or "any text"
 
     def parse(self, text: str) -> str:

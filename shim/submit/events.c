@@ -111,7 +111,8 @@ static struct fence rely_on_record(struct event_state *state)
     if (!state)
         return (struct fence){0};
     state->record = NULL;
-    return state->recorded;
+    /* While another thread forwards a record, the held one before it is still the latest. */
+    return state->recorded.queue ? state->recorded : state->last_use;
 }
 
 /* It has never been recorded, or else last on this stream. */

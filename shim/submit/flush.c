@@ -53,13 +53,13 @@ static bool needs_lock(const struct queue *queue, enum occasion occasion)
 static void note_wait(struct queue *queue, CUstream stream)
 {
     policy_note_wait(&queue->policy);
-    FOR_EACH_SLOT (slot, queue_slots(queue))
+    FOR_EACH_SLOT (slot, queue_slots(queue)) {
+        /* Relaxed, and no locked addition: it is written under the lock, and only compared. */
+        uint64_t waits = atomic_load_explicit(&queue->waits[slot], memory_order_relaxed);
+
         if (stream == ALL_STREAMS || queue_stream(queue, slot).stream == stream)
-            /* Relaxed, and no locked addition: it is written under the lock, and only compared. */
-            atomic_store_explicit(&queue->waits[slot],
-                                  atomic_load_explicit(&queue->waits[slot], memory_order_relaxed) +
-                                      1,
-                                  memory_order_relaxed);
+            atomic_store_explicit(&queue->waits[slot], waits + 1, memory_order_relaxed);
+    }
 }
 
 static struct fence cut(struct queue *queue, struct flush_cause *cause, CUstream stream,
