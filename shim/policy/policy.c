@@ -61,9 +61,11 @@ static struct decision choose_automatically(struct policy *policy, uint64_t iden
     else if (policy->position == plan->outgrown_at)
         policy->plan = (struct plan){.mode = SUBMIT_GRAPHS, .is_new = true};
 
-    policy->young_left -= policy->young_left > 0;
-    if (policy->young_left > 0 && plan->is_new)
-        return decision_for(SUBMIT_FORWARD, REASON_WARMUP);
+    if (policy->young_left > 0) {
+        policy->young_left--;
+        if (plan->is_new)
+            return decision_for(SUBMIT_FORWARD, REASON_WARMUP);
+    }
     if (plan->is_short) {
         bool is_too_short =
             plan->cuts.expected > 0 && plan->cuts.expected < policy->knobs->min_nodes;

@@ -30,8 +30,8 @@ enum op_kind {
     OP_PINNED_UPLOAD,   /* from pinned host memory */
     OP_PINNED_DOWNLOAD, /* to it */
     OP_HOST_FUNCTION,
-    OP_FREES, /* stream-ordered; its data are their addresses */
-    OP_RECORD,
+    OP_FREES,  /* stream-ordered; its data are their addresses */
+    OP_RECORD, /* the kinds from here on concern events */
     OP_WAIT,
     OP_DESTROY_EVENT,
     OP_WRAP, /* fills the end of the ring, and is never part of a batch */

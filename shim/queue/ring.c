@@ -124,17 +124,22 @@ bool ring_holds_slot(struct ring *ring, unsigned slot)
 void ring_read_batch(struct ring *ring, struct batch *batch)
 {
     uint64_t position = ring_tail(ring);
+    uint32_t count = 0;
+    uint32_t launches = 0;
+    unsigned kinds = 0;
+    unsigned slots = 0;
     const struct op *op;
 
-    batch->count = 0;
-    batch->launches = 0;
-    batch->is_mixed = false;
     do {
         op = next_op(ring, &position);
-        batch->ops[batch->count++] = op;
-        batch->launches += op->kind == OP_KERNEL;
-        batch->is_mixed |= op_concerns_event(op) || op->slot != batch->ops[0]->slot;
+        batch->ops[count++] = op;
+        launches += op->kind == OP_KERNEL;
+        kinds |= 1U << op->kind;
+        slots |= 1U << op->slot;
     } while (!op->ends_batch);
+    batch->count = count;
+    batch->launches = launches;
+    batch->is_mixed = kinds >> OP_RECORD || slots != 1U << op->slot;
     batch->mode = op->mode;
     batch->reason = op->reason;
     batch->end = position;

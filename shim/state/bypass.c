@@ -44,7 +44,7 @@ bool bypass_for_good(const char *why)
 }
 
 /* It finds none if bypasses come and go meanwhile. */
-SLOW_PATH static enum reason find_reason(void)
+static enum reason find_reason(void)
 {
     for (size_t i = 0; i < sizeof by_weight / sizeof *by_weight; i++)
         if (bypass.counts[by_weight[i]] > 0)
@@ -55,13 +55,18 @@ SLOW_PATH static enum reason find_reason(void)
     return REASON_NONE;
 }
 
-enum reason bypass_reason(void)
+SLOW_PATH static enum reason find_lasting_reason(void)
 {
     enum reason reason = REASON_NONE;
 
     while (reason == REASON_NONE && bypass.total > 0)
         reason = find_reason();
     return reason;
+}
+
+enum reason bypass_reason(void)
+{
+    return __builtin_expect(bypass.total == 0, true) ? REASON_NONE : find_lasting_reason();
 }
 
 bool bypass_is_capturing(void)

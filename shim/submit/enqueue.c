@@ -66,26 +66,32 @@ static unsigned lock_slot(struct queue *queue, struct stream_key stream)
     return NO_SLOT;
 }
 
-/* Threads that go on to use a stream each must not be left to share a queue. */
-SLOW_PATH static void take_over(struct queue *queue, struct stream_key stream)
+/* With the lock. Threads that go on to use a stream each must not be left to share a queue, so it
+ * gives up its other streams. Returns whether the lock had to be dropped for that. */
+SLOW_PATH static bool take_over(struct queue *queue, struct stream_key stream)
 {
-    if (__builtin_popcount(queue_slots(queue)) > 1 && queue_find(queue, stream) != NO_SLOT) {
-        flush_queue(NULL, queue);
-        pool_keep_only(queue, stream);
-    }
+    atomic_store_explicit(&queue->last_thread, THIS_THREAD, memory_order_relaxed);
+    policy_note_other_thread(&queue->policy);
+    if (__builtin_popcount(queue_slots(queue)) == 1)
+        return false;
+    spinlock_unlock(&queue->lock);
+    flush_queue(NULL, queue);
+    pool_keep_only(queue, stream);
+    return true;
 }
 
 /* Locks the stream's queue, at a moment when it has room for any operation. */
 static struct queue *lock_queue(struct stream_key stream, unsigned *slot, enum reason *why_not)
 {
     for (struct queue *queue = pool_own_fence.queue;;) {
-        if (queue && atomic_load_explicit(&queue->last_thread, memory_order_relaxed) != THIS_THREAD)
-            take_over(queue, stream);
         if (!queue || (*slot = lock_slot(queue, stream)) == NO_SLOT) {
             if (!(queue = change_stream(stream, why_not)))
                 return NULL;
             continue;
         }
+        if (atomic_load_explicit(&queue->last_thread, memory_order_relaxed) != THIS_THREAD &&
+            take_over(queue, stream))
+            continue;
         if (ring_has_room(&queue->ring))
             return queue;
 
@@ -117,10 +123,6 @@ static enum reason admit(struct admission *admission, struct stream_key stream, 
     /* Again, since only under the lock is the answer sure to last. */
     if ((reason = bypass_reason()) != REASON_NONE)
         return reason;
-    if (atomic_load_explicit(&queue->last_thread, memory_order_relaxed) != THIS_THREAD) {
-        atomic_store_explicit(&queue->last_thread, THIS_THREAD, memory_order_relaxed);
-        policy_note_other_thread(&queue->policy);
-    }
     admission->choice = policy_choose(&queue->policy, identity);
     if (admission->choice.starts_batch)
         ring_close_batch(&queue->ring);
@@ -192,38 +194,54 @@ static void append_node(struct admission *admission, struct op *op, uint32_t ide
         ring_close_batch(ring);
 }
 
-/* Drops the lock, and sets going any batch that is complete. */
-static void hand_over(const struct admission *admission)
+/* Drops the lock, and sets going the batches that have just been completed. */
+SLOW_PATH static void hand_over_batch(struct admission admission)
 {
-    struct queue *queue = admission->queue;
+    struct queue *queue = admission.queue;
     struct ring *ring = &queue->ring;
 
-    if (admission->is_urgent) {
+    if (admission.is_urgent) {
         policy_note_flush(&queue->policy);
         queue_cut(queue);
     }
 
     struct fence ready = {queue, ring->ready};
     enum sender sender = policy_sender(&queue->policy);
-    bool has_batch = ready.position != admission->ready;
     bool must_wake = worker_note_hold(queue, sender == SENDER_POLLING_WORKER);
 
     /* A worker that has to wake up first would take tens of microseconds. */
-    if (admission->is_urgent && (sender != SENDER_POLLING_WORKER || must_wake))
+    if (admission.is_urgent && (sender != SENDER_POLLING_WORKER || must_wake))
         sender = SENDER_CALLER;
 
-    bool is_posted = has_batch && sender != SENDER_CALLER;
-    bool is_ahead = is_posted && ring_lags(ring, admission->ready_count, MOST_BEHIND);
+    bool is_ahead = sender != SENDER_CALLER && ring_lags(ring, admission.ready_count, MOST_BEHIND);
 
-    if (is_posted)
+    if (sender != SENDER_CALLER)
         ring_post(ring);
     spinlock_unlock(&queue->lock);
-    if (must_wake || (has_batch && sender == SENDER_WOKEN_WORKER))
+    if (must_wake || sender == SENDER_WOKEN_WORKER)
         worker_wake(queue);
-    if (has_batch && sender == SENDER_CALLER)
+    if (sender == SENDER_CALLER)
         execute_until(ready, true);
     else if (is_ahead)
-        execute_to_make_room((struct fence){queue, admission->ready});
+        execute_to_make_room((struct fence){queue, admission.ready});
+}
+
+/* Drops the lock after an operation has been added. */
+static void hand_over(const struct admission *admission)
+{
+    struct queue *queue = admission->queue;
+
+    if (admission->is_urgent || queue->ring.ready != admission->ready) {
+        hand_over_batch(*admission);
+        return;
+    }
+
+    bool must_wake =
+        worker_note_hold(queue, policy_sender(&queue->policy) == SENDER_POLLING_WORKER);
+
+    spinlock_unlock(&queue->lock);
+    if (must_wake)
+        worker_wake(queue);
 }
 
 bool enqueue_make_key(struct config_key *key, const struct launch *launch, CUcontext context,
