@@ -179,17 +179,20 @@ static CUresult submit_destroy_event(const struct op *op, CUstream stream)
 }
 
 const struct op_class op_classes[OP_WRAP] = {
-    [OP_KERNEL] = {"a launch", submit_kernel, kernel_shape, kernel_fits, describe_kernel},
-    [OP_MEMSET] = {"a memset", submit_memset, transfer_shape, transfer_fits, describe_memset, 1},
-    [OP_COPY] = {"a copy", submit_copy, transfer_shape, transfer_fits, describe_copy, 2},
+    [OP_KERNEL] = {"a launch", submit_kernel, kernel_shape, kernel_fits,
+                   .describe = describe_kernel},
+    [OP_MEMSET] = {"a memset", submit_memset, transfer_shape, transfer_fits, describe_memset,
+                   .address_count = 1},
+    [OP_COPY] = {"a copy", submit_copy, transfer_shape, transfer_fits, describe_copy,
+                 .address_count = 2},
     /* A node would read the bytes when it runs, long after the ring has moved on. */
-    [OP_UPLOAD] = {"an upload", submit_upload},
+    [OP_UPLOAD] = {"an upload", .submit = submit_upload},
     /* As nodes these would be tied to host memory, which programs cycle through and free. */
-    [OP_PINNED_UPLOAD] = {"an upload", submit_pinned_upload},
+    [OP_PINNED_UPLOAD] = {"an upload", .submit = submit_pinned_upload},
     [OP_PINNED_DOWNLOAD] = {"a download", submit_pinned_download, .is_seen_by_host = true},
     [OP_HOST_FUNCTION] = {"a host function", submit_host_function, .is_seen_by_host = true},
-    [OP_FREES] = {"a stream-ordered free", submit_frees},
-    [OP_RECORD] = {"an event's record", submit_record},
-    [OP_WAIT] = {"a wait for an event", submit_wait},
-    [OP_DESTROY_EVENT] = {"an event's destruction", submit_destroy_event},
+    [OP_FREES] = {"a stream-ordered free", .submit = submit_frees},
+    [OP_RECORD] = {"an event's record", .submit = submit_record},
+    [OP_WAIT] = {"a wait for an event", .submit = submit_wait},
+    [OP_DESTROY_EVENT] = {"an event's destruction", .submit = submit_destroy_event},
 };

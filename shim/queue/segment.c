@@ -28,11 +28,6 @@ struct scan {
     struct vector_clock linked[STREAM_SLOTS]; /* what each slot's latest node already follows */
 };
 
-static bool is_work(const struct op *op)
-{
-    return op->kind == OP_WAIT || !op_concerns_event(op);
-}
-
 static bool has_no_stream(const struct op *op)
 {
     return op->kind == OP_DESTROY_EVENT || op_is_void(op);
@@ -60,12 +55,10 @@ static void take_node(struct scan *scan, unsigned slot)
     scan->clocks[slot].latest[slot] = (uint16_t)(FIRST_NODE_STAMP + scan->nodes++);
 }
 
-static void take_record(struct scan *scan, const struct op *op, uint32_t index, bool is_in_lead)
+static void take_record(struct scan *scan, const struct op *op, uint32_t index)
 {
     if (op->event.distance > 0)
         scan->space->records[index] = scan->clocks[op->slot];
-    if (is_in_lead)
-        return;
     if (op->event.is_live)
         scan->ended |= 1U << op->slot;
     else
@@ -100,43 +93,56 @@ static bool belongs(const struct scan *scan, const struct op *op, uint32_t index
     return scan->forked >> op->slot & 1;
 }
 
-static struct segment run(struct scan *scan, const struct op *const *ops, uint32_t count)
+/* The first stream to appear is the origin, and its records before any work are simply made. */
+static uint32_t take_lead(struct scan *scan, const struct op *const *ops, uint32_t count)
 {
-    struct segment found = {0};
-    bool is_in_lead = true;
     uint32_t index = 0;
 
     while (index < count && has_no_stream(ops[index]))
         index++;
-    scan->origin = found.origin = index < count ? ops[index]->slot : 0;
+    scan->origin = index < count ? ops[index]->slot : 0;
     scan->forked = 1U << scan->origin;
-    for (found.lead = index; index < count; index++) {
+    while (index < count && (has_no_stream(ops[index]) ||
+                             (ops[index]->kind == OP_RECORD && ops[index]->slot == scan->origin)))
+        scan->space->records[index++] = (struct vector_clock){0};
+    return index;
+}
+
+/* A node or a wait. Returns whether a graph could end with it. */
+static bool take_work(struct scan *scan, const struct op *op, uint32_t index)
+{
+    if (op->kind == OP_WAIT)
+        take_wait(scan, op->slot, &scan->space->records[index - op->event.distance]);
+    else
+        take_node(scan, op->slot);
+    if (op->slot != scan->origin)
+        scan->unjoined |= 1U << op->slot;
+    return !scan->unjoined && scan->last_wait <= index && scan->nodes > 0;
+}
+
+static struct segment run(struct scan *scan, const struct op *const *ops, uint32_t count)
+{
+    struct segment found = {.lead = take_lead(scan, ops, count)};
+
+    found.origin = scan->origin;
+    for (uint32_t index = found.lead; index < count; index++) {
         const struct op *op = ops[index];
 
         if (has_no_stream(op))
             continue;
         if (!belongs(scan, op, index))
             return found;
-        if (!is_work(op)) {
-            take_record(scan, op, index, is_in_lead);
-            found.lead = is_in_lead ? index + 1 : found.lead;
-            continue;
-        }
-        if (scan->ended >> op->slot & 1)
-            break;
-        is_in_lead = false;
-        if (op->kind == OP_WAIT)
-            take_wait(scan, op->slot, &scan->space->records[index - op->event.distance]);
-        else
-            take_node(scan, op->slot);
-        if (op->slot != scan->origin) {
-            scan->unjoined |= 1U << op->slot;
-        } else if (!scan->unjoined && scan->last_wait <= index && scan->nodes > 0) {
+        if (op->kind == OP_RECORD) {
+            take_record(scan, op, index);
+        } else if (scan->ended >> op->slot & 1) {
+            found.may_grow = true;
+            return found;
+        } else if (take_work(scan, op, index)) {
             found.count = index + 1 - found.lead;
             found.sides = scan->forked & ~(1U << scan->origin);
         }
     }
-    found.may_grow = index < count || scan->unjoined;
+    found.may_grow = scan->unjoined != 0;
     return found;
 }
 

@@ -31,10 +31,10 @@ static bool may_hold(const struct event_state *state, const struct queue *queue)
            (state->last_use.queue == queue || !is_pending(state->last_use));
 }
 
-/* With the queue's lock. NULL if the record is elsewhere, or can no longer be changed. */
+/* NULL if the record is in no open batch of `queue`, which is locked or NULL, or is relied on. */
 static struct op *open_record(const struct event_state *state, const struct queue *queue)
 {
-    return state->recorded.queue == queue && state->record_index >= queue->ring.ready_count
+    return queue && state->recorded.queue == queue && state->record_index >= queue->ring.ready_count
                ? state->record
                : NULL;
 }
@@ -42,7 +42,7 @@ static struct op *open_record(const struct event_state *state, const struct queu
 /* The latest record is being overwritten or destroyed. `queue` is locked, or NULL. */
 static void end_record(struct event_state *state, const struct queue *queue)
 {
-    struct op *record = queue ? open_record(state, queue) : NULL;
+    struct op *record = open_record(state, queue);
 
     if (record)
         record->event.is_live = false;

@@ -8,17 +8,17 @@
 #include "shim/submit/pool.h"
 
 enum {
-    /* Four calls and two waits between streams cost about what this many launches save. */
-    SHORTEST_RUN = 8
+    /* A run costs five calls and two waits between streams, and these launches save far more. */
+    SHORTEST_RUN = 32
 };
 
 /* It is never destroyed, since a thread's exit is no time to call the driver. The next thread takes
  * it over. */
 struct stand_in {
-    atomic_bool is_taken;
     _Atomic(CUcontext) context; /* NULL if it has no stream */
     CUstream stream;
     CUevent event;
+    atomic_bool is_taken;
     bool is_open; /* it has work that the real stream does not follow yet */
 };
 

@@ -108,14 +108,17 @@ static bool launch_graph(const struct candidate *candidate, struct graph *graph,
 }
 
 /* Gives the graph back to the cache. */
-static struct cache_outcome replay(const struct candidate *candidate, struct graph *graph)
+static void replay(const struct candidate *candidate, struct graph *graph,
+                   struct cache_outcome *outcome)
 {
     const struct batch *nodes = candidate->nodes;
     struct patches patches;
 
     if (!launch_graph(candidate, graph, &patches)) {
         cache_release_refused(&graph_cache, graph);
-        return (struct cache_outcome){.reason = REASON_REFUSED};
+        outcome->reason = REASON_REFUSED;
+        outcome->is_familiar = false;
+        return;
     }
     counters_add_replayed(nodes->launches);
     counters_add(COUNTER_GRAPH_LAUNCHES, 1);
@@ -124,10 +127,8 @@ static struct cache_outcome replay(const struct candidate *candidate, struct gra
         counters_add(COUNTER_PATCHED, patches.nodes);
     OBSERVE(replayed, nodes->launches, graph->report.id, patches.nodes);
     cache_release_replayed(&graph_cache, graph, nodes, patches.nodes);
-    return (struct cache_outcome){
-        .reason = REASON_NONE,
-        .is_familiar = patches.bytes <= (uint64_t)MOST_PATCHED_BYTES_PER_NODE * nodes->count,
-    };
+    outcome->reason = REASON_NONE;
+    outcome->is_familiar = patches.bytes <= (uint64_t)MOST_PATCHED_BYTES_PER_NODE * nodes->count;
 }
 
 /* The outcome's reason is REASON_NONE if the candidate has run. */
@@ -147,7 +148,9 @@ static struct cache_outcome run_as_graph(const struct candidate *candidate)
         builder_run_before(nodes, candidate->may_wait ? &candidate->queue->waiters : NULL) &&
         !graph)
         graph = cache_acquire(&graph_cache, nodes, NULL);
-    return graph ? replay(candidate, graph) : outcome;
+    if (graph)
+        replay(candidate, graph, &outcome);
+    return outcome;
 }
 
 static void run_candidate(const struct candidate *candidate)

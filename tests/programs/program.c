@@ -218,10 +218,10 @@ void job_absorb(struct job job, CUdeviceptr input)
     LAUNCH(job, job.absorb, &job.data, &input, U32(WORDS));
 }
 
-void job_follow(struct job job, struct job other, CUevent event)
+void job_follow(struct job later, struct job earlier, CUevent event)
 {
-    CHECK(cuEventRecord(event, other.stream));
-    CHECK(cuStreamWaitEvent(job.stream, event, CU_EVENT_WAIT_DEFAULT));
+    CHECK(cuEventRecord(event, earlier.stream));
+    CHECK(cuStreamWaitEvent(later.stream, event, CU_EVENT_WAIT_DEFAULT));
 }
 
 void job_sync(struct job job)

@@ -107,8 +107,8 @@ void job_chain(struct job job, uint32_t salt);
 /* Mixes another buffer into the job's. */
 void job_absorb(struct job job, CUdeviceptr input);
 
-/* Later work on `job` waits for what `other` has been given so far. */
-void job_follow(struct job job, struct job other, CUevent event);
+/* Further work on `later` waits for what `earlier` has been given so far. */
+void job_follow(struct job later, struct job earlier, CUevent event);
 
 void job_sync(struct job job);
 void job_print(struct job job);

@@ -155,7 +155,8 @@ void choices_identical_layers(void)
 void choices_launches_far_apart(void)
 {
     struct job job = job_create();
-    job_repeat(job);
+    for (int i = 0; i < 3; i++)
+        job_repeat(job);
     for (uint32_t i = 0; i < 2 * LONG_STEP; i++) {
         usleep(300);
         CHECK(job_try(job, job.stir, STIR_ARGS(job, i)));

@@ -85,11 +85,11 @@ static void *release_at_stall(void *argument)
     return NULL;
 }
 
-static void run_ahead(struct job job, uint32_t *launches)
+static void run_ahead(struct job job, struct lead *lead)
 {
     for (uint32_t i = 0; i < 3 * DRIVER_QUEUE_DEPTH; i++) {
         CHECK(job_try(job, job.stir, STIR_ARGS(job, 0)));
-        __atomic_add_fetch(launches, 1, __ATOMIC_RELAXED);
+        __atomic_add_fetch(&lead->launches, 1, __ATOMIC_RELAXED);
     }
 }
 
@@ -98,10 +98,10 @@ void latency_host_runs_ahead(void)
     struct job job = job_create();
     struct lead lead = {.signal = signal_create(job)};
     for (int i = 0; i < 3; job_sync(job), i++)
-        run_ahead(job, &(uint32_t){0});
+        run_ahead(job, &(struct lead){0});
     signal_await(lead.signal, job, 1);
     pthread_t thread = start_thread(release_at_stall, &lead);
-    run_ahead(job, &lead.launches);
+    run_ahead(job, &lead);
     pthread_join(thread, NULL);
     printf("within half as much again: %d\n", lead.launches_at_stall <= DRIVER_QUEUE_DEPTH * 3 / 2);
     signal_check(lead.signal);

@@ -73,7 +73,8 @@ void script_tour(struct script *script, struct dice *dice)
         for (int left = actions[action].weight >= 4 ? 2 : 1; left > 0; left--)
             add_line(script, action, NON_BLOCKING, dice);
     }
-    for (int i = 0; i < 4; i++)
+    /* Enough for a stream to stand in for it. */
+    for (int i = 0; i < 6; i++)
         add_line(script, CHAIN_ACTION, PER_THREAD, dice);
     script_chain(script, dice);
 }

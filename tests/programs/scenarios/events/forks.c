@@ -89,7 +89,7 @@ void forks_with_default_flags(void)
     struct job job = job_create();
     run_layers(model_create(job_on(job, new_stream(CU_STREAM_DEFAULT)), SIDES, CU_STREAM_DEFAULT,
                             CU_EVENT_DEFAULT),
-               ROUNDS);
+               3 * ROUNDS);
 }
 
 void forks_more_sides_than_slots(void)
@@ -98,10 +98,10 @@ void forks_more_sides_than_slots(void)
 }
 
 /* As PyTorch's wait_stream() does. */
-static void follow_by_new_event(struct job job, struct job other)
+static void follow_by_new_event(struct job later, struct job earlier)
 {
     CUevent event = new_event(CU_EVENT_DISABLE_TIMING);
-    job_follow(job, other, event);
+    job_follow(later, earlier, event);
     CHECK(cuEventDestroy(event));
 }
 
