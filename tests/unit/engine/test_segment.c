@@ -78,7 +78,7 @@ static uint32_t draw(uint32_t limit)
 {
     static uint64_t draws;
 
-    return (uint32_t)(hash_mix(hash_mix(1, ++draws), 1) % limit);
+    return (uint32_t)((hash_mix(hash_mix(1, ++draws), 1) >> 32) * limit >> 32);
 }
 
 /* Mostly forks from slot 0 and joins to it, since pure chance would seldom close one. */
