@@ -3,6 +3,13 @@
 
 #include <stdbool.h>
 
+/* A sanitizer makes each run several times slower, so the tests then make fewer. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define IS_SANITISED true
+#else
+#define IS_SANITISED false
+#endif
+
 struct command {
     const char *program; /* absolute, or relative to the build directory */
     const char *arguments[8];

@@ -8,13 +8,13 @@ const struct variant variants[] = {
     {"CGSHIM_MODE=graph CGSHIM_THREAD=on", REPLAY_EXPECTED},
     {"CGSHIM_MODE=auto CGSHIM_THREAD=auto", REPLAY_IF_IT_PAYS},
     {"CGSHIM_MODE=graph CGSHIM_THREAD=nap", REPLAY_EXPECTED},
+    {"CGSHIM_MODE=graph CGSHIM_WARMUP=1 CGSHIM_MIN_NODES=1 CGSHIM_MAX_NODES=5 "
+     "CGSHIM_MAX_HOLD_US=20",
+     REPLAY_ALLOWED},
     {"CGSHIM_MODE=graph CGSHIM_THREAD=off", REPLAY_EXPECTED},
     {"CGSHIM_MODE=auto CGSHIM_THREAD=off", REPLAY_IF_IT_PAYS},
     {"CGSHIM_MODE=direct CGSHIM_THREAD=on", REPLAY_NEVER},
     {"CGSHIM_MODE=observe", REPLAY_NEVER},
-    {"CGSHIM_MODE=graph CGSHIM_WARMUP=1 CGSHIM_MIN_NODES=1 CGSHIM_MAX_NODES=5 "
-     "CGSHIM_MAX_HOLD_US=20",
-     REPLAY_ALLOWED},
 };
 const size_t variant_count = sizeof variants / sizeof *variants;
 

@@ -7,13 +7,6 @@
 
 #define RANDOM_PROGRAM "tests/stress/random_program"
 
-/* A sanitizer makes each run several times slower, so the tests then make fewer. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define IS_SANITISED true
-#else
-#define IS_SANITISED false
-#endif
-
 enum mode {
     MODE_GRAPH,
     MODE_AUTO,
