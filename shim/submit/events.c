@@ -142,7 +142,8 @@ static bool hold_wait(CUevent event, CUstream stream)
     bool is_known = may_hold(state, admission.queue) && is_current(state);
     bool is_needless = is_known && is_needless_wait(state, stream);
     /* Otherwise a record in another queue would have to wait for this one. */
-    bool is_held = is_known && !is_needless && state->recorded.queue == admission.queue;
+    bool is_held = is_known && !is_needless && state->recorded.queue &&
+                   state->recorded.queue == admission.queue;
 
     if (is_held)
         append_wait(&admission, state);

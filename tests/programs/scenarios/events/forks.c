@@ -98,10 +98,10 @@ void forks_more_sides_than_slots(void)
 }
 
 /* As PyTorch's wait_stream() does. */
-static void follow_by_new_event(struct job later, struct job earlier)
+static void follow_by_new_event(struct job waiting, struct job awaited)
 {
     CUevent event = new_event(CU_EVENT_DISABLE_TIMING);
-    job_follow(later, earlier, event);
+    job_follow(waiting, awaited, event);
     CHECK(cuEventDestroy(event));
 }
 
