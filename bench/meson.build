@@ -2,7 +2,8 @@
 executable('scale', 'scale.c', dependencies: [cuda_headers, libdl])
 shared_module('sampler', 'sampler.c')
 
-shared_module('cgshim_no_launch', 'no_launch.c', dependencies: shim)
+shared_module('cgshim_no_launch', 'no_launch.c', skip_source, dependencies: shim)
+shared_module('cgshim_no_library', 'no_library.c', launch_path_source, dependencies: shim)
 
 executable(
   'tracker_bench',

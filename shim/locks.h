@@ -45,7 +45,8 @@ enum lock_rank {
     LOCK_DUMP,          /* the dump's buffer and file */
     LOCK_ATTACHMENTS,   /* the uses of contexts that cuCtxAttach has added */
     LOCK_UNKNOWN,       /* the API table's spare rows, for functions that api.txt lacks */
-    LOCK_REDIRECT,      /* rewriting the runtime's call slots; only tried, so dl* calls are safe */
+    LOCK_REDIRECT,      /* rewriting call slots; only tried, so dl* calls are safe */
+    LOCK_HANDLES,       /* the state of the libraries' handles, plans and variant packs */
     LOCK_RANKS,
 };
 

@@ -28,7 +28,7 @@ if get_option('b_sanitize') != 'none'
   shim_flags += '-DCGSHIM_CHECK_LOCKS'
 endif
 
-# All but launch_path.c, which the benchmark's no-launch build replaces. With initial-exec TLS the
+# All but launch_path.c and skip.c, which the benchmark's limits replace. With initial-exec TLS the
 # library needs nothing from the loader, and with NDEBUG utlist cannot abort the program.
 shim_core = static_library(
   'shim_core',
@@ -45,8 +45,15 @@ shim = declare_dependency(
   compile_args: shim_flags + ['-fvisibility=hidden', '-ftls-model=initial-exec'],
   link_args: shim_flags + ['-Wl,-Bsymbolic-functions,-z,now,-z,nodelete', hide_decompressors],
   link_whole: shim_core,
-  include_directories: root_include,
+  include_directories: [root_include, hook_include],
+  sources: generated_headers,
   dependencies: [cuda_headers, uthash, decompressors, libdl, threads],
 )
 
-libcgshim = shared_library('cgshim', launch_path_source, dependencies: shim, install: true)
+libcgshim = shared_library(
+  'cgshim',
+  launch_path_source,
+  skip_source,
+  dependencies: shim,
+  install: true,
+)

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "shim/hooks/api_rows.h"
+#include "shim/hooks/libraries/recording.h"
 #include "shim/hooks/process.h"
 
 #define EXPORT __attribute__((visibility("default")))
@@ -27,6 +28,8 @@ static inline bool api_intercepts(const struct api *api)
 {
     enum role role = process_role();
 
+    if (recording_thread && role == ROLE_ACTIVE)
+        recording_note_call(api);
     return role == ROLE_ACTIVE ||
            (role == ROLE_COUNTING && (api->class == API_COUNTS || api->class == API_WAIT)) ||
            (role != ROLE_ASIDE && api->class == API_ENTRY);

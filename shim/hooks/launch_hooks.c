@@ -3,6 +3,7 @@
 #include "shim/hooks/calls.h"
 #include "shim/hooks/forward.h"
 #include "shim/hooks/launch_path.h"
+#include "shim/hooks/libraries/recording.h"
 #include "shim/hooks/runtime.h"
 #include "shim/submit/enqueue.h"
 #include "shim/submit/events.h"
@@ -14,7 +15,12 @@ static CUresult submit(struct api *api, struct launch *launch)
     launch->real = atomic_load_explicit(&api->real, memory_order_relaxed);
     launch->cause = &api->cause;
     launch->stream = api_stream(api, launch->stream);
-    return runtime_claims(launch) ? launch->forward(launch) : launch_path_enter(launch);
+
+    CUresult result = runtime_claims(launch) ? launch->forward(launch) : launch_path_enter(launch);
+
+    if (recording_thread && result == CUDA_SUCCESS)
+        recording_add_launch(launch);
+    return result;
 }
 
 CUresult on_cuLaunchKernel(struct api *api, PFN_cuLaunchKernel_v4000 real, CUfunction f,

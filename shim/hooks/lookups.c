@@ -4,18 +4,23 @@
  * behave as if we were not loaded. dlsym's scope depends on its return address, so its entry is in
  * assembly, and jumps to what route_dlsym() returns: the real dlsym, or give_answer().
  *
- * dlsym treats the few functions of CUPTI that we wrap in the same way. */
+ * dlsym treats the functions that we wrap of CUPTI, cuBLAS and cuDNN in the same way. */
 #include <dlfcn.h>
 #include <errno.h>
 
 #include "shim/hooks/allocators/cupy.h"
 #include "shim/hooks/api.h"
+#include "shim/hooks/libraries/budget.h"
+#include "shim/hooks/libraries/slots.h"
 #include "shim/hooks/profilers/cupti.h"
 #include "shim/hooks/unknown.h"
 #include "shim/interpose/loader.h"
 
 static void *wrap_symbol(const char *name, void *real)
 {
+    if (slots_is_library_name(name))
+        return budget_exists() ? slots_wrap(name, real) : NULL;
+
     struct api *api = api_find_symbol(name);
 
     if (!api)
@@ -48,6 +53,8 @@ static bool is_wrapped(const char *name, const void *found)
 {
     const char *path = loader_path_of(found);
 
+    if (slots_is_library_name(name))
+        return slots_is_library(path);
     return cupti_is_wrapped(name) ? loader_is_cupti(path) : loader_is_driver(path);
 }
 
@@ -74,8 +81,10 @@ static bool find_answer(void *handle, const char *name, const void *caller)
 static bool answer_dlsym(void *handle, const char *name, const void *caller)
 {
     int saved_errno = errno;
+    const char *path = loader_path_of(caller);
+    bool is_among_libraries = slots_is_library_name(name) && slots_is_library(path);
     bool has_answer =
-        !loader_is_below_us(loader_path_of(caller)) && find_answer(handle, name, caller);
+        !loader_is_below_us(path) && !is_among_libraries && find_answer(handle, name, caller);
 
     errno = saved_errno;
     return has_answer;
@@ -85,7 +94,7 @@ EARLY void *route_dlsym(void *handle, const char *name, long unused, const void 
 {
     (void)unused;
     cupy_note_symbol(name);
-    if ((loader_is_driver_name(name) || cupti_is_wrapped(name)) &&
+    if ((loader_is_driver_name(name) || cupti_is_wrapped(name) || slots_is_library_name(name)) &&
         answer_dlsym(handle, name, caller))
         return (void *)give_answer;
     return loader_next_dlsym();

@@ -1,5 +1,3 @@
-hook_include = include_directories('.')
-
 hook_sources = [
   custom_target(
     'wrappers',
@@ -38,7 +36,10 @@ hook_sources += files(
 )
 
 subdir('allocators')
+subdir('libraries')
 subdir('profilers')
-hook_sources += [allocator_sources, profiler_sources]
+hook_sources += [allocator_sources, library_sources, profiler_sources]
+generated_headers = [hook_sources[0][0], library_table[0]]
+hook_include = [include_directories('.'), library_include]
 
 launch_path_source = files('launch_path.c')

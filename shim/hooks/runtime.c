@@ -6,6 +6,8 @@
 #include "shim/hooks/api.h"
 #include "shim/hooks/forward.h"
 #include "shim/hooks/launch_path.h"
+#include "shim/hooks/libraries/budget.h"
+#include "shim/hooks/libraries/slots.h"
 #include "shim/interpose/loader.h"
 #include "shim/interpose/objects.h"
 #include "shim/locks.h"
@@ -72,7 +74,7 @@ static int launch_through(int redirect, const void *kernel, struct dim3 grid, st
 {
     launch_function *original = (launch_function *)original_of(redirect);
 
-    if (process_role() != ROLE_ACTIVE || shared_bytes > UINT32_MAX)
+    if (process_role() != ROLE_ACTIVE || shared_bytes > UINT32_MAX || recording_thread)
         return original(kernel, grid, block, args, shared_bytes, stream);
 
     CUcontext context = driver_current_context();
@@ -164,7 +166,7 @@ static bool redirect_slot(const struct import *import, void *object)
     for (int i = 0; i < REDIRECT_COUNT; i++) {
         if (originals[i] && __atomic_load_n(import->slot, __ATOMIC_RELAXED) == originals[i] &&
             object_can_write(object, import->slot)) {
-            __atomic_store_n(import->slot, (void *)redirects[i].ours, __ATOMIC_RELEASE);
+            object_write_slot(object, import->slot, (void *)redirects[i].ours);
             log_debug("took over %s from %s", import->name,
                       ((struct dl_phdr_info *)object)->dlpi_name);
         }
@@ -214,9 +216,11 @@ bool runtime_claims(const struct launch *launch)
         passed_on->handle = is_as_expected(launch, passed_on->expected) ? launch->handle : NULL;
         return passed_on->is_repeat;
     }
-    unredirected_launches++;
-    if (unredirected_launches >= FIRST_REDIRECT &&
-        (unredirected_launches & (unredirected_launches - 1)) == 0 && query_cache_is_usable())
+    if (++unredirected_launches % FIRST_REDIRECT != 0 || !query_cache_is_usable())
+        return false;
+    if ((unredirected_launches & (unredirected_launches - 1)) == 0)
         redirect_all();
+    if (budget_exists())
+        slots_are_ours();
     return false;
 }

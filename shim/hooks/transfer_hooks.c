@@ -3,6 +3,7 @@
 #include "shim/diagnose/watch.h"
 #include "shim/guard/sharing.h"
 #include "shim/hooks/calls.h"
+#include "shim/hooks/libraries/recording.h"
 #include "shim/state/driver.h"
 #include "shim/submit/transfers.h"
 
@@ -26,38 +27,59 @@ static unsigned hold(struct api *api, unsigned kinds, CUdeviceptr to, uint64_t f
     return 0;
 }
 
+/* Work that stays on the device can be part of a library call's recording. */
+static CUresult note_for_recording(CUresult result, unsigned index, CUdeviceptr to, uint64_t from,
+                                   size_t count, CUstream stream)
+{
+    if (recording_thread && result == CUDA_SUCCESS)
+        recording_add_transfer(index, to, from, count, stream);
+    return result;
+}
+
 CUresult on_cuMemsetD8Async(struct api *api, PFN_cuMemsetD8Async_v3020 real,
                             CUdeviceptr_v2 dstDevice, unsigned char uc, size_t N, CUstream hStream)
 {
-    if (hold(api, AS(OP_MEMSET), dstDevice, uc, N, sizeof uc, hStream))
-        return CUDA_SUCCESS;
-    return calls_end_on_stream(real(dstDevice, uc, N, hStream));
+    CUresult result = hold(api, AS(OP_MEMSET), dstDevice, uc, N, sizeof uc, hStream)
+                          ? CUDA_SUCCESS
+                          : calls_end_on_stream(real(dstDevice, uc, N, hStream));
+
+    return note_for_recording(result, API_INDEX_cuMemsetD8Async, dstDevice, uc, N,
+                              api_stream(api, hStream));
 }
 
 CUresult on_cuMemsetD16Async(struct api *api, PFN_cuMemsetD16Async_v3020 real,
                              CUdeviceptr_v2 dstDevice, unsigned short us, size_t N,
                              CUstream hStream)
 {
-    if (hold(api, AS(OP_MEMSET), dstDevice, us, N, sizeof us, hStream))
-        return CUDA_SUCCESS;
-    return calls_end_on_stream(real(dstDevice, us, N, hStream));
+    CUresult result = hold(api, AS(OP_MEMSET), dstDevice, us, N, sizeof us, hStream)
+                          ? CUDA_SUCCESS
+                          : calls_end_on_stream(real(dstDevice, us, N, hStream));
+
+    return note_for_recording(result, API_INDEX_cuMemsetD16Async, dstDevice, us, N,
+                              api_stream(api, hStream));
 }
 
 CUresult on_cuMemsetD32Async(struct api *api, PFN_cuMemsetD32Async_v3020 real,
                              CUdeviceptr_v2 dstDevice, unsigned int ui, size_t N, CUstream hStream)
 {
-    if (hold(api, AS(OP_MEMSET), dstDevice, ui, N, sizeof ui, hStream))
-        return CUDA_SUCCESS;
-    return calls_end_on_stream(real(dstDevice, ui, N, hStream));
+    CUresult result = hold(api, AS(OP_MEMSET), dstDevice, ui, N, sizeof ui, hStream)
+                          ? CUDA_SUCCESS
+                          : calls_end_on_stream(real(dstDevice, ui, N, hStream));
+
+    return note_for_recording(result, API_INDEX_cuMemsetD32Async, dstDevice, ui, N,
+                              api_stream(api, hStream));
 }
 
 CUresult on_cuMemcpyDtoDAsync_v2(struct api *api, PFN_cuMemcpyDtoDAsync_v3020 real,
                                  CUdeviceptr_v2 dstDevice, CUdeviceptr_v2 srcDevice,
                                  size_t ByteCount, CUstream hStream)
 {
-    if (hold(api, AS(OP_COPY), dstDevice, srcDevice, ByteCount, 0, hStream))
-        return CUDA_SUCCESS;
-    return calls_end_on_stream(real(dstDevice, srcDevice, ByteCount, hStream));
+    CUresult result = hold(api, AS(OP_COPY), dstDevice, srcDevice, ByteCount, 0, hStream)
+                          ? CUDA_SUCCESS
+                          : calls_end_on_stream(real(dstDevice, srcDevice, ByteCount, hStream));
+
+    return note_for_recording(result, API_INDEX_cuMemcpyDtoDAsync_v2, dstDevice, srcDevice,
+                              ByteCount, api_stream(api, hStream));
 }
 
 /* The source is read only if the driver says that it is on the host: with unified addresses, even a

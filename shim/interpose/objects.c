@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "shim/interpose/loader.h"
 #include "util/forks.h"
@@ -14,6 +16,54 @@ int objects_iterate(int (*visit)(struct dl_phdr_info *object, size_t size, void 
 
     forks_allow();
     return result;
+}
+
+static int note_added(struct dl_phdr_info *object, size_t size, void *added)
+{
+    (void)size;
+    *(uint64_t *)added = object->dlpi_adds;
+    return 1;
+}
+
+uint64_t objects_added(void)
+{
+    uint64_t added = 0;
+
+    objects_iterate(note_added, &added);
+    return added;
+}
+
+struct late_search {
+    uint64_t first;
+    uint64_t left; /* in the loader's list */
+    int (*visit)(struct dl_phdr_info *object, size_t size, void *data);
+    void *data;
+};
+
+static int count_object(struct dl_phdr_info *object, size_t size, void *count)
+{
+    (void)object, (void)size;
+    ++*(uint64_t *)count;
+    return 0;
+}
+
+/* The newest objects are the last in the list. It cannot change during a visit, so that is when it
+ * is counted. */
+static int visit_if_late(struct dl_phdr_info *object, size_t size, void *data)
+{
+    struct late_search *search = data;
+
+    if (search->left == 0)
+        dl_iterate_phdr(count_object, &search->left);
+    return search->left-- <= object->dlpi_adds - search->first &&
+           search->visit(object, size, search->data);
+}
+
+void objects_iterate_since(uint64_t first,
+                           int (*visit)(struct dl_phdr_info *object, size_t size, void *data),
+                           void *data)
+{
+    objects_iterate(visit_if_late, &(struct late_search){first, 0, visit, data});
 }
 
 struct name_search {
@@ -95,6 +145,7 @@ static bool visit_table(const struct dl_phdr_info *object, Elf64_Sxword table_ta
         struct import import = {
             .name = strings + symbol->st_name,
             .slot = (void **)(object->dlpi_addr + table[i].r_offset),
+            .is_call = table_tag == DT_JMPREL,
         };
 
         if (symbol->st_shndx == SHN_UNDEF && visit(&import, data))
@@ -135,17 +186,41 @@ bool object_mentions(const struct dl_phdr_info *object, const char *text)
     return false;
 }
 
+static const Elf64_Phdr *find_segment(const struct dl_phdr_info *object, Elf64_Word type,
+                                      const void *address)
+{
+    for (const Elf64_Phdr *segment = object->dlpi_phdr;
+         segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == type &&
+            (Elf64_Addr)address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            return segment;
+    return NULL;
+}
+
+bool object_contains(const struct dl_phdr_info *object, const void *address)
+{
+    return find_segment(object, PT_LOAD, address) != NULL;
+}
+
 bool object_can_write(const struct dl_phdr_info *object, const void *address)
 {
-    bool is_writable = false;
+    const Elf64_Phdr *segment = find_segment(object, PT_LOAD, address);
 
-    for (const Elf64_Phdr *segment = object->dlpi_phdr;
-         segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
-        if ((Elf64_Addr)address - object->dlpi_addr - segment->p_vaddr >= segment->p_memsz)
-            continue;
-        if (segment->p_type == PT_GNU_RELRO)
-            return false;
-        is_writable |= segment->p_type == PT_LOAD && (segment->p_flags & PF_W);
-    }
-    return is_writable;
+    return segment && (segment->p_flags & PF_W) && !find_segment(object, PT_GNU_RELRO, address);
+}
+
+bool object_write_slot(const struct dl_phdr_info *object, void **slot, void *value)
+{
+    uintptr_t page_size = (uintptr_t)getpagesize();
+    char *page = (char *)((uintptr_t)slot & ~(page_size - 1));
+    /* The loader leaves a last page that the segment does not fill writable. */
+    bool is_protected = find_segment(object, PT_GNU_RELRO, slot) &&
+                        find_segment(object, PT_GNU_RELRO, page + page_size - 1);
+
+    if (is_protected && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0)
+        return false;
+    __atomic_store_n(slot, value, __ATOMIC_RELEASE);
+    if (is_protected)
+        mprotect(page, page_size, PROT_READ);
+    return true;
 }

@@ -4,10 +4,12 @@
 #include <limits.h>
 #include <link.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct import {
     const char *name;
     void **slot;
+    bool is_call; /* the slot is only ever jumped through */
 };
 
 /* Returns true to stop. */
@@ -15,6 +17,14 @@ typedef bool import_visitor(const struct import *import, void *data);
 
 /* dl_iterate_phdr(), made safe against a fork by another thread. */
 int objects_iterate(int (*visit)(struct dl_phdr_info *object, size_t size, void *data), void *data);
+
+/* How many objects the loader has added so far, unloaded ones included. */
+uint64_t objects_added(void);
+
+/* Visits those that it has added since that count was `first`, and perhaps a few more. */
+void objects_iterate_since(uint64_t first,
+                           int (*visit)(struct dl_phdr_info *object, size_t size, void *data),
+                           void *data);
 
 /* Copies out the path of the first object whose file name starts with `prefix`. */
 bool objects_find(const char *prefix, char path[static PATH_MAX]);
@@ -25,7 +35,7 @@ bool object_needs(const struct dl_phdr_info *object, const char *prefix);
 /* Whether `symbol` is among the names that it exports or imports. */
 bool object_names(const struct dl_phdr_info *object, const char *symbol);
 
-/* Both return whether the visitor stopped. A call's slot is only ever jumped through. */
+/* Both return whether the visitor stopped. */
 bool object_visit_calls(const struct dl_phdr_info *object, import_visitor *visit, void *data);
 bool object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit, void *data);
 
@@ -34,3 +44,9 @@ bool object_mentions(const struct dl_phdr_info *object, const char *text);
 
 /* Whether `address` stays writable once the object is loaded. */
 bool object_can_write(const struct dl_phdr_info *object, const void *address);
+
+bool object_contains(const struct dl_phdr_info *object, const void *address);
+
+/* Stores with release order. For a slot that has become read-only, the loader must have finished
+ * with the object, and no other thread may be writing one. */
+bool object_write_slot(const struct dl_phdr_info *object, void **slot, void *value);

@@ -27,72 +27,33 @@ static _Atomic uint64_t last_load_ns;
 static _Thread_local uint64_t own_load_ns;
 
 /* The loader numbers the objects that it adds. All of these are such numbers. */
+static _Atomic uint64_t noticed_until;
 static _Atomic uint64_t checked_until;
 static _Atomic uint64_t deep_from = UINT64_MAX; /* the first that RTLD_DEEPBIND may have added */
-
-struct object_counts {
-    uint64_t added;
-    uint64_t present;
-};
 
 /* Returns why the object is an unhooked path, or NULL. */
 typedef const char *object_test(const struct dl_phdr_info *object, void *data);
 
 struct search {
-    uint64_t to_skip;
     object_test *test;
     void *data;
     const char *found;
 };
-
-static int note_added(struct dl_phdr_info *object, size_t size, void *added)
-{
-    (void)size;
-    *(uint64_t *)added = object->dlpi_adds;
-    return 1;
-}
-
-static uint64_t objects_added(void)
-{
-    uint64_t added = 0;
-
-    objects_iterate(note_added, &added);
-    return added;
-}
-
-static int count_object(struct dl_phdr_info *object, size_t size, void *data)
-{
-    struct object_counts *counts = data;
-
-    (void)size;
-    counts->added = object->dlpi_adds;
-    counts->present++;
-    return 0;
-}
 
 static int test_object(struct dl_phdr_info *object, size_t size, void *data)
 {
     struct search *search = data;
 
     (void)size;
-    if (search->to_skip > 0)
-        search->to_skip--;
-    else
-        search->found = search->test(object, search->data);
+    search->found = search->test(object, search->data);
     return search->found != NULL;
 }
 
-/* Tests the objects added since number `first`, which are the last in the list. */
 static void search_since(uint64_t first, object_test *test, void *data)
 {
-    struct object_counts counts = {0};
+    struct search search = {test, data, NULL};
 
-    objects_iterate(count_object, &counts);
-
-    uint64_t fresh = counts.added - first;
-    struct search search = {fresh < counts.present ? counts.present - fresh : 0, test, data, NULL};
-
-    objects_iterate(test_object, &search);
+    objects_iterate_since(first, test_object, &search);
     if (search.found)
         unhooked_report(search.found);
 }
@@ -165,7 +126,12 @@ void unhooked_report(const char *why)
 void unhooked_check(symbol_test *is_known)
 {
     uint64_t load_ns = last_load_ns;
+    uint64_t added = objects_added();
+    uint64_t noticed = noticed_until;
 
+    /* Before the flag is cleared, so that no thread misses both. */
+    while (noticed < added && !atomic_compare_exchange_weak(&noticed_until, &noticed, added))
+        continue;
     if (load_ns == own_load_ns || clock_ns() - load_ns > LOAD_TIMEOUT_NS) {
         process_needs_rescan = false;
         /* note_load() stores the time and then the flag. All four accesses are sequentially
@@ -173,15 +139,17 @@ void unhooked_check(symbol_test *is_known)
         if (last_load_ns != load_ns)
             process_needs_rescan = true;
     }
-
-    uint64_t added = objects_added();
-
     if (added != checked_until) {
         check_deep_objects();
         search_since(checked_until, test_any_object, (void *)is_known);
         checked_until = added;
     }
     stop_if_found();
+}
+
+uint64_t unhooked_objects_noticed(void)
+{
+    return noticed_until;
 }
 
 static void note_load(int flags, const void *caller)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* The path of another library that defines `symbol`, other than the driver and libc, or NULL. */
 const char *unhooked_find_other_definition(const char *symbol);
@@ -15,6 +16,9 @@ typedef bool symbol_test(const char *symbol);
 
 /* Examines what has been loaded since the last call, and stops holding if it has such a path. */
 void unhooked_check(symbol_test *is_known);
+
+/* The loader's count of added objects, as the latest of those calls found it. */
+uint64_t unhooked_objects_noticed(void);
 
 /* Reports an unhooked path that was found elsewhere, at any time. `why` is never freed. */
 void unhooked_report(const char *why);

@@ -26,6 +26,7 @@ static _Atomic uint64_t direct[REASON_COUNT];
 static _Atomic uint64_t replayed;
 static _Atomic uint64_t choices[SUBMIT_MODES];
 static _Atomic uint64_t counters[COUNTER_COUNT];
+static _Atomic uint64_t library_calls[LIBRARY_OUTCOMES];
 static _Atomic uint64_t cache_peak_bytes;
 static _Atomic uint64_t first_launch_ns;
 static _Atomic uint64_t first_replay_ns;
@@ -138,6 +139,11 @@ void counters_add_flush(struct flush_cause *cause)
         continue;
 }
 
+void counters_add_library_call(enum library_outcome outcome)
+{
+    add(&library_calls[outcome], 1);
+}
+
 void counters_add(enum counter counter, uint64_t amount)
 {
     add(&counters[counter], amount);
@@ -181,6 +187,8 @@ void counters_read(struct totals *totals)
         totals->counters[counter] = atomic_load(&counters[counter]);
     for (int mode = 0; mode < SUBMIT_MODES; mode++)
         totals->choices[mode] = atomic_load(&choices[mode]);
+    for (int outcome = 0; outcome < LIBRARY_OUTCOMES; outcome++)
+        totals->library_calls[outcome] = atomic_load(&library_calls[outcome]);
     totals->cache_peak_bytes = atomic_load(&cache_peak_bytes);
     totals->first_replay_us = replay_ns > launch_ns ? (replay_ns - launch_ns) / NS_PER_US : 0;
     totals->flush_causes = atomic_load(&flush_causes);

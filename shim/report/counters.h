@@ -36,6 +36,22 @@ enum counter {
     COUNTER_COUNT,
 };
 
+/* What became of a call to cuBLAS or cuDNN: it was skipped, or else why it was made. */
+enum library_outcome {
+    LIBRARY_SKIPPED,
+    LIBRARY_NEW,         /* it has not been seen often enough */
+    LIBRARY_CHECK,       /* to compare it with its recording */
+    LIBRARY_OTHER_WORK,  /* it does more than launch, set and copy on the device, or nothing */
+    LIBRARY_HOST_RESULT, /* it returns a value to the host */
+    LIBRARY_FAILED,
+    LIBRARY_VARIES,     /* its work differs from one time to the next */
+    LIBRARY_DESCRIPTOR, /* an argument cannot be put in a key */
+    LIBRARY_MEMORY,
+    LIBRARY_BYPASS,      /* nothing is being held */
+    LIBRARY_UNSUPPORTED, /* nothing of its library is skipped */
+    LIBRARY_OUTCOMES,
+};
+
 /* One cause of flushes, usually a driver call. It must outlive the process's last flush. */
 struct flush_cause {
     const char *name;
@@ -49,6 +65,7 @@ void counters_add_direct(enum reason reason, uint32_t launches);
 void counters_add_replayed(uint32_t launches);
 void counters_add_choice(enum submit_mode mode, uint32_t launches);
 void counters_add_flush(struct flush_cause *cause);
+void counters_add_library_call(enum library_outcome outcome);
 void counters_add(enum counter counter, uint64_t amount);
 void counters_note_cache_bytes(uint64_t bytes);
 
@@ -67,6 +84,7 @@ struct totals {
     uint64_t direct[REASON_COUNT];
     uint64_t choices[SUBMIT_MODES];
     uint64_t counters[COUNTER_COUNT];
+    uint64_t library_calls[LIBRARY_OUTCOMES];
     uint64_t cache_peak_bytes;
     uint64_t first_replay_us; /* if any launch was replayed */
     const struct flush_cause *flush_causes;

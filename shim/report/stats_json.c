@@ -25,6 +25,20 @@ static const char *const mode_keys[SUBMIT_MODES] = {
     [SUBMIT_GENERIC_GRAPHS] = "generic_graphs",
 };
 
+static const char *const library_keys[LIBRARY_OUTCOMES] = {
+    [LIBRARY_SKIPPED] = "skipped",
+    [LIBRARY_NEW] = "new",
+    [LIBRARY_CHECK] = "check",
+    [LIBRARY_OTHER_WORK] = "other_work",
+    [LIBRARY_HOST_RESULT] = "host_result",
+    [LIBRARY_FAILED] = "failed",
+    [LIBRARY_VARIES] = "varies",
+    [LIBRARY_DESCRIPTOR] = "descriptor",
+    [LIBRARY_MEMORY] = "memory",
+    [LIBRARY_BYPASS] = "bypass",
+    [LIBRARY_UNSUPPORTED] = "unsupported",
+};
+
 static void write_share(struct json *json, struct share share)
 {
     json_number(json, "launches", share.launches);
@@ -127,6 +141,7 @@ void stats_write_json(struct json *json, const char *key, const struct stats *st
     json_close_object(json);
     write_flushes(json, totals->flush_causes);
     write_counts(json, "choices", mode_keys, totals->choices, SUBMIT_MODES);
+    write_counts(json, "library_calls", library_keys, totals->library_calls, LIBRARY_OUTCOMES);
     kept_out_write_json(json, "kept_out");
     for (int counter = 0; counter < COUNTER_COUNT; counter++)
         json_number(json, counter_keys[counter], totals->counters[counter]);

@@ -38,6 +38,9 @@ static _Atomic uint64_t published_frees;
 /* Relaxed: it only dates events for the reports. */
 static _Atomic uint64_t launch_count;
 
+/* Written under the lock. Whoever needs to see a free is ordered after it by the program. */
+static _Atomic uint64_t free_count;
+
 struct change {
     struct moment when;
     int saved_errno;
@@ -93,6 +96,7 @@ TRACKING void registry_note_free(uint64_t base, uint64_t size, uint64_t generati
 {
     struct change change = begin_change();
 
+    atomic_store_explicit(&free_count, registry_frees() + 1, memory_order_relaxed);
     if (!pool_cache_free(&pool_cache, base, generation, &change.when))
         allocations_free(&table, base, size, generation, &change.when);
     end_change(&change);
@@ -212,6 +216,11 @@ void registry_note_graph_memory(uint64_t base, uint64_t size)
 uint64_t registry_generation(void)
 {
     return atomic_load_explicit(&published_generation, memory_order_acquire);
+}
+
+uint64_t registry_frees(void)
+{
+    return atomic_load_explicit(&free_count, memory_order_relaxed);
 }
 
 uint64_t registry_watched_frees(void)

@@ -52,6 +52,9 @@ bool registry_find_plain(uint64_t address, struct allocation *found);
 /* Whether `address` is in an ALLOCATION_DEVICE of `context`. */
 bool registry_is_device_memory(uint64_t address, const void *context);
 
+/* How many times the program has freed memory of any kind. It takes no lock. */
+uint64_t registry_frees(void);
+
 /* How many watched allocations and blocks have been freed. It takes no lock. */
 uint64_t registry_watched_frees(void);
 

@@ -24,6 +24,7 @@ faulty_library = shared_library(
   'cgshim_faulty',
   'inject.c',
   launch_path_source,
+  skip_source,
   shim_sources,
   c_args: '-DCGSHIM_CHECK_LOCKS',
   link_args: '-Wl,-Bsymbolic-functions,-z,now,-z,nodelete,--exclude-libs,ALL,--wrap=' + ',--wrap='.join(wrapped),

@@ -1,0 +1,182 @@
+#include "shim/hooks/libraries/call_cache.h"
+
+#include <pthread.h>
+
+#include "shim/hooks/libraries/budget.h"
+#include "util/hash.h"
+#include "util/inlining.h"
+
+enum {
+    /* A Bloom filter of the calls seen once, so that those that never repeat cost no memory. It is
+     * cleared when it has this many, which is when one in seventy would be a false match. */
+    FILTER_WORDS = 4096,
+    FILTER_CAPACITY = 16384,
+    /* If fewer calls than this were found meanwhile, the next ones are not even looked up. */
+    FEWEST_FOUND = FILTER_CAPACITY / 16,
+    REST_CALLS = FILTER_CAPACITY * 8,
+    /* What malloc and the table's buckets add to each call. */
+    OVERHEAD = 64,
+};
+
+struct call_cache {
+    struct known_call *calls; /* the oldest first */
+    uint32_t filter_count, found_count, rest_left;
+    uint64_t filter[FILTER_WORDS];
+};
+
+static _Atomic size_t used_bytes;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+static _Thread_local struct call_cache *cache;
+
+static size_t size_of(size_t key_size)
+{
+    return sizeof(struct known_call) + key_size + OVERHEAD;
+}
+
+static void evict(struct known_call *known)
+{
+    used_bytes -= size_of(known->hh.keylen) + known->recording.size;
+    HASH_DEL(cache->calls, known);
+    free(known->recording.bytes);
+    free(known);
+}
+
+static bool insert(struct known_call *known, unsigned key_size, unsigned hash)
+{
+    HASH_ADD_KEYPTR_BYHASHVALUE(hh, cache->calls, known->key, key_size, hash, known);
+    if (TABLE_ADDED(known))
+        return true;
+    used_bytes -= size_of(key_size) + known->recording.size;
+    free(known->recording.bytes);
+    free(known);
+    return false;
+}
+
+/* A call that was used since we last looked stays, and the newcomer is refused. So a step that is
+ * too large for the budget keeps a part of its calls, instead of losing each just before its turn.
+ * `spared` is never freed. */
+static bool reserve(size_t bytes, const struct known_call *spared)
+{
+    while (atomic_fetch_add(&used_bytes, bytes) + bytes > budget_for_calls()) {
+        struct known_call *oldest = cache ? cache->calls : NULL;
+
+        used_bytes -= bytes;
+        if (!oldest || oldest == spared)
+            return false;
+        if (oldest->was_used) {
+            oldest->was_used = false;
+            HASH_DEL(cache->calls, oldest);
+            insert(oldest, oldest->hh.keylen, oldest->hh.hashv);
+            return false;
+        }
+        evict(oldest);
+    }
+    return true;
+}
+
+static void free_cache(void *unused)
+{
+    (void)unused;
+    while (cache->calls)
+        evict(cache->calls); // NOLINT(clang-analyzer-unix.Malloc): HASH_DEL moves the head on
+    free(cache);
+    cache = NULL;
+    used_bytes -= sizeof *cache;
+}
+
+static void create_exit_key(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, free_cache) == 0;
+}
+
+SLOW_PATH static bool create_cache(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, create_exit_key);
+    if (!has_exit_key || !reserve(sizeof *cache, NULL))
+        return false;
+    cache = calloc(1, sizeof *cache);
+    if (cache && pthread_setspecific(exit_key, cache) == 0)
+        return true;
+    free(cache);
+    cache = NULL;
+    used_bytes -= sizeof *cache;
+    return false;
+}
+
+/* Returns whether it was there already. */
+static bool add_to_filter(uint64_t hash)
+{
+    uint64_t *word = &cache->filter[(hash >> 32) % FILTER_WORDS];
+    uint64_t bits = UINT64_C(1) << (hash >> 52) % 64 | UINT64_C(1) << (hash >> 58);
+
+    if ((*word & bits) == bits)
+        return true;
+    if (++cache->filter_count > FILTER_CAPACITY) {
+        cache->rest_left = cache->found_count < FEWEST_FOUND ? REST_CALLS : 0;
+        cache->filter_count = cache->found_count = 0;
+        memset(cache->filter, 0, sizeof cache->filter);
+    }
+    *word |= bits;
+    return false;
+}
+
+SLOW_PATH static struct known_call *add(const struct call_key *key, unsigned size, unsigned hash)
+{
+    if (!reserve(size_of(size), NULL))
+        return NULL;
+
+    struct known_call *known = calloc(1, sizeof *known + size);
+
+    if (!known) {
+        used_bytes -= size_of(size);
+        return NULL;
+    }
+    known->was_used = true;
+    memcpy(known->key, key->words, size);
+    return insert(known, size, hash) ? known : NULL;
+}
+
+bool call_cache_is_resting(void)
+{
+    if (!cache || cache->rest_left == 0)
+        return false;
+    cache->rest_left--;
+    return true;
+}
+
+struct known_call *call_cache_find(const struct call_key *key, enum library_outcome *why_not)
+{
+    unsigned size = (unsigned)(key->count * sizeof *key->words);
+    uint64_t hash = hash_bytes(0, key->words, size);
+    struct known_call *known;
+
+    *why_not = LIBRARY_MEMORY;
+    if (!cache && !create_cache())
+        return NULL;
+    HASH_FIND_BYHASHVALUE(hh, cache->calls, key->words, size, (unsigned)hash, known);
+    if (known) {
+        cache->found_count += cache->found_count < FEWEST_FOUND;
+        known->was_used = true;
+        return known;
+    }
+    if (add_to_filter(hash))
+        return add(key, size, (unsigned)hash);
+    *why_not = LIBRARY_NEW;
+    return NULL;
+}
+
+bool call_cache_store(struct known_call *known, struct recording recording)
+{
+    used_bytes -= known->recording.size;
+    free(known->recording.bytes);
+    known->recording = (struct recording){0};
+    if (recording.size > 0 && !reserve(recording.size, known)) {
+        free(recording.bytes);
+        return false;
+    }
+    known->recording = recording;
+    return true;
+}

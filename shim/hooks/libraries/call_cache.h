@@ -1,0 +1,33 @@
+/* The library calls that this thread has made more than once. No other thread sees them, but all
+ * share one budget. */
+#pragma once
+
+#include "shim/hooks/libraries/key.h"
+#include "shim/hooks/libraries/recording.h"
+#include "util/table.h"
+
+struct known_call {
+    UT_hash_handle hh;
+    bool was_used; /* since eviction last looked */
+    struct recording recording;
+
+    /* The rest starts as zeros, and is skip.c's. */
+    bool is_confirmed;
+    enum library_outcome last_outcome;
+    uint64_t epoch;
+    uint32_t skips_left, skips_per_check;
+    uint32_t rest_left, rest;
+
+    uint64_t key[];
+};
+
+/* Whether so few calls have repeated of late that this one is not worth making a key for. */
+bool call_cache_is_resting(void);
+
+/* NULL, with the reason, if the call is new or there is no room for it. Other calls may be evicted.
+ */
+struct known_call *call_cache_find(const struct call_key *key, enum library_outcome *why_not);
+
+/* Replaces the call's recording, and takes over the new one's memory. If there is no room, the call
+ * is left with none and the result is false. */
+bool call_cache_store(struct known_call *known, struct recording recording);

@@ -1,0 +1,291 @@
+#include "shim/hooks/libraries/key.h"
+
+#include <library_types.h>
+
+#include "shim/hooks/libraries/handles.h"
+#include "shim/hooks/libraries/setters.h"
+#include "shim/hooks/libraries/support.h"
+#include "shim/state/registry.h"
+#include "util/readable.h"
+
+/* From the libraries' headers, which the build does without. */
+enum {
+    POINTER_MODE_HOST = 0,
+    POINTER_MODE_LAST_ON_DEVICE = 3,
+    MATMUL_SCALE_TYPE = 1,
+    MATMUL_POINTER_MODE = 2,
+    /* From here on they lead to more host memory: a descriptor, and arrays of scalars. */
+    MATMUL_EMULATION_DESCRIPTOR = 38,
+    ALGORITHM_SIZE = 64,
+    TENSOR_DIMENSIONS = 8,
+    TENSOR_DOUBLE = 1,
+};
+
+#define NO_TYPE (-1)
+
+/* What is learnt while going through the arguments. */
+struct key_builder {
+    struct call_key *key;
+    enum library_outcome outcome;
+    bool scalars_are_on_host;
+    uint32_t scalar_size; /* for the letter x; 0 until an argument has given it */
+    int last_type;
+};
+
+static void refuse(struct key_builder *builder, enum library_outcome why)
+{
+    if (builder->outcome == LIBRARY_SKIPPED)
+        builder->outcome = why;
+}
+
+static void add_bytes(struct key_builder *builder, uint64_t address, size_t size)
+{
+    struct call_key *key = builder->key;
+    size_t count = (size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+
+    if (!address || count == 0 || count > KEY_WORDS - key->count) {
+        refuse(builder, LIBRARY_DESCRIPTOR);
+        return;
+    }
+    key->words[key->count + count - 1] = 0;
+    memcpy(&key->words[key->count], (const void *)address, size);
+    key->count += count;
+}
+
+static void add_word(struct key_builder *builder, uint64_t word)
+{
+    add_bytes(builder, (uintptr_t)&word, sizeof word);
+}
+
+/* For what may be NULL. */
+static void add_optional(struct key_builder *builder, uint64_t address, size_t size)
+{
+    add_word(builder, address != 0);
+    if (address)
+        add_bytes(builder, address, size);
+}
+
+static uint32_t size_of_type(int type)
+{
+    switch (type) {
+    case CUDA_R_16F:
+    case CUDA_R_16BF:
+        return 2;
+    case CUDA_R_32F:
+    case CUDA_R_32I:
+        return 4;
+    case CUDA_R_64F:
+    case CUDA_C_32F:
+        return 8;
+    case CUDA_C_64F:
+        return 16;
+    default:
+        return 0;
+    }
+}
+
+/* A GEMM's scalars have the precision of its cublasComputeType_t, and are complex if C is. */
+static uint32_t size_for_compute_type(uint64_t compute_type, int type_of_c)
+{
+    static const uint8_t sizes[] = {
+        [64] = 2, [65] = 2, [68] = 4, [69] = 4, [70] = 8, [71] = 8, [72] = 4,
+        [73] = 4, [74] = 4, [75] = 4, [77] = 4, [78] = 4, [79] = 8};
+    bool is_complex = type_of_c == CUDA_C_32F || type_of_c == CUDA_C_64F;
+
+    return compute_type < sizeof sizes ? sizes[compute_type] << is_complex : 0;
+}
+
+static bool add_state(struct key_builder *builder, uint64_t handle, struct handle_state *state)
+{
+    size_t count = handle ? handles_read(handle, state) : 0;
+
+    if (count == 0)
+        refuse(builder, handle ? LIBRARY_MEMORY : LIBRARY_DESCRIPTOR);
+    else
+        add_bytes(builder, (uintptr_t)state, count * sizeof(uint64_t));
+    return count > 0;
+}
+
+static void add_handle(struct key_builder *builder, uint64_t handle)
+{
+    struct handle_state state;
+
+    add_state(builder, handle, &state);
+}
+
+static void add_blas_handle(struct key_builder *builder, uint64_t handle)
+{
+    int mode = 0;
+
+    add_handle(builder, handle);
+    if (handle && LIBRARY_CALL(cublasGetPointerMode_v2, handle, (uintptr_t)&mode) != 0)
+        refuse(builder, LIBRARY_DESCRIPTOR);
+    builder->scalars_are_on_host = mode == POINTER_MODE_HOST;
+}
+
+/* One that is not on the device may lead to a scalar that cuDNN reads during the call. */
+static void add_pack_pointer(struct key_builder *builder, uint64_t pointer)
+{
+    struct allocation found;
+
+    if (!registry_find_live(pointer, &found)) {
+        /* A scalar's size is not known here, but it is aligned, so it lies within one word. */
+        const uint64_t *word = (const uint64_t *)(pointer - pointer % sizeof *word);
+
+        if (memory_is_readable(word, sizeof *word))
+            add_word(builder, *word);
+        else
+            refuse(builder, LIBRARY_DESCRIPTOR);
+    } else if (found.kind == ALLOCATION_MANAGED || found.kind == ALLOCATION_PINNED ||
+               found.kind == ALLOCATION_REGISTERED) {
+        refuse(builder, LIBRARY_DESCRIPTOR);
+    }
+}
+
+static void add_variant_pack(struct key_builder *builder, uint64_t pack)
+{
+    struct handle_state state;
+    size_t count;
+
+    if (!add_state(builder, pack, &state))
+        return;
+
+    const uint64_t *pointers = handles_find_setting(&state, PACK_DATA_POINTERS, &count);
+
+    if (state.id != 0 || !pointers)
+        refuse(builder, LIBRARY_DESCRIPTOR);
+    for (size_t i = 0; pointers && i < count; i++)
+        if (pointers[i])
+            add_pack_pointer(builder, pointers[i]);
+}
+
+static void add_tensor(struct key_builder *builder, uint64_t descriptor)
+{
+    struct {
+        int type, count;
+        int sizes[TENSOR_DIMENSIONS], strides[TENSOR_DIMENSIONS];
+    } tensor = {0};
+
+    if (descriptor && LIBRARY_CALL(cudnnGetTensorNdDescriptor, descriptor, TENSOR_DIMENSIONS,
+                                   (uintptr_t)&tensor.type, (uintptr_t)&tensor.count,
+                                   (uintptr_t)tensor.sizes, (uintptr_t)tensor.strides) != 0)
+        refuse(builder, LIBRARY_DESCRIPTOR);
+    add_optional(builder, descriptor ? (uintptr_t)&tensor : 0, sizeof tensor);
+    if (descriptor && builder->scalar_size == 0)
+        builder->scalar_size = tensor.type == TENSOR_DOUBLE ? sizeof(double) : sizeof(float);
+}
+
+static uint64_t matmul_attribute(uint64_t descriptor, int attribute, size_t size, uint64_t absent)
+{
+    uint64_t value = 0;
+    size_t written;
+
+    return LIBRARY_CALL(cublasLtMatmulDescGetAttribute, descriptor, attribute, (uintptr_t)&value,
+                        size, (uintptr_t)&written) == 0
+               ? value
+               : absent;
+}
+
+static void add_matmul(struct key_builder *builder, uint64_t descriptor)
+{
+    const struct lt_version *version = support_lt_version();
+
+    add_bytes(builder, descriptor, version->sizes[LT_MATMUL]);
+    if (!descriptor)
+        return;
+
+    uint64_t mode = matmul_attribute(descriptor, MATMUL_POINTER_MODE, sizeof(int32_t), UINT64_MAX);
+
+    builder->scalars_are_on_host = mode == POINTER_MODE_HOST;
+    builder->scalar_size = size_of_type(
+        (int)matmul_attribute(descriptor, MATMUL_SCALE_TYPE, sizeof(int32_t), NO_TYPE));
+    if (mode > POINTER_MODE_LAST_ON_DEVICE)
+        refuse(builder, LIBRARY_DESCRIPTOR);
+    for (int other = MATMUL_EMULATION_DESCRIPTOR; other <= version->last_attribute; other++)
+        if (matmul_attribute(descriptor, other, sizeof(uint64_t), 0) != 0)
+            refuse(builder, LIBRARY_DESCRIPTOR);
+}
+
+/* What a plain value says about the other arguments, or about the call. */
+static void note_value(struct key_builder *builder, char letter, uint64_t value)
+{
+    if (letter == 't' && builder->last_type == NO_TYPE)
+        builder->scalar_size = size_of_type((int)value);
+    if (letter == 't')
+        builder->last_type = (int)value;
+    else if (letter == 'k')
+        builder->scalar_size = size_for_compute_type(value, builder->last_type);
+    else if (letter == 'o' && builder->scalars_are_on_host)
+        refuse(builder, LIBRARY_HOST_RESULT);
+    /* With nothing to do, the library returns before it reads a scalar, so we must not either. */
+    else if ((letter == 'n' && (int64_t)value <= 0) || (letter == '0' && value != 0))
+        refuse(builder, LIBRARY_DESCRIPTOR);
+}
+
+static void add_argument(struct key_builder *builder, char letter, uint64_t value)
+{
+    switch (letter) {
+    case 'H':
+        add_blas_handle(builder, value);
+        break;
+    case 'h':
+        add_handle(builder, value);
+        break;
+    case 'V':
+        add_variant_pack(builder, value);
+        break;
+    case 'T':
+        add_tensor(builder, value);
+        break;
+    case 'M':
+        add_matmul(builder, value);
+        break;
+    case 'L':
+        add_optional(builder, value, support_lt_version()->sizes[LT_LAYOUT]);
+        break;
+    case 'P':
+        add_optional(builder, value, support_lt_version()->sizes[LT_PREFERENCE]);
+        break;
+    case 'A':
+        add_optional(builder, value, ALGORITHM_SIZE);
+        break;
+    case 'w':
+        if (!value)
+            refuse(builder, LIBRARY_DESCRIPTOR);
+        break;
+    default:
+        note_value(builder, letter, value);
+        add_word(builder, value);
+    }
+}
+
+static void add_scalars(struct key_builder *builder, const struct library_call *call,
+                        const uint64_t *args)
+{
+    for (size_t i = 0; call->letters[i] && builder->outcome == LIBRARY_SKIPPED; i++) {
+        if (call->letters[i] == 's')
+            add_bytes(builder, args[i], call->scalar_size);
+        else if (call->letters[i] == 'r')
+            add_bytes(builder, args[i], call->real_size);
+        else if (call->letters[i] == 'x')
+            add_bytes(builder, args[i], builder->scalar_size);
+    }
+}
+
+enum library_outcome key_make(struct call_key *key, const struct library_call *call,
+                              const uint64_t *args, const void *context)
+{
+    struct key_builder builder = {key, LIBRARY_SKIPPED, true, 0, NO_TYPE};
+
+    key->count = 0;
+    add_word(&builder, (uintptr_t)call);
+    add_word(&builder, (uintptr_t)context);
+    /* Libraries leave addresses on their stack in arguments that their kernels never read. With the
+     * place of the caller's frame in the key, those repeat too. */
+    add_word(&builder, (uintptr_t)args);
+    for (size_t i = 0; call->letters[i]; i++)
+        add_argument(&builder, call->letters[i], args[i]);
+    if (builder.scalars_are_on_host)
+        add_scalars(&builder, call, args);
+    return builder.outcome;
+}

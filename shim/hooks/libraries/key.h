@@ -1,0 +1,18 @@
+/* All that a library call's launches can depend on, as words that compare with memcmp. */
+#pragma once
+
+#include "shim/hooks/libraries/rows.h"
+#include "shim/report/counters.h"
+
+enum {
+    KEY_WORDS = 384
+};
+
+struct call_key {
+    size_t count;
+    uint64_t words[KEY_WORDS];
+};
+
+/* Returns LIBRARY_SKIPPED, or else why the call has no key. */
+enum library_outcome key_make(struct call_key *key, const struct library_call *call,
+                              const uint64_t *args, const void *context);

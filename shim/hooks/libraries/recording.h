@@ -1,0 +1,35 @@
+/* What one library call gave to the driver, kept so that it can be given again. */
+#pragma once
+
+#include "shim/hooks/api_rows.h"
+#include "shim/state/launch.h"
+
+/* Every byte is written, so memcmp compares two. `bytes` comes from malloc. */
+struct recording {
+    unsigned char *bytes;
+    size_t size;
+};
+
+struct recorder {
+    struct recording recording;
+    CUcontext context;
+    /* The driver calls that have an effect, less those that are in the recording. */
+    unsigned missing;
+};
+
+/* Set while this thread is in a library call that is being recorded. */
+extern _Thread_local struct recorder *recording_thread;
+
+/* For every driver call meanwhile, and then for each of these kinds that has succeeded. */
+void recording_note_call(const struct api *api);
+void recording_add_launch(const struct launch *launch);
+
+/* A memset or a copy on the device, by the plain row of its function. The stream is not NULL. */
+void recording_add_transfer(unsigned index, CUdeviceptr to, uint64_t from, size_t count,
+                            CUstream stream);
+
+/* Makes room for `size` zeroed bytes at the end. NULL if there is none. */
+void *recording_extend(struct recording *recording, size_t size);
+
+/* Makes the driver calls again. If one fails, `*has_begun` says whether any came before it. */
+bool recording_play(const struct recording *recording, bool *has_begun);

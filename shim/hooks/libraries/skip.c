@@ -1,0 +1,213 @@
+/* A call is made as it is the first time, recorded the second, and compared with that recording the
+ * third. From then on the recording is played instead, but for a check now and then. */
+#include "shim/hooks/libraries/skip.h"
+
+#include <sys/param.h>
+
+#include "shim/hooks/libraries/call_cache.h"
+#include "shim/hooks/libraries/slots.h"
+#include "shim/hooks/libraries/support.h"
+#include "shim/hooks/process.h"
+#include "shim/report/log.h"
+#include "shim/state/bypass.h"
+#include "shim/state/driver.h"
+#include "shim/state/query_cache.h"
+#include "shim/state/registry.h"
+
+enum {
+    FIRST_CHECK_AFTER = 16,
+    LONGEST_CHECK_AFTER = 1024,
+    LONGEST_REST = 4096,
+    CLEARED_STACK = 16 << 10,
+
+    CUBLAS_STATUS_EXECUTION_FAILED = 13,
+    CUDNN_STATUS_EXECUTION_FAILED = 5000,
+
+    /* The last arguments of cublasLtMatmulAlgoGetHeuristic. Each result ends in unwritten bytes. */
+    ARG_WANTED = 7,
+    ARG_RESULTS,
+    ARG_FOUND,
+    RESULT_STRIDE = 96,
+    RESULT_SIZE = 80,
+};
+
+/* A recording may name code that has been unloaded, count on an attribute that has changed, or
+ * point into memory that the library has freed. Each of these only ever grows. */
+static uint64_t current_epoch(void)
+{
+    return bypass_epoch() + registry_frees() + slots_generation();
+}
+
+/* Libraries pass kernels structs with padding, which holds whatever was on the stack. */
+SLOW_PATH static void clear_stack(void)
+{
+    unsigned char below[CLEARED_STACK];
+
+    explicit_bzero(below, sizeof below);
+}
+
+/* What the library writes after the last result that it finds is not documented. */
+static bool record_answer(struct recording *recording, const uint64_t *args)
+{
+    if (*(const int *)args[ARG_FOUND] != (int)args[ARG_WANTED])
+        return false;
+    for (uint64_t i = 0; i < args[ARG_WANTED]; i++) {
+        void *result = recording_extend(recording, RESULT_SIZE);
+
+        if (!result)
+            return false;
+        memcpy(result, (const void *)(args[ARG_RESULTS] + i * RESULT_STRIDE), RESULT_SIZE);
+    }
+    return true;
+}
+
+static void give_answer(const struct recording *recording, const uint64_t *args)
+{
+    for (uint64_t i = 0; i < args[ARG_WANTED]; i++)
+        memcpy((void *)(args[ARG_RESULTS] + i * RESULT_STRIDE), recording->bytes + i * RESULT_SIZE,
+               RESULT_SIZE);
+    *(int *)args[ARG_FOUND] = (int)args[ARG_WANTED];
+}
+
+/* Makes the call. The recording is left empty unless it can stand for the call. */
+static int record(const struct library_call *call, const uint64_t *args, struct recording *made)
+{
+    struct recorder recorder = {.context = driver_current_context()};
+
+    recording_thread = &recorder;
+    clear_stack();
+
+    int status = library_call_real(call, args);
+    bool is_whole = status == 0 && recorder.missing == 0;
+
+    recording_thread = NULL;
+    if (call->class == CALL_QUERY)
+        is_whole = is_whole && !recorder.recording.size && record_answer(&recorder.recording, args);
+    *made = is_whole ? recorder.recording : (struct recording){0};
+    if (!is_whole)
+        free(recorder.recording.bytes);
+    return status;
+}
+
+static bool are_equal(const struct recording *a, const struct recording *b)
+{
+    return a->size > 0 && a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+}
+
+static void confirm(struct known_call *known)
+{
+    known->is_confirmed = true;
+    known->skips_per_check =
+        MIN(MAX(known->skips_per_check * 4, FIRST_CHECK_AFTER), LONGEST_CHECK_AFTER);
+    known->skips_left = known->skips_per_check;
+    slots_look_again();
+}
+
+/* Returns why the call was made. */
+static enum library_outcome replace(struct known_call *known, struct recording made, int status)
+{
+    bool had_recording = known->recording.size > 0;
+
+    known->is_confirmed = false;
+    known->skips_left = known->skips_per_check = 0;
+    if (!call_cache_store(known, made))
+        return LIBRARY_MEMORY;
+    if (made.size == 0)
+        return status == 0 ? LIBRARY_OTHER_WORK : LIBRARY_FAILED;
+    return had_recording ? LIBRARY_VARIES : LIBRARY_NEW;
+}
+
+SLOW_PATH static int call_and_compare(struct library_call *call, const uint64_t *args,
+                                      struct known_call *known)
+{
+    uint64_t epoch = current_epoch();
+    bool was_trusted = known->is_confirmed && known->epoch == epoch;
+    struct recording made;
+    int status = record(call, args, &made);
+
+    if (are_equal(&made, &known->recording)) {
+        free(made.bytes);
+        confirm(known);
+        known->last_outcome = LIBRARY_CHECK;
+    } else {
+        if (was_trusted && status == 0 && epoch == current_epoch() &&
+            !atomic_exchange(&call->has_differed, true))
+            log_warn(
+                "%s did other work than before with the same arguments; it is no longer skipped",
+                call->symbol);
+        known->last_outcome = replace(known, made, status);
+    }
+    /* That from before the call: if the call itself has changed anything, the next is made too. */
+    known->epoch = epoch;
+    /* Recording costs time, so a call that is never skipped is recorded ever less often. */
+    known->rest_left = known->rest / 4;
+    known->rest = MIN(known->rest * 2 + 1, LONGEST_REST);
+    counters_add_library_call(known->last_outcome);
+    return status;
+}
+
+static int call_because(enum library_outcome why, const struct library_call *call,
+                        const uint64_t *args)
+{
+    counters_add_library_call(why);
+    return library_call_real(call, args);
+}
+
+static int skip(const struct library_call *call, const uint64_t *args, struct known_call *known)
+{
+    bool has_begun;
+
+    known->skips_left--;
+    known->rest = known->rest_left = 0;
+    if (call->class == CALL_QUERY) {
+        give_answer(&known->recording, args);
+    } else if (!recording_play(&known->recording, &has_begun)) {
+        replace(known, (struct recording){0}, -1);
+        if (!has_begun)
+            return call_because(LIBRARY_FAILED, call, args);
+        /* The library would do the first part again, so we say what it says of a failed launch. */
+        counters_add_library_call(LIBRARY_FAILED);
+        return call->library == LIBRARY_DNN ? CUDNN_STATUS_EXECUTION_FAILED
+                                            : CUBLAS_STATUS_EXECUTION_FAILED;
+    }
+    counters_add_library_call(LIBRARY_SKIPPED);
+    return 0;
+}
+
+/* Not inlined, so that the library's frames do not lie below a key. */
+SLOW_PATH static struct known_call *find(const struct library_call *call, const uint64_t *args,
+                                         enum library_outcome *why_not)
+{
+    CUcontext context = driver_current_context();
+    struct call_key key;
+
+    if (!context || !query_cache_is_usable() || !slots_are_ours())
+        *why_not = LIBRARY_BYPASS;
+    else if (!support_covers(call->library))
+        *why_not = LIBRARY_UNSUPPORTED;
+    else if (call->has_differed)
+        *why_not = LIBRARY_VARIES;
+    else if (call_cache_is_resting())
+        *why_not = LIBRARY_NEW;
+    else if ((*why_not = key_make(&key, call, args, context)) == LIBRARY_SKIPPED)
+        return call_cache_find(&key, why_not);
+    return NULL;
+}
+
+int skip_or_call(struct library_call *call, const uint64_t *args)
+{
+    if (recording_thread || process_role() != ROLE_ACTIVE)
+        return library_call_real(call, args);
+
+    enum library_outcome why_not;
+    struct known_call *known = find(call, args, &why_not);
+
+    if (!known)
+        return call_because(why_not, call, args);
+    if (known->skips_left > 0 && known->epoch == current_epoch())
+        return skip(call, args, known);
+    if (known->rest_left == 0)
+        return call_and_compare(call, args, known);
+    known->rest_left--;
+    return call_because(known->last_outcome, call, args);
+}

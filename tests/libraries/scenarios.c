@@ -1,0 +1,331 @@
+/* Usage: library_scenarios NAME. What the random mix does not reach. These need the stand-ins. */
+#include <dlfcn.h>
+
+#include "tests/libraries/libraries.h"
+#include "tests/libraries/scenarios.h"
+#include "tests/loader/programs/scenario.h"
+#include "tests/programs/team.h"
+
+static const float one = 1;
+static struct job job;
+static struct blas *blas;
+static CUdeviceptr input;
+
+static struct blas *new_handle(CUstream stream)
+{
+    struct blas *handle;
+
+    EXPECT(cublasCreate_v2(&handle) == 0 && cublasSetStream_v2(handle, stream) == 0);
+    return handle;
+}
+
+/* cgshim looks for the libraries once a program has made some launches. */
+static void start(void)
+{
+    job = job_create();
+    input = new_buffer(1);
+    blas = new_handle(job.stream);
+    for (uint32_t i = 0; i < 12; i++)
+        job_chain(job, i);
+    job_sync(job);
+}
+
+static void scale(int n)
+{
+    int worst = 0;
+
+    for (int i = 0; i < REPEATS; i++)
+        worst |= cublasSscal_v2(blas, n, &one, job.data, 1);
+    printf("status %d\n", worst);
+    job_print(job);
+}
+
+static void steady(void)
+{
+    start();
+    FOR_STEPS(job, step)
+    for (int n = 1; n <= CALLS_PER_STEP; n++)
+        EXPECT(cublasSaxpy_v2(blas, n, &one, input, 1, job.data, 1) == 0);
+    job_print(job);
+}
+
+/* For the quirks of the stand-in's cublasSscal. The first call comes back after a larger one. */
+static void two_sizes(void)
+{
+    start();
+    scale(8);
+    scale(16);
+    scale(8);
+    scale(16);
+}
+
+static void nothing_to_do(void)
+{
+    start();
+    for (int i = 0; i < REPEATS; i++)
+        EXPECT(cublasSscal_v2(blas, 0, (const void *)8, job.data, 1) == 0);
+    job_print(job);
+}
+
+/* The same two settings leave a workspace in one order, and none in the other. */
+static void setters_in_either_order(void)
+{
+    start();
+    for (int turn = 0; turn < 4; turn++) {
+        if (turn % 2 == 0)
+            EXPECT(cublasSetStream_v2(blas, job.stream) == 0);
+        EXPECT(cublasSetWorkspace_v2(blas, input, BYTES) == 0);
+        if (turn % 2 == 1)
+            EXPECT(cublasSetStream_v2(blas, job.stream) == 0);
+        scale(8);
+    }
+}
+
+static void own_capture(void)
+{
+    CUgraph graph;
+    CUgraphExec exec;
+
+    start();
+    scale(8);
+    CHECK(cuStreamBeginCapture(job.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    for (int i = 0; i < REPEATS; i++)
+        EXPECT(cublasSscal_v2(blas, 8, &one, job.data, 1) == 0);
+    CHECK(cuStreamEndCapture(job.stream, &graph));
+    CHECK(cuGraphInstantiate(&exec, graph, 0));
+    CHECK(cuGraphLaunch(exec, job.stream));
+    scale(8);
+}
+
+static void run_member(const struct member *member)
+{
+    struct blas *handle = new_handle(member->job.stream);
+
+    for (int i = 0; i < REPEATS * 4; i++) {
+        EXPECT(cublasSetMathMode(handle, i % 2) == 0);
+        EXPECT(cublasSaxpy_v2(handle, 8, &one, input, 1, member->job.data, 1) == 0);
+    }
+    job_sync(member->job);
+    EXPECT(cublasDestroy_v2(handle) == 0);
+}
+
+/* More threads come and go than a budget of 1 MiB could hold the caches of. */
+static void threads(void)
+{
+    struct team team = {0};
+
+    start();
+    for (uint32_t i = 0; i < THREADS; i++)
+        team_add(&team, job_sibling(job, CU_STREAM_NON_BLOCKING, i));
+    for (int i = 0; i < TEAMS; i++)
+        team_run(&team, run_member);
+    team_print(&team);
+}
+
+static void sweep(int first, int count, int times)
+{
+    for (int time = 0; time < times; time++)
+        for (int n = first; n < first + count; n++)
+            EXPECT(cublasSscal_v2(blas, n, &one, job.data, 1) == 0);
+    job_print(job);
+}
+
+static void large_step(void)
+{
+    start();
+    sweep(1, LARGE_STEP, 8);
+}
+
+/* The second step's calls must take the place of the first's. */
+static void changing_step(void)
+{
+    start();
+    sweep(1, LARGE_STEP, 3);
+    sweep(1 + LARGE_STEP, SMALL_STEP, 40);
+}
+
+static void never_repeats(void)
+{
+    start();
+    sweep(1, NEVER_REPEATED, 1);
+}
+
+static void through_dlsym(void)
+{
+    void *library = dlopen("libcublas.so.13", RTLD_LAZY);
+    __typeof__(cublasSscal_v2) *scal = (__typeof__(scal))dlsym(library, "cublasSscal_v2");
+    __typeof__(cublasSetMathMode) *set = (__typeof__(set))dlsym(RTLD_DEFAULT, "cublasSetMathMode");
+
+    EXPECT(scal && set && !dlsym(library, "cublasNoSuchFunction") && dlerror());
+    start();
+    for (int mode = 0; mode < 2; mode++) {
+        EXPECT(set(blas, mode) == 0);
+        for (int i = 0; i < REPEATS; i++)
+            EXPECT(scal(blas, 8, &one, job.data, 1) == 0);
+    }
+    job_print(job);
+}
+
+/* PLUGIN names it. Its first call comes before any of the program's could notice it. */
+static void plugin(void)
+{
+    start();
+    scale(8);
+
+    void *library = dlopen(getenv("PLUGIN"), RTLD_LAZY);
+    int (*change)(struct blas *, int) = (__typeof__(change))dlsym(library, "plugin_change");
+
+    for (int value = 1; value <= 2; value++) {
+        EXPECT(change && change(blas, value) == 0);
+        scale(8);
+    }
+    EXPECT(dlclose(library) == 0 && !dlopen(getenv("PLUGIN"), RTLD_LAZY | RTLD_NOLOAD));
+    scale(8);
+}
+
+/* The descriptor stays the same, and what it points at does not. */
+static void emulation_descriptor(void)
+{
+    static uint64_t emulation;
+    struct lt_matmul *matmul;
+    struct lt_layout *layout;
+
+    start();
+    EXPECT(cublasLtMatmulDescCreate(&matmul, COMPUTE_32F, CUDA_R_32F) == 0);
+    EXPECT(cublasLtMatrixLayoutCreate(&layout, CUDA_R_32F, 4, 4, 4) == 0);
+    for (int turn = 0; turn < 3; turn++, emulation++) {
+        for (int i = 0; i < REPEATS; i++)
+            EXPECT(cublasLtMatmul(blas, matmul, &one, input, layout, input, layout, &one, job.data,
+                                  layout, job.data, layout, NULL, 0, 0, job.stream) == 0);
+        EXPECT(cublasLtMatmulDescSetAttribute(matmul, MATMUL_EMULATION_DESCRIPTOR,
+                                              &(void *){&emulation}, sizeof(void *)) == 0);
+    }
+    EXPECT(cublasLtMatmulDescDestroy(matmul) == 0 && cublasLtMatrixLayoutDestroy(layout) == 0);
+    job_print(job);
+}
+
+struct convolution {
+    struct dnn *handle;
+    struct dnn_descriptor *plan;
+    uint64_t ids[3], pointers[3], workspace, shape;
+    bool is_unfinished;
+};
+
+static struct dnn_descriptor *new_plan(uint64_t engine)
+{
+    struct dnn_descriptor *plan;
+
+    EXPECT(cudnnBackendCreateDescriptor(PLAN_DESCRIPTOR, &plan) == 0);
+    EXPECT(cudnnBackendSetAttribute(plan, PLAN_ENGINE_CONFIG, 0, 1, &engine) == 0);
+    EXPECT(cudnnBackendFinalize(plan) == 0);
+    return plan;
+}
+
+/* With a new variant pack each time, as PyTorch does it. */
+static void convolve(const struct convolution *work)
+{
+    for (int i = 0; i < REPEATS; i++) {
+        struct dnn_descriptor *pack;
+
+        EXPECT(cudnnBackendCreateDescriptor(VARIANT_PACK_DESCRIPTOR, &pack) == 0);
+        EXPECT(cudnnBackendSetAttribute(pack, PACK_DATA_POINTERS, 0, 3, work->pointers) == 0);
+        EXPECT(cudnnBackendSetAttribute(pack, PACK_UNIQUE_IDS, 0, 3, work->ids) == 0);
+        EXPECT(cudnnBackendSetAttribute(pack, PACK_WORKSPACE, 0, 1, &work->workspace) == 0);
+        EXPECT(!work->shape ||
+               cudnnBackendSetAttribute(pack, PACK_OVERRIDE_SHAPES, 0, 1, &work->shape) == 0);
+        EXPECT(work->is_unfinished || cudnnBackendFinalize(pack) == 0);
+        EXPECT((cudnnBackendExecute(work->handle, work->plan, pack) != 0) == work->is_unfinished);
+        EXPECT(cudnnBackendDestroyDescriptor(pack) == 0);
+    }
+    job_print(job);
+}
+
+static struct dnn *new_dnn_handle(void)
+{
+    struct dnn *handle;
+
+    EXPECT(cudnnCreate(&handle) == 0 && cudnnSetStream(handle, job.stream) == 0);
+    return handle;
+}
+
+static void convolutions(void)
+{
+    static _Alignas(8) float by_value[2];
+
+    start();
+
+    float *pinned = (float *)new_pinned(1);
+    struct convolution work = {.handle = new_dnn_handle(),
+                               .plan = new_plan(1),
+                               .pointers = {job.data, input, (uintptr_t)&by_value[1]}};
+
+    convolve(&work);
+    by_value[1] = 2;
+    convolve(&work);
+    work.ids[2] = 1;
+    convolve(&work);
+    work.workspace = input;
+    convolve(&work);
+    work.pointers[1] = job.data;
+    convolve(&work);
+    EXPECT(cudnnBackendDestroyDescriptor(work.plan) == 0 && new_plan(2) == work.plan);
+    convolve(&work);
+
+    /* None of these can be skipped. */
+    work.is_unfinished = true;
+    convolve(&work);
+    work.is_unfinished = false;
+    for (work.shape = 1; work.shape <= 2; work.shape++)
+        convolve(&work);
+    work.shape = 0;
+    work.pointers[2] = (uintptr_t)pinned;
+    convolve(&work);
+    *pinned = 3;
+    convolve(&work);
+}
+
+static void batch_norm(void)
+{
+    struct dnn_tensor tensors[3] = {{TENSOR_DOUBLE, 4, {2, 2, 2, 2}, {8, 4, 2, 1}}};
+    double scalars[] = {1, 0, 1e-5};
+
+    start();
+
+    struct dnn *handle = new_dnn_handle();
+
+    tensors[1] = tensors[2] = tensors[0];
+    for (int turn = 0; turn < BATCH_NORMS; turn++) {
+        for (int i = 0; i < REPEATS; i++)
+            EXPECT(cudnnBatchNormalizationForwardInference(
+                       handle, 1, &scalars[0], &scalars[1], &tensors[0], input, &tensors[1],
+                       job.data, &tensors[2], input, input, input, input, scalars[2]) == 0);
+        if (turn < 3)
+            scalars[turn] += 1;
+        else
+            tensors[turn % 3].strides[3]++;
+    }
+    job_print(job);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario scenarios[] = {
+        {"steady", steady},
+        {"two_sizes", two_sizes},
+        {"nothing_to_do", nothing_to_do},
+        {"setters_in_either_order", setters_in_either_order},
+        {"own_capture", own_capture},
+        {"threads", threads},
+        {"large_step", large_step},
+        {"changing_step", changing_step},
+        {"never_repeats", never_repeats},
+        {"through_dlsym", through_dlsym},
+        {"plugin", plugin},
+        {"emulation_descriptor", emulation_descriptor},
+        {"convolutions", convolutions},
+        {"batch_norm", batch_norm},
+        {0},
+    };
+
+    return run_scenario(scenarios, argc, argv);
+}

@@ -1,0 +1,13 @@
+/* How much the scenarios do, for the tests' sums. */
+#pragma once
+
+enum {
+    REPEATS = 40, /* of one call, between two changes */
+    CALLS_PER_STEP = 10,
+    THREADS = 4,
+    TEAMS = 10,
+    LARGE_STEP = 4000, /* calls, which is too many for 1 MiB */
+    SMALL_STEP = 1000,
+    NEVER_REPEATED = 40000,
+    BATCH_NORMS = 7,
+};

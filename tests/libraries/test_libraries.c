@@ -1,0 +1,290 @@
+/* Skipping calls of cuBLAS and cuDNN changes nothing that a program can see. */
+#include <criterion/criterion.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/behaviour/run.h"
+#include "tests/libraries/scenarios.h"
+
+#define FOLDER "tests/libraries/"
+#define SCENARIOS FOLDER "library_scenarios"
+
+/* A graph that is built makes every call be recorded again, so exact counts need there to be none.
+ */
+#define NO_GRAPHS "CGSHIM_MODE=direct "
+
+enum {
+    /* Of REPEATS: three to learn the call, and a check. */
+    SKIPS = REPEATS - 4
+};
+
+static struct run last;
+
+/* Returns the run with the library, which stays valid until the next call. */
+static const struct run *compare_command(struct command command, const char *warning)
+{
+    char *environment = format("CGSHIM_LIBRARY_MB=32 %s", command.environment);
+
+    command.environment = environment;
+
+    struct run plain = run_command(command);
+
+    cr_assert(plain.status == 0 && *plain.out, "it fails without the library: %s", plain.err);
+    command.with_library = true;
+    run_free(&last);
+    last = run_command(command);
+    cr_assert_eq(last.status, 0, "%s: status %d: %s", environment, last.status, last.err);
+    cr_expect_str_eq(last.out, plain.out, "the results differ under %s", environment);
+    if (warning)
+        cr_expect(strstr(last.err, warning), "no \"%s\" in: %s", warning, last.err);
+    else
+        cr_expect_str_empty(last.err, "%s", last.err);
+    run_free(&plain);
+    free(environment);
+    return &last;
+}
+
+static const struct run *compare_warned(const char *scenario, const char *environment,
+                                        const char *warning)
+{
+    return compare_command((struct command){SCENARIOS, {scenario}, .environment = environment},
+                           warning);
+}
+
+static const struct run *compare(const char *scenario, const char *environment)
+{
+    return compare_warned(scenario, environment, NULL);
+}
+
+/* Of the last run. */
+static long calls(const char *outcome)
+{
+    char *path = format("library_calls.%s", outcome);
+    long count = run_stat(&last, path);
+
+    free(path);
+    return count;
+}
+
+#define EXPECT_CALLS(outcome, relation, count) \
+    cr_expect(calls(outcome) relation(long)(count), "%s: %ld", outcome, calls(outcome))
+
+Test(libraries, a_steady_loop_is_skipped_and_replayed)
+{
+    const struct run *run = compare("steady", "CGSHIM_MODE=graph CGSHIM_MAX_HOLD_US=1000000");
+    long all = run_stat_sum(run, "library_calls");
+
+    EXPECT_CALLS("skipped", >=, all * 9 / 10);
+    EXPECT_CALLS("check", >=, CALLS_PER_STEP * 3);
+    cr_expect_geq(run_stat(run, "replayed"), all * 2 * 9 / 10);
+    compare("steady", "CGSHIM_MODE=auto");
+    EXPECT_CALLS("skipped", >=, all * 8 / 10);
+}
+
+Test(libraries, slots_that_are_read_only_are_taken_over_too)
+{
+    compare_command((struct command){SCENARIOS "_bound", {"two_sizes"}, .environment = NO_GRAPHS},
+                    NULL);
+    EXPECT_CALLS("skipped", >=, 4 * SKIPS);
+}
+
+Test(libraries, knobs_remove_all_of_it)
+{
+    static const char *const settings[] = {"CGSHIM_SHORTCUTS=off", "CGSHIM_LIBRARY_MB=0",
+                                           "CGSHIM_MODE=off"};
+
+    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
+        cr_expect_eq(run_stat_sum(compare("steady", settings[i]), "library_calls"), 0);
+        cr_expect_eq(run_stat_sum(compare("through_dlsym", settings[i]), "library_calls"), 0);
+    }
+    compare("through_dlsym", "CGSHIM_MODE=observe");
+    EXPECT_CALLS("bypass", ==, 2 * REPEATS);
+}
+
+Test(libraries, a_random_mix_gives_the_same_bits)
+{
+    static const char *const modes[] = {"CGSHIM_MODE=auto", "CGSHIM_MODE=graph", NO_GRAPHS};
+    enum {
+        ROUNDS = IS_SANITISED ? 400 : 3000
+    };
+
+    for (int seed = 0; seed < 3; seed++) {
+        char *seed_text = format("%d", seed);
+        char *rounds = format("%d", ROUNDS);
+
+        compare_command(
+            (struct command){FOLDER "mix", {seed_text, rounds}, .environment = modes[seed]}, NULL);
+        EXPECT_CALLS("skipped", >=, 2 * ROUNDS);
+        EXPECT_CALLS("host_result", >, 0);
+        EXPECT_CALLS("varies", ==, 0);
+        EXPECT_CALLS("descriptor", ==, 0);
+        free(seed_text);
+        free(rounds);
+    }
+}
+
+Test(libraries, a_call_that_does_more_than_launch_is_always_made)
+{
+    static const struct {
+        const char *environment, *outcome;
+    } quirks[] = {
+        {"STAND_IN_QUIRK=uploads", "other_work"},   {"STAND_IN_QUIRK=waits", "other_work"},
+        {"STAND_IN_QUIRK=allocates", "other_work"}, {"STAND_IN_QUIRK=fails", "failed"},
+        {"STAND_IN_QUIRK=counts", "varies"},
+    };
+
+    for (size_t i = 0; i < sizeof quirks / sizeof *quirks; i++) {
+        compare("two_sizes", quirks[i].environment);
+        EXPECT_CALLS("skipped", ==, 0);
+        EXPECT_CALLS(quirks[i].outcome, >=, 4 * SKIPS);
+    }
+}
+
+Test(libraries, a_recording_ends_with_the_memory_or_the_attribute_that_it_needs)
+{
+    compare("two_sizes", NO_GRAPHS "STAND_IN_QUIRK=grows");
+    EXPECT_CALLS("skipped", >=, 4 * (SKIPS - 2));
+    compare("two_sizes", NO_GRAPHS "STAND_IN_QUIRK=limits");
+    EXPECT_CALLS("skipped", >=, 4 * (SKIPS - 2));
+}
+
+Test(libraries, a_check_that_finds_a_difference_warns_once_and_ends_the_skipping)
+{
+    const struct run *run =
+        compare_warned("two_sizes", NO_GRAPHS "STAND_IN_QUIRK=drifts", "cublasSscal_v2 did other");
+
+    cr_expect_eq(strchr(run->err, '\n'), strrchr(run->err, '\n'), "%s", run->err);
+    EXPECT_CALLS("skipped", >, 0);
+    EXPECT_CALLS("varies", >=, 2 * REPEATS);
+}
+
+Test(libraries, a_scalar_that_the_library_would_not_read_is_not_read)
+{
+    compare("nothing_to_do", "");
+    EXPECT_CALLS("descriptor", ==, REPEATS);
+}
+
+Test(libraries, the_order_of_setters_counts)
+{
+    compare("setters_in_either_order", NO_GRAPHS);
+    EXPECT_CALLS("skipped", >=, 4 * SKIPS);
+}
+
+Test(libraries, calls_are_made_during_a_capture)
+{
+    compare("own_capture", NO_GRAPHS);
+    EXPECT_CALLS("bypass", ==, REPEATS);
+    EXPECT_CALLS("skipped", >=, 2 * SKIPS);
+}
+
+Test(libraries, threads_skip_side_by_side_and_give_their_memory_back)
+{
+    compare("threads", NO_GRAPHS "CGSHIM_LIBRARY_MB=1");
+    EXPECT_CALLS("skipped", >=, TEAMS * THREADS * 4 * REPEATS * 8 / 10);
+    EXPECT_CALLS("memory", ==, 0);
+}
+
+Test(libraries, a_step_too_large_for_the_budget_keeps_a_part_of_its_calls)
+{
+    compare("large_step", NO_GRAPHS);
+    EXPECT_CALLS("skipped", >=, 5 * LARGE_STEP);
+    compare("large_step", NO_GRAPHS "CGSHIM_LIBRARY_MB=1");
+    EXPECT_CALLS("skipped", >=, LARGE_STEP);
+    EXPECT_CALLS("memory", >=, LARGE_STEP);
+}
+
+Test(libraries, calls_that_have_stopped_coming_make_room)
+{
+    compare("changing_step", NO_GRAPHS "CGSHIM_LIBRARY_MB=1");
+    EXPECT_CALLS("skipped", >=, 30 * SMALL_STEP);
+}
+
+Test(libraries, calls_that_never_repeat_take_no_memory)
+{
+    compare("never_repeats", NO_GRAPHS "CGSHIM_LIBRARY_MB=1");
+    EXPECT_CALLS("new", ==, NEVER_REPEATED);
+}
+
+Test(libraries, functions_from_dlsym_are_followed)
+{
+    compare("through_dlsym", NO_GRAPHS);
+    EXPECT_CALLS("skipped", >=, 2 * SKIPS);
+}
+
+static void compare_plugin(const char *name, const char *log)
+{
+    char *folder = build_path(FOLDER);
+    char *environment =
+        format(NO_GRAPHS "CGSHIM_LOG=%s PLUGIN=%s/lib%s.so", log ? "info" : "warn", folder, name);
+
+    compare_warned("plugin", environment, log);
+    free(environment);
+    free(folder);
+}
+
+Test(libraries, a_plugins_setters_are_followed)
+{
+    compare_plugin("plain", NULL);
+    EXPECT_CALLS("skipped", >=, 4 * SKIPS);
+    compare_plugin("undocumented", NULL);
+    EXPECT_CALLS("skipped", >=, 4 * SKIPS);
+    compare_plugin("in_place", "no call of cuBLASLt is skipped");
+    EXPECT_CALLS("skipped", >=, 4 * SKIPS);
+}
+
+Test(libraries, a_setter_that_cannot_be_followed_ends_the_skipping)
+{
+    static const char *const plugins[][2] = {
+        {"newer", "cublasSetSomethingNew may be called"},
+        {"by_address", "cublasSetMathMode can be called without"},
+        {"logs", "cublasLoggerConfigure may turn logging on"},
+    };
+
+    for (size_t i = 0; i < sizeof plugins / sizeof *plugins; i++) {
+        compare_plugin(plugins[i][0], plugins[i][1]);
+        EXPECT_CALLS("skipped", >=, SKIPS - 1);
+        EXPECT_CALLS("unsupported", ==, 3 * REPEATS);
+    }
+}
+
+Test(libraries, an_unknown_version_or_logging_means_that_calls_are_made)
+{
+    static const char *const cases[][2] = {
+        {"two_sizes", "STAND_IN_BLAS=11.11"},
+        {"two_sizes", "STAND_IN_BLAS=14.0"},
+        {"two_sizes", "CUBLAS_LOGINFO_DBG=1"},
+        {"emulation_descriptor", "STAND_IN_LT=13.9"},
+        {"emulation_descriptor", "CUBLASLT_LOG_LEVEL=2"},
+        {"batch_norm", "STAND_IN_DNN=8.9"},
+        {"batch_norm", "CUDNN_LOGLEVEL_DBG=3"},
+    };
+
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        long all = run_stat_sum(compare(cases[i][0], cases[i][1]), "library_calls");
+
+        cr_expect(all > 0 && calls("unsupported") == all, "under %s", cases[i][1]);
+    }
+    compare("two_sizes", NO_GRAPHS "STAND_IN_BLAS=12.4 CUBLAS_LOGINFO_DBG=0");
+    EXPECT_CALLS("skipped", >=, 4 * SKIPS);
+}
+
+Test(libraries, a_descriptor_that_leads_to_another_is_not_keyed)
+{
+    compare("emulation_descriptor", NO_GRAPHS);
+    EXPECT_CALLS("skipped", >=, SKIPS - 1);
+    EXPECT_CALLS("descriptor", ==, 2 * REPEATS);
+}
+
+Test(libraries, plans_and_variant_packs_are_followed)
+{
+    compare("convolutions", NO_GRAPHS);
+    EXPECT_CALLS("skipped", >=, 6 * SKIPS);
+    EXPECT_CALLS("failed", ==, REPEATS - 1);
+    EXPECT_CALLS("descriptor", ==, 4 * REPEATS);
+}
+
+Test(libraries, batch_normalisation_is_keyed_by_its_tensors_and_scalars)
+{
+    compare("batch_norm", NO_GRAPHS);
+    EXPECT_CALLS("skipped", >=, BATCH_NORMS * SKIPS);
+}
