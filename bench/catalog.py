@@ -6,6 +6,7 @@ from enum import Enum
 from pathlib import Path
 
 DECODE_WINDOW = 24
+PROMPT_LENGTHS = (9, 23, 14, 31)
 
 
 class Style(Enum):
@@ -96,9 +97,12 @@ JOBS = {
         Job("polled", 4, cudart="static", unfit=(*REWRITES, "no_launch")),
         Job("attribute_toggled", 4, cudart="static", unfit=REWRITES),
         Job("large_arguments", 4, cudart="static", unfit=REWRITES),
+        Job("blas_loop", 20, cudart="blas"),
+        Job("blas_never_repeats", 20, cudart="blas", unfit=REWRITES),
         Job("policy", 4),
         Job("jax", 20, unfit=(*REWRITES, "no_launch"), jax=True),
         Job("gpt2_decode", DECODE_WINDOW + 1, unfit=REWRITES, period=DECODE_WINDOW),
+        Job("llama_generate", 12, unfit=REWRITES, period=len(PROMPT_LENGTHS), device_gb=2.5),
         Job("pointwise", 6),
         Job("mlp", 6),
         Job("mlp_async_alloc", 6, unfit=REWRITES, allocator="backend:cudaMallocAsync"),
@@ -124,6 +128,7 @@ JOBS = {
 }
 
 LIBRARY = Path("libcgshim.so")
+SKIPPING = {"CGSHIM_LIBRARY_MB": "32"}
 CONTENDERS = {
     contender.name: contender
     for contender in (
@@ -133,10 +138,13 @@ CONTENDERS = {
         Contender("mode_graph", LIBRARY, {"CGSHIM_MODE": "graph"}),
         Contender("direct", LIBRARY, {"CGSHIM_MODE": "direct"}),
         Contender("no_launch", Path("bench/libcgshim_no_launch.so"), drops_launches=True),
+        Contender("skipping", LIBRARY, SKIPPING),
+        Contender("no_library", Path("bench/libcgshim_no_library.so"), drops_launches=True),
         Contender("graph", rewrite=Style.GRAPH),
         Contender("reduce_overhead", rewrite=Style.REDUCE_OVERHEAD),
         Contender("plain_1core", one_core=True),
         Contender("default_1core", LIBRARY, one_core=True),
+        Contender("skipping_1core", LIBRARY, SKIPPING, one_core=True),
     )
 }
 
@@ -145,6 +153,7 @@ JOB_GROUPS = {
     "all": tuple(JOBS),
     "native": NATIVE,
     "eager": EAGER,
+    "libraries": ("blas_loop", "blas_never_repeats", "llama_generate", *EAGER[1:]),
     "compiled": tuple(name for name, job in JOBS.items() if job.compiles),
     "quick": (*(name for name in NATIVE if name != "jacobi_shared"), "policy", *EAGER),
 }

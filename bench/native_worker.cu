@@ -3,6 +3,9 @@
 #include "bench/native_jobs.cuh"
 #include "bench/stream_jobs.cuh"
 #include "bench/threaded_jobs.cuh"
+#ifdef WITH_BLAS
+#include "bench/blas_jobs.cuh"
+#endif
 
 #include <dlfcn.h>
 #include <iostream>
@@ -43,6 +46,10 @@ static Job *make_job(const std::string &name)
         {"large_arguments", make<LargeArguments>},
         {"threads", make<Threads, Streams::ONE_EACH>},
         {"threads_shared", make<Threads, Streams::SHARED>},
+#ifdef WITH_BLAS
+        {"blas_loop", make<BlasLoop>},
+        {"blas_never_repeats", make<BlasNeverRepeats>},
+#endif
     };
     if (!makers.count(name))
         refuse("job", name);

@@ -15,6 +15,7 @@ from pathlib import Path
 from bench.machine import ROOT
 
 NVCC = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
+TOOLKIT = Path(NVCC).resolve().parent.parent
 # Machine code for Hopper, and PTX for every other GPU.
 STATIC = ("-O2", "-std=c++17", "-gencode=arch=compute_90,code=sm_90", "-arch=compute_75", "-ldl")
 SHARED = (*STATIC, "-cudart=shared")
@@ -22,6 +23,7 @@ HEADERS = (
     "examples/common.cuh",
     "examples/jacobi.cuh",
     "bench/awkward_jobs.cuh",
+    "bench/blas_jobs.cuh",
     "bench/native_jobs.cuh",
     "bench/stream_jobs.cuh",
     "bench/threaded_jobs.cuh",
@@ -29,6 +31,7 @@ HEADERS = (
 PROGRAMS = {
     "worker_static": ("bench/native_worker.cu", STATIC),
     "worker_shared": ("bench/native_worker.cu", SHARED),
+    "worker_blas": ("bench/native_worker.cu", (*STATIC, "-DWITH_BLAS", "-lcublas")),
     "jacobi_static": ("examples/jacobi.cu", STATIC),
     "jacobi_shared": ("examples/jacobi.cu", SHARED),
     "runtime": ("tests/gpu/clients/runtime.cu", SHARED),
@@ -38,10 +41,9 @@ PROGRAMS = {
 
 
 def compiler(source: str) -> list[str]:
-    toolkit = Path(NVCC).resolve().parent.parent
     if source.endswith(".c"):
-        return ["cc", "-O2", "-D_GNU_SOURCE", f"-I{toolkit / 'include'}"]
-    return [NVCC, f"-Xlinker=-rpath={toolkit / 'lib64'}"]
+        return ["cc", "-O2", "-D_GNU_SOURCE", f"-I{TOOLKIT / 'include'}"]
+    return [NVCC, f"-Xlinker=-rpath={TOOLKIT / 'lib64'}"]
 
 
 def program(name: str, build: Path) -> Path:

@@ -5,6 +5,7 @@ No job branches on a value from the device: without launches such values are gar
 """
 
 import hashlib
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -14,7 +15,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from bench.catalog import DECODE_WINDOW
+from bench.catalog import DECODE_WINDOW, PROMPT_LENGTHS
 from examples import train
 
 Transform = Callable[[Any], Any]
@@ -118,6 +119,37 @@ class Gpt2Decode(Choosing):
 
     def state(self) -> Iterable[Tensor]:
         return [self.logits, torch.tensor(self.choices)]
+
+
+class LlamaGenerate(Job):
+    """A step is a call of `generate`, with a prompt of another length than the last."""
+
+    NEW_TOKENS = 8
+
+    def __init__(self) -> None:
+        from transformers import LlamaConfig, LlamaForCausalLM
+
+        sizes = {"hidden_size": 1024, "intermediate_size": 2816, "num_hidden_layers": 8}
+        config = LlamaConfig(num_attention_heads=16, num_key_value_heads=4, **sizes)
+        self.model: Any = LlamaForCausalLM(config)
+        self.model.bfloat16().eval().requires_grad_(False)
+        # With no token that ends a text, the work does not depend on what the device computes.
+        self.model.generation_config.eos_token_id = None
+
+    def place(self, device: str, transform: Transform, capturable: bool) -> None:
+        self.model.to(device)
+        self.text = torch.randint(1000, (1, max(PROMPT_LENGTHS))).to(device)
+        self.lengths = itertools.cycle(PROMPT_LENGTHS)
+
+    def launch(self) -> Tensor:
+        prompt = self.text[:, -next(self.lengths) :]
+        mask = torch.ones_like(prompt)
+        tokens = self.model.generate(prompt, attention_mask=mask, max_new_tokens=self.NEW_TOKENS)
+        self.text = torch.cat([self.text[:, self.NEW_TOKENS :], tokens[:, -self.NEW_TOKENS :]], 1)
+        return self.text
+
+    def state(self) -> Iterable[Tensor]:
+        return [self.text]
 
 
 class Training(Job):
@@ -260,5 +292,6 @@ BUILDERS: dict[str, Callable[[], Job]] = {
     "layoutlm": LayoutLm,
     "layoutlm_big": lambda: LayoutLm(sequences=16, length=512),
     "gpt2_decode": Gpt2Decode,
+    "llama_generate": LlamaGenerate,
     "torch_threads": TorchThreads,
 }

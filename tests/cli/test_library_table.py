@@ -1,4 +1,4 @@
-"""shim/hooks/libraries/calls.txt agrees with the libraries' own headers, where a toolkit has them."""
+"""The table of library calls agrees with the libraries' headers, where a toolkit has them."""
 
 import os
 import re

@@ -1,12 +1,15 @@
 """The clients, and what must hold for each beyond printing the same with and without cgshim."""
 
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from bench.catalog import SKIPPING
 from bench.machine import ROOT
+from bench.programs import TOOLKIT
 from findings import copies_the_view, finds_no_stale_pointer, names_the_lines, names_the_two_views
 
 CLIENTS = Path(__file__).resolve().parent / "clients"
@@ -31,7 +34,7 @@ class Outcome:
 class Case:
     name: str
     about: str
-    command: list[str]  # or empty, for a native program of the same name
+    command: list[str]  # or empty, for a native program of the same name; {build} is filled in
     least_share: float = MOST
     # The mode that must reach that share. `auto` goes by timings, which a shared GPU spoils.
     mode: str = "graph"
@@ -88,6 +91,24 @@ def names_the_stale_pointer(_, shimmed):
     return None if "refused" in shimmed.facts else "the launch was not refused"
 
 
+def skips_calls(least_share, _, shimmed):
+    if shimmed.facts.get("stand_ins"):
+        return "it ran on the stand-in libraries"
+    calls = shimmed.stats[0]["library_calls"]
+    if calls.get("skipped", 0) < max(1, least_share * sum(calls.values())):
+        return f"too few library calls were skipped: {calls}"
+    return None
+
+
+def skipping(name, about, command=None, least_skipped=MOST):
+    environment = dict(SKIPPING)
+    if command:
+        environment["LD_LIBRARY_PATH"] = f"{TOOLKIT}/lib64:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    command = command or [*script("pytorch.py"), name]
+    settings = {"environment": environment, "check": partial(skips_calls, least_skipped)}
+    return Case(f"skip_{name}", f"Skipped library calls: {about}", command, 0, **settings)
+
+
 def sound_graphs(name, about, **environment):
     environment["CGSHIM_AUDIT"] = "error"
     settings = {"least_share": 0, "dump": True, "check": finds_no_stale_pointer}
@@ -126,6 +147,13 @@ CASES = [
     pytorch("resnet50", "ResNet-50 training", **HEADLINE),
     pytorch("gpt2_decode", "GPT-2 decoding", **HEADLINE),
     pytorch("generate", "transformers `generate`"),
+    skipping("layoutlm", "LayoutLM"),
+    skipping("resnet50", "ResNet-50"),
+    skipping("gpt2_decode", "GPT-2 decoding"),
+    skipping("llama_generate", "Llama's `generate`"),
+    skipping("mlp", "MLP"),
+    skipping("library_mix", "a random mix in PyTorch", least_skipped=0.2),
+    skipping("mix", "a random mix in C", ["{build}/tests/libraries/mix", "1", "20000"], 0.2),
     torchrun("ddp_nccl", "`torchrun`, DDP, one rank on NCCL", ranks=1),
     torchrun("ddp_gloo", "`torchrun`, DDP, two ranks on gloo", ranks=2),
     Case("jax", "JAX", script("jax_loop.py"), environment=XLA),

@@ -81,7 +81,8 @@ class Suite:
             return None
         folder = self.scratch / f"{case.name}.{role}"
         folder.mkdir()
-        command = case.command or [self.programs[case.name]]
+        command = [word.replace("{build}", str(self.options.build)) for word in case.command]
+        command = command or [self.programs[case.name]]
         seconds = min(case.seconds, self.deadline - time.monotonic())
         error = execute(command, self.environment(case, role, folder), folder, seconds)
         # Compile workers leave small dumps of their own.

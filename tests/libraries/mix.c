@@ -4,6 +4,8 @@
  * of state, and then makes one call often enough for it to be skipped. So whatever a key lacks
  * makes the next round play the last one's recording. Every call is valid for the real libraries.
  */
+#include <dlfcn.h>
+
 #include "tests/libraries/libraries.h"
 #include "tests/programs/program.h"
 #include "util/hash.h"
@@ -32,6 +34,7 @@ enum choice {
     EPILOGUE,
     BIAS,
     ALGORITHM,
+    LT_WORKSPACE_IS_SMALL,
     STREAM,
     WORKSPACE,
     WORKSPACE_IS_SMALL,
@@ -86,9 +89,9 @@ static int size_of(enum choice which)
     return chosen[which] ? SIDE : SIDE / 2;
 }
 
-static size_t workspace_size(void)
+static size_t workspace_size(enum choice which)
 {
-    return WORKSPACE_SIZE >> chosen[WORKSPACE_IS_SMALL];
+    return WORKSPACE_SIZE >> chosen[which];
 }
 
 static void set_attribute(struct lt_matmul *matmul, int which, unsigned value)
@@ -102,7 +105,7 @@ static int lt_matmul(CUdeviceptr a, CUdeviceptr b, CUdeviceptr c)
     int m = size_of(M);
     int n = size_of(N);
     int k = size_of(K);
-    size_t size = workspace_size();
+    size_t size = workspace_size(LT_WORKSPACE_IS_SMALL);
     struct lt_matmul *matmul;
     struct lt_layout *layouts[3];
     struct lt_preference *preference;
@@ -213,8 +216,8 @@ static void change(enum choice which, uint64_t random)
         job.stream = streams[value];
         expect_success(cublasSetStream_v2(blas, job.stream));
     } else if (which == WORKSPACE || which == WORKSPACE_IS_SMALL) {
-        expect_success(
-            cublasSetWorkspace_v2(blas, workspaces[chosen[WORKSPACE]], workspace_size()));
+        expect_success(cublasSetWorkspace_v2(blas, workspaces[chosen[WORKSPACE]],
+                                             workspace_size(WORKSPACE_IS_SMALL)));
     } else if (which == POINTER_MODE) {
         expect_success(cublasSetPointerMode_v2(blas, value));
     } else if (which == MATH) {
@@ -262,6 +265,7 @@ int main(int argc, char **argv)
             job_print(job);
     }
     job_print(job);
+    printf("# stand_ins %d\n", dlsym(RTLD_DEFAULT, "stand_in_place") != NULL);
     printf("on the host %08x\n", host_hash);
     return 0;
 }

@@ -49,14 +49,27 @@ static void steady(void)
     job_print(job);
 }
 
-/* For the quirks of the stand-in's cublasSscal. The first call comes back after a larger one. */
-static void two_sizes(void)
+/* For the quirks of the stand-in's cublasSscal. Each call comes back after a larger one, or a
+ * smaller. */
+static void three_sizes(void)
 {
     start();
     scale(8);
     scale(16);
     scale(8);
+    scale(4);
     scale(16);
+}
+
+static void one_call(void)
+{
+    int worst = 0;
+
+    start();
+    for (int i = 0; i < REPEATS; i++)
+        worst |= cublasSaxpy_v2(blas, 8, &one, input, 1, job.data, 1);
+    printf("status %d\n", worst);
+    job_print(job);
 }
 
 static void nothing_to_do(void)
@@ -181,6 +194,30 @@ static void plugin(void)
     }
     EXPECT(dlclose(library) == 0 && !dlopen(getenv("PLUGIN"), RTLD_LAZY | RTLD_NOLOAD));
     scale(8);
+}
+
+static void new_descriptors(void)
+{
+    start();
+    for (int i = 0; i < REPEATS + 1; i++) {
+        struct lt_matmul *matmul;
+        struct lt_layout *layout;
+        struct lt_preference *preference;
+        struct lt_result result;
+        int found = 0;
+
+        EXPECT(cublasLtMatmulDescCreate(&matmul, COMPUTE_32F, CUDA_R_32F) == 0);
+        EXPECT(cublasLtMatrixLayoutCreate(&layout, CUDA_R_32F, 4, 4, 4) == 0);
+        EXPECT(cublasLtMatmulPreferenceCreate(&preference) == 0);
+        EXPECT(cublasLtMatmulAlgoGetHeuristic(blas, matmul, layout, layout, layout, layout,
+                                              preference, 1, &result, &found) == 0 &&
+               found == 1);
+        EXPECT(cublasLtMatmul(blas, matmul, &one, input, layout, input, layout, &one, job.data,
+                              layout, job.data, layout, result.algorithm, 0, 0, job.stream) == 0);
+        EXPECT(cublasLtMatmulDescDestroy(matmul) == 0 && cublasLtMatrixLayoutDestroy(layout) == 0);
+        EXPECT(cublasLtMatmulPreferenceDestroy(preference) == 0);
+    }
+    job_print(job);
 }
 
 /* The descriptor stays the same, and what it points at does not. */
@@ -311,7 +348,8 @@ int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
         {"steady", steady},
-        {"two_sizes", two_sizes},
+        {"three_sizes", three_sizes},
+        {"one_call", one_call},
         {"nothing_to_do", nothing_to_do},
         {"setters_in_either_order", setters_in_either_order},
         {"own_capture", own_capture},
@@ -321,6 +359,7 @@ int main(int argc, char **argv)
         {"never_repeats", never_repeats},
         {"through_dlsym", through_dlsym},
         {"plugin", plugin},
+        {"new_descriptors", new_descriptors},
         {"emulation_descriptor", emulation_descriptor},
         {"convolutions", convolutions},
         {"batch_norm", batch_norm},

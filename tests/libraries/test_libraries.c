@@ -83,9 +83,9 @@ Test(libraries, a_steady_loop_is_skipped_and_replayed)
 
 Test(libraries, slots_that_are_read_only_are_taken_over_too)
 {
-    compare_command((struct command){SCENARIOS "_bound", {"two_sizes"}, .environment = NO_GRAPHS},
+    compare_command((struct command){SCENARIOS "_bound", {"three_sizes"}, .environment = NO_GRAPHS},
                     NULL);
-    EXPECT_CALLS("skipped", >=, 4 * SKIPS);
+    EXPECT_CALLS("skipped", >=, 5 * SKIPS);
 }
 
 Test(libraries, knobs_remove_all_of_it)
@@ -134,28 +134,53 @@ Test(libraries, a_call_that_does_more_than_launch_is_always_made)
     };
 
     for (size_t i = 0; i < sizeof quirks / sizeof *quirks; i++) {
-        compare("two_sizes", quirks[i].environment);
+        compare("three_sizes", quirks[i].environment);
         EXPECT_CALLS("skipped", ==, 0);
-        EXPECT_CALLS(quirks[i].outcome, >=, 4 * SKIPS);
+        EXPECT_CALLS(quirks[i].outcome, >=, 5 * SKIPS);
     }
 }
 
 Test(libraries, a_recording_ends_with_the_memory_or_the_attribute_that_it_needs)
 {
-    compare("two_sizes", NO_GRAPHS "STAND_IN_QUIRK=grows");
-    EXPECT_CALLS("skipped", >=, 4 * (SKIPS - 2));
-    compare("two_sizes", NO_GRAPHS "STAND_IN_QUIRK=limits");
-    EXPECT_CALLS("skipped", >=, 4 * (SKIPS - 2));
+    compare("three_sizes", NO_GRAPHS "STAND_IN_QUIRK=grows");
+    EXPECT_CALLS("skipped", >=, 5 * (SKIPS - 2));
+    compare("three_sizes", NO_GRAPHS "STAND_IN_QUIRK=limits");
+    EXPECT_CALLS("failed", ==, 0);
+    EXPECT_CALLS("skipped", >=, 5 * (SKIPS - 2));
 }
 
 Test(libraries, a_check_that_finds_a_difference_warns_once_and_ends_the_skipping)
 {
-    const struct run *run =
-        compare_warned("two_sizes", NO_GRAPHS "STAND_IN_QUIRK=drifts", "cublasSscal_v2 did other");
+    const struct run *run = compare_warned("three_sizes", NO_GRAPHS "STAND_IN_QUIRK=drifts",
+                                           "cublasSscal_v2 did other");
 
     cr_expect_eq(strchr(run->err, '\n'), strrchr(run->err, '\n'), "%s", run->err);
     EXPECT_CALLS("skipped", >, 0);
     EXPECT_CALLS("varies", >=, 2 * REPEATS);
+}
+
+/* Each call makes two launches, and nothing is held, so a failure reaches the call itself. */
+Test(libraries, a_launch_that_fails_during_play_ends_as_the_library_would_have)
+{
+    struct run whole = run_command((struct command){SCENARIOS, {"one_call"}, .environment = ""});
+    long first_of_a_call = run_calls(&whole, "cuLaunchKernel") - 9;
+
+    for (int is_second = 0; is_second < 2; is_second++) {
+        char *environment =
+            format(NO_GRAPHS "CGSHIM_LIBRARY_MB=32 CGSHIM_EXCLUDE=* SIM_FAIL=cuLaunchKernel:%ld:1",
+                   first_of_a_call + is_second);
+
+        run_free(&last);
+        last = run_command(
+            (struct command){SCENARIOS, {"one_call"}, environment, .with_library = true});
+        EXPECT_CALLS("failed", ==, 1);
+        if (is_second)
+            cr_expect(strstr(last.out, "status 13\n"), "%s", last.out);
+        else
+            cr_expect_str_eq(last.out, whole.out);
+        free(environment);
+    }
+    run_free(&whole);
 }
 
 Test(libraries, a_scalar_that_the_library_would_not_read_is_not_read)
@@ -250,9 +275,9 @@ Test(libraries, a_setter_that_cannot_be_followed_ends_the_skipping)
 Test(libraries, an_unknown_version_or_logging_means_that_calls_are_made)
 {
     static const char *const cases[][2] = {
-        {"two_sizes", "STAND_IN_BLAS=11.11"},
-        {"two_sizes", "STAND_IN_BLAS=14.0"},
-        {"two_sizes", "CUBLAS_LOGINFO_DBG=1"},
+        {"three_sizes", "STAND_IN_BLAS=11.11"},
+        {"three_sizes", "STAND_IN_BLAS=14.0"},
+        {"three_sizes", "CUBLAS_LOGINFO_DBG=1"},
         {"emulation_descriptor", "STAND_IN_LT=13.9"},
         {"emulation_descriptor", "CUBLASLT_LOG_LEVEL=2"},
         {"batch_norm", "STAND_IN_DNN=8.9"},
@@ -264,8 +289,14 @@ Test(libraries, an_unknown_version_or_logging_means_that_calls_are_made)
 
         cr_expect(all > 0 && calls("unsupported") == all, "under %s", cases[i][1]);
     }
-    compare("two_sizes", NO_GRAPHS "STAND_IN_BLAS=12.4 CUBLAS_LOGINFO_DBG=0");
-    EXPECT_CALLS("skipped", >=, 4 * SKIPS);
+    compare("three_sizes", NO_GRAPHS "STAND_IN_BLAS=12.4 CUBLAS_LOGINFO_DBG=0");
+    EXPECT_CALLS("skipped", >=, 5 * SKIPS);
+}
+
+Test(libraries, new_descriptors_with_the_same_contents_give_the_same_key)
+{
+    compare("new_descriptors", NO_GRAPHS);
+    EXPECT_CALLS("skipped", >=, 2 * SKIPS);
 }
 
 Test(libraries, a_descriptor_that_leads_to_another_is_not_keyed)

@@ -63,6 +63,7 @@ class Stats:
     cache_peak_bytes: int = 0
     direct: Counter[str] = field(default_factory=Counter)
     flushes: Counter[str] = field(default_factory=Counter)
+    library_calls: Counter[str] = field(default_factory=Counter)
     kept_out: Counter[KeptOut] = field(default_factory=Counter)
     first_replay_us: int | None = None
     pass_through: str = ""
@@ -76,6 +77,7 @@ class Stats:
         stats = cls(
             direct=+Counter(record.child("direct").as_numbers()),
             flushes=+Counter(record.child("flushes").as_numbers()),
+            library_calls=+Counter(record.child("library_calls").as_numbers()),
             kept_out=_kept_out(record),
             first_replay_us=record.optional_number("first_replay_us"),
             pass_through=record.text("pass_through"),
@@ -96,6 +98,7 @@ class Stats:
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.direct += other.direct
         self.flushes += other.flushes
+        self.library_calls += other.library_calls
         self.kept_out.update(other.kept_out)
         self.timing = leading(self.timing, other.timing)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from cgshim.report import advice, timing
@@ -34,6 +35,7 @@ def summary(processes: Sequence[Process], has_dump: bool) -> Iterator[str]:
     yield advice.headline(stats) + spread
     for line in advice.top_reasons(stats):
         yield f"  {line}"
+    yield from _library_calls(stats.library_calls)
     yield from _top_kept_out(processes)
     for item in advice.trouble(processes):
         yield f"{item.severity.name.lower()}: {item.title}"
@@ -43,6 +45,14 @@ def summary(processes: Sequence[Process], has_dump: bool) -> Iterator[str]:
         yield "next: `cgshim compare` measures the speed-up"
     if stats.stale_pointers and not has_dump:
         yield "try: `cgshim run --dump FILE`, then `cgshim report FILE`, to find those pointers"
+
+
+def _library_calls(calls: Counter[str]) -> Iterator[str]:
+    if not calls:
+        return
+    made = [f"{reason} {number:,}" for reason, number in calls.most_common() if reason != "skipped"]
+    skipped = f"skipped {calls['skipped']:,} of {count(sum(calls.values()), 'call')}"
+    yield f"{skipped} to cuBLAS and cuDNN" + f"; made: {', '.join(made[:3])}" * bool(made)
 
 
 def _top_kept_out(processes: Sequence[Process]) -> Iterator[str]:
@@ -61,6 +71,7 @@ def report(processes: Sequence[Process], everything: bool) -> Iterator[str]:
     if any(process.stats for process in processes):
         yield from timing.describe(total(processes).timing)
         yield advice.headline(total(processes))
+        yield from _library_calls(total(processes).library_calls)
     items = all_advice(processes)
     if not any(item.severity < Severity.NOTE for item in items):
         yield verdict(processes)

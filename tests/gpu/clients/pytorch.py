@@ -8,6 +8,7 @@ import contextlib
 import io
 import json
 import os
+import random
 import sys
 import tempfile
 import time
@@ -16,6 +17,7 @@ from functools import partial
 
 import torch
 from torch import nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.checkpoint import checkpoint_sequential
 from torch.utils.data import DataLoader, TensorDataset
 
@@ -260,6 +262,54 @@ def generate():
         mask = torch.ones_like(prompt)
         tokens = model.generate(prompt, attention_mask=mask, do_sample=sample, **length)
         print(tokens.tolist())
+
+
+def call_libraries(state, choice):
+    """Convolution, batch normalisation, attention and matmuls, forward and backward."""
+    dtype = torch.bfloat16 if choice["is_narrow"] else torch.float32
+    layout = torch.channels_last if choice["is_channels_last"] else torch.contiguous_format
+    has_tf32 = bool(choice["has_tf32"])
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = has_tf32
+    images = state["images"][choice["input"]][: 2 + 2 * choice["batch"]].to(dtype)
+    images = images.contiguous(memory_format=layout).detach().requires_grad_()
+    features = nn.functional.conv2d(
+        images, state["filters"].to(dtype), stride=1 + choice["stride"], padding=1
+    )
+    settings = {"momentum": 0.1 + 0.1 * choice["momentum"], "eps": 1e-5 + 0.1 * choice["epsilon"]}
+    features = nn.functional.batch_norm(
+        features, *state["norm"], training=bool(choice["is_training"]), **settings
+    )
+    heads = features.reshape(len(images), 2, -1, 64).bfloat16()
+    backends = [SDPBackend.CUDNN_ATTENTION if DEVICE == "cuda" else SDPBackend.MATH]
+    with sdpa_kernel(backends):
+        mixed = nn.functional.scaled_dot_product_attention(
+            *[heads.detach()] * 3, is_causal=bool(choice["is_causal"]), scale=0.1 + choice["scale"]
+        )
+    rows = (heads + mixed).reshape(-1, 64).to(dtype)
+    weight = state["weight"].to(dtype)
+    rows = nn.functional.linear(rows, weight, weight[choice["bias"]])
+    rows = torch.addmm(rows, rows, weight, alpha=1 + choice["alpha"], beta=1 + choice["beta"])
+    rows.float().square().mean().backward()
+    return rows, images.grad, *state["norm"]
+
+
+@client
+def library_mix():
+    """Each round changes one thing, and then repeats the calls until they are skipped."""
+    torch.backends.cudnn.deterministic = True
+    state = {
+        "images": torch.randn(2, 4, 16, 16, 16, device=DEVICE),
+        "filters": torch.randn(32, 16, 3, 3, device=DEVICE) / 12,
+        "norm": [torch.rand(32, device=DEVICE) + 0.5 for _ in range(4)],
+        "weight": torch.randn(64, 64, device=DEVICE) / 8,
+    }
+    names = "is_narrow is_channels_last has_tf32 input batch stride momentum epsilon is_training"
+    choice = dict.fromkeys(f"{names} is_causal scale bias alpha beta".split(), 0)
+    draw = random.Random(0)
+    for _ in range(2 * STEPS):
+        name = draw.choice(list(choice))
+        choice[name] = 1 - choice[name]
+        print(name, *(digest(call_libraries(state, choice)) for _ in range(12)))
 
 
 @client

@@ -197,12 +197,9 @@ int cublasSgemv_v2(struct blas *handle, int transpose, int m, int n, const void 
 static void use_workspace(const struct blas *handle, CUdeviceptr c, uint64_t salt)
 {
     struct job job = stand_in_job(handle->stream, handle->workspace);
-    struct {
-        CUdeviceptr data;
-        uint32_t count, salt;
-    } buffer = {handle->workspace, WORDS, (uint32_t)salt};
-    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &buffer, CU_LAUNCH_PARAM_BUFFER_SIZE,
-                     &(size_t){sizeof buffer}, CU_LAUNCH_PARAM_END};
+    uint64_t buffer[] = {handle->workspace, WORDS};
+    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, buffer, CU_LAUNCH_PARAM_BUFFER_SIZE,
+                     &(size_t){sizeof *buffer + sizeof(uint32_t)}, CU_LAUNCH_PARAM_END};
     CUlaunchAttribute cluster = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
                                  .value.clusterDim = {2, 1, 1}};
     CUlaunchConfig config = job_config(job, &cluster, 1);
@@ -211,7 +208,7 @@ static void use_workspace(const struct blas *handle, CUdeviceptr c, uint64_t sal
     CHECK(cuMemsetD8Async(job.data, (uint8_t)salt, 3, job.stream));
     CHECK(cuMemsetD16Async(job.data + 4, (uint16_t)salt, 3, job.stream));
     CHECK(cuMemsetD32Async(job.data + 16, (uint32_t)salt, 3, job.stream));
-    CHECK(cuLaunchKernelEx(&config, job.twist, NULL, extra));
+    CHECK(cuLaunchKernelEx(&config, stand_in_by_shape, NULL, extra));
     job_absorb(job_with(job, c), job.data);
 }
 

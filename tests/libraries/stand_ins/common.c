@@ -1,10 +1,12 @@
 #include "tests/libraries/stand_ins/common.h"
 
+CUfunction stand_in_by_shape;
 static struct job job;
 
 static void load(void)
 {
     job_load(&job);
+    stand_in_by_shape = job_kernel(job, "stir_by_shape");
 }
 
 struct job stand_in_job(CUstream stream, CUdeviceptr output)

@@ -15,6 +15,9 @@ uint64_t stand_in_place(uint64_t address);
 /* Its own module, loaded at the first call. */
 struct job stand_in_job(CUstream stream, CUdeviceptr output);
 
+/* stir_by_shape, from the same module. */
+extern CUfunction stand_in_by_shape;
+
 /* Mixes the salt into the output, and then the input, if there is one. */
 int stand_in_launch(CUstream stream, CUdeviceptr output, CUdeviceptr input, uint64_t salt);
 
