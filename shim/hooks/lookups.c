@@ -19,7 +19,7 @@
 static void *wrap_symbol(const char *name, void *real)
 {
     if (slots_is_library_name(name))
-        return budget_exists() ? slots_wrap(name, real) : NULL;
+        return slots_wrap(name, real);
 
     struct api *api = api_find_symbol(name);
 
@@ -78,13 +78,22 @@ static bool find_answer(void *handle, const char *name, const void *caller)
     return meets_our_export && !found;
 }
 
+static bool is_left_alone(const char *name, const void *caller)
+{
+    bool is_library_name = slots_is_library_name(name);
+
+    if (is_library_name && !(process_takes_calls() && budget_exists()))
+        return true;
+
+    const char *path = loader_path_of(caller);
+
+    return loader_is_below_us(path) || (is_library_name && slots_is_library(path));
+}
+
 static bool answer_dlsym(void *handle, const char *name, const void *caller)
 {
     int saved_errno = errno;
-    const char *path = loader_path_of(caller);
-    bool is_among_libraries = slots_is_library_name(name) && slots_is_library(path);
-    bool has_answer =
-        !loader_is_below_us(path) && !is_among_libraries && find_answer(handle, name, caller);
+    bool has_answer = !is_left_alone(name, caller) && find_answer(handle, name, caller);
 
     errno = saved_errno;
     return has_answer;

@@ -16,7 +16,8 @@ from generate_library_wrappers import SCALAR_SIZES, read_table  # noqa: E402
 INCLUDE = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"
 HEADERS = ("cublas_v2.h", "cublasLt.h", "cudnn.h")
 FUNCTIONS = [f for f in read_table(ROOT / "shim/hooks/libraries/calls.txt") if f.letters]
-UNDOCUMENTED = {"cublasSetEnvironmentMode"}
+# Undocumented, or newer than CUDA 13.1.
+MAY_BE_MISSING = {"cublasSetEnvironmentMode", "cublasLtMatmulAlgoGetHeuristicForStream"}
 
 SIZES = {"__half": 2, "float": 4, "double": 8, "cuComplex": 8, "cuDoubleComplex": 16}
 SCALAR_NAME = r"(alpha|beta)\w*|c|s"
@@ -76,8 +77,10 @@ def fits(function, letter, param):
 
 def test_every_argument_has_the_right_letter(prototypes):
     wrong = []
-    for function in (f for f in FUNCTIONS if f.symbol not in UNDOCUMENTED):
+    for function in FUNCTIONS:
         params = prototypes.get(function.symbol, [])
+        if not params and function.symbol in MAY_BE_MISSING:
+            continue
         if len(params) != len(function.letters):
             wrong.append(f"{function.symbol} takes {params}")
             continue

@@ -23,7 +23,7 @@ enum {
     CUBLAS_STATUS_EXECUTION_FAILED = 13,
     CUDNN_STATUS_EXECUTION_FAILED = 5000,
 
-    /* The last arguments of cublasLtMatmulAlgoGetHeuristic. Each result ends in unwritten bytes. */
+    /* Arguments of cublasLtMatmulAlgoGetHeuristic. Each result ends in unwritten bytes. */
     ARG_WANTED = 7,
     ARG_RESULTS,
     ARG_FOUND,

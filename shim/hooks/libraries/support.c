@@ -27,11 +27,13 @@ static const struct {
     [LIBRARY_DNN] = {"cuDNN", 9, 9, LIBRARY_ROW(cudnnGetProperty)},
 };
 
+/* The sizes are those in each release's headers, and what its Create functions allocate. Before
+ * 12.3 they may allocate less than the headers say, so check both before adding a release. */
 static const struct lt_version lt_versions[] = {
-    {12, 0, 1, {184, 64, 64}, 0},
-    {12, 2, 9, {256, 64, 64}, 0},
-    {13, 0, 1, {256, 64, 64}, 38},
-    {13, 2, 3, {256, 112, 96}, 40},
+    {12, 3, 9, {256, 64, 64}, 0},
+    {13, 0, 0, {256, 64, 64}, 0},
+    {13, 1, 1, {256, 64, 64}, 38},
+    {13, 2, 11, {256, 112, 96}, 40},
 };
 
 /* With any of these on, a skipped call would be missing from a log or a timeline. */

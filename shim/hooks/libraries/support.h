@@ -13,7 +13,7 @@ enum lt_descriptor {
 struct lt_version {
     int major, first_minor, last_minor;
     uint32_t sizes[LT_DESCRIPTORS];
-    int last_attribute; /* of a matmul descriptor, where that matters to a key */
+    int last_attribute; /* of those that key.c must find unset in a matmul descriptor */
 };
 
 /* The first call for each library asks it for its version, so the program must be calling it. */
