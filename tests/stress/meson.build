@@ -45,7 +45,7 @@ foreach name : ['property', 'faults', 'corners']
       c_args: '-DFAULTY_LIBRARY="@0@"'.format(faulty_library.full_path().replace(build_prefix, '')),
       dependencies: [criterion, harness, cuda_headers],
     ),
-    depends: [libcgshim, faulty_library, sim_driver, random_program, corners_program],
+    depends: [library_needs, faulty_library, random_program, corners_program],
     suite: 'behaviour',
     is_parallel: false,
     timeout: 900,

@@ -44,11 +44,18 @@ static char *choose_environment(enum mode mode, bool has_thread, struct dice *di
     return text;
 }
 
-char *property_compare(const struct run *plain, const struct run *run)
+/* A program that launches through a library cannot count for itself, so the simulator does. */
+static long launches_of(const struct run *plain)
 {
     const char *count = strstr(plain->out, "launches: ");
+    return count ? strtol(strchr(count, ' '), NULL, 10)
+                 : run_calls(plain, "cuLaunchKernel") + run_calls(plain, "cuLaunchKernelEx");
+}
+
+char *property_compare(const struct run *plain, const struct run *run)
+{
     long launches = run_stat(run, "launches");
-    if (plain->status != 0 || !count)
+    if (plain->status != 0 || launches_of(plain) == 0)
         return format("without the library its status was %d\n%.3000s", plain->status, plain->err);
     if (run->status == RUN_TIMED_OUT)
         return format("it timed out");
@@ -56,8 +63,8 @@ char *property_compare(const struct run *plain, const struct run *run)
         return format("its exit status was %d", run->status);
     if (strcmp(run->out, plain->out) != 0)
         return format("it printed\n%sin place of\n%s", run->out, plain->out);
-    if (launches != strtol(strchr(count, ' '), NULL, 10))
-        return format("the stats count %ld, and the program %s", launches, count);
+    if (launches != launches_of(plain))
+        return format("the stats count %ld launches, not %ld", launches, launches_of(plain));
     if (launches != run_stat(run, "replayed") + run_stat_sum(run, "direct"))
         return format("replayed and direct launches do not add up");
     return NULL;

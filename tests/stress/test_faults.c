@@ -17,13 +17,14 @@ struct setting {
     const char *knobs;
     bool with_dump;
     CUresult code;
+    bool calls_libraries; /* instead of making the tour */
 };
 
 static const struct setting lean = {EAGER "CGSHIM_THREAD=on CGSHIM_AUDIT=off", false,
-                                    CUDA_ERROR_UNKNOWN};
+                                    .code = CUDA_ERROR_UNKNOWN};
 static const struct setting laden = {
     EAGER "CGSHIM_THREAD=off CGSHIM_AUDIT=error CGSHIM_REALIGN=copy CGSHIM_BACKTRACE=on", true,
-    CUDA_ERROR_OUT_OF_MEMORY};
+    .code = CUDA_ERROR_OUT_OF_MEMORY};
 
 struct site {
     char name[64];
@@ -59,9 +60,16 @@ static struct site site_named(const struct run *run, const char *name)
     return (struct site){0};
 }
 
-static struct run run_plain(void)
+static struct command tour_of(const struct setting *setting, bool traces)
 {
-    return run_command((struct command){.program = RANDOM_PROGRAM, .arguments = {"0"}});
+    if (setting->calls_libraries)
+        return (struct command){.program = "tests/libraries/mix", .arguments = {"1", "100"}};
+    return (struct command){.program = RANDOM_PROGRAM, .arguments = {"0", traces ? "trace" : NULL}};
+}
+
+static struct run run_plain(const struct setting *setting)
+{
+    return run_command(tour_of(setting, false));
 }
 
 static struct run run_tour(const struct setting *setting, struct fault fault, bool traces)
@@ -69,11 +77,11 @@ static struct run run_tour(const struct setting *setting, struct fault fault, bo
     char *library = build_path(FAULTY_LIBRARY);
     char *environment = format("%s LD_PRELOAD=%s FAULT=%s:%ld:%ld:%d", setting->knobs, library,
                                fault.site, fault.first, fault.period, setting->code);
-    struct run run = run_command((struct command){.program = RANDOM_PROGRAM,
-                                                  .arguments = {"0", traces ? "trace" : NULL},
-                                                  .environment = environment,
-                                                  .with_library = true,
-                                                  .with_dump = setting->with_dump});
+    struct command command = tour_of(setting, traces);
+    command.environment = environment;
+    command.with_library = true;
+    command.with_dump = setting->with_dump;
+    struct run run = run_command(command);
     free(environment);
     free(library);
     return run;
@@ -135,12 +143,13 @@ static struct run take_census(const struct setting *setting)
     struct run census = run_tour(setting, (struct fault){.site = "none"}, false);
     cr_assert_eq(census.status, 0, "%s", census.err);
     cr_assert_gt(run_stat(&census, "replayed"), 0);
+    cr_assert_eq(run_stat(&census, "library_calls.skipped") > 0, setting->calls_libraries);
     return census;
 }
 
 static void fail_each_site(const struct setting *setting, bool in_driver)
 {
-    struct run plain = run_plain();
+    struct run plain = run_plain(setting);
     struct run census = take_census(setting);
     struct site site;
     int tried = 0;
@@ -177,12 +186,19 @@ Test(faults, in_allocations_do_no_harm_with_a_dump_an_audit_and_copies)
     fail_each_site(&laden, false);
 }
 
+Test(faults, in_allocations_do_no_harm_to_library_calls)
+{
+    fail_each_site(&(struct setting){EAGER "CGSHIM_LIBRARY_MB=32", .code = CUDA_ERROR_UNKNOWN,
+                                     .calls_libraries = true},
+                   false);
+}
+
 /* The copy back comes after the launch, so it is too late to do without it. */
 Test(faults, in_aligned_copies_that_are_not_held_do_no_harm)
 {
     const struct setting blocking = {"CUDA_LAUNCH_BLOCKING=1 CGSHIM_REALIGN=copy", false,
-                                     CUDA_ERROR_UNKNOWN};
-    struct run plain = run_plain();
+                                     .code = CUDA_ERROR_UNKNOWN};
+    struct run plain = run_plain(&lean);
     for (long first = 1; first <= 4; first++)
         cr_expect_gt(
             expect_no_harm(&blocking, (struct fault){"cuMemcpyDtoDAsync", first, 0}, &plain), 0);

@@ -54,7 +54,10 @@ static void add_bytes(struct key_builder *builder, uint64_t address, size_t size
 
 static void add_word(struct key_builder *builder, uint64_t word)
 {
-    add_bytes(builder, (uintptr_t)&word, sizeof word);
+    if (builder->key->count < KEY_WORDS)
+        builder->key->words[builder->key->count++] = word;
+    else
+        refuse(builder, LIBRARY_DESCRIPTOR);
 }
 
 /* For what may be NULL. */
@@ -206,20 +209,39 @@ static void add_matmul(struct key_builder *builder, uint64_t descriptor)
             refuse(builder, LIBRARY_DESCRIPTOR);
 }
 
-/* What a plain value says about the other arguments, or about the call. */
+static void note_type(struct key_builder *builder, int type)
+{
+    if (builder->last_type == NO_TYPE)
+        builder->scalar_size = size_of_type(type);
+    builder->last_type = type;
+}
+
+/* For an argument that is in the key as it is, but says more about the call. */
 static void note_value(struct key_builder *builder, char letter, uint64_t value)
 {
-    if (letter == 't' && builder->last_type == NO_TYPE)
-        builder->scalar_size = size_of_type((int)value);
-    if (letter == 't')
-        builder->last_type = (int)value;
-    else if (letter == 'k')
+    switch (letter) {
+    case 't':
+        note_type(builder, (int)value);
+        break;
+    case 'k':
         builder->scalar_size = size_for_compute_type(value, builder->last_type);
-    else if (letter == 'o' && builder->scalars_are_on_host)
-        refuse(builder, LIBRARY_HOST_RESULT);
-    /* With nothing to do, the library returns before it reads a scalar, so we must not either. */
-    else if ((letter == 'n' && (int64_t)value <= 0) || (letter == '0' && value != 0))
-        refuse(builder, LIBRARY_DESCRIPTOR);
+        break;
+    case 'o':
+        if (builder->scalars_are_on_host)
+            refuse(builder, LIBRARY_HOST_RESULT);
+        break;
+    case 'n':
+        /* With nothing to do, the library returns before it reads a scalar, so we must not. */
+        if ((int64_t)value <= 0)
+            refuse(builder, LIBRARY_DESCRIPTOR);
+        break;
+    case '0':
+        if (value)
+            refuse(builder, LIBRARY_DESCRIPTOR);
+        break;
+    default:
+        break;
+    }
 }
 
 static void add_argument(struct key_builder *builder, char letter, uint64_t value)
