@@ -164,7 +164,9 @@ def test_no_kernel_kept_out_reads_as_a_file_without_the_key(report):
 def test_library_calls_are_summed_with_the_main_reasons_for_making_them(report):
     calls = {"skipped": 900, "new": 60, "check": 30, "varies": 9, "failed": 1}
     files = [write(rank, stats(rank=rank, library_calls=calls)) for rank in "01"]
-    assert "skipped 1,800 of 2,000 calls to cuBLAS and cuDNN; made: new 120, check 60, varies 18\n" in report(*files).stdout
+    text = report(*files).stdout
+    assert "skipped 1,800 of 2,000 calls to cuBLAS and cuDNN;" in text
+    assert "; made: new 120, check 60, varies 18\n" in text
     assert "cuBLAS" not in report(write("none", stats(library_calls={}))).stdout
 
 

@@ -46,7 +46,7 @@ int cublasSetPointerMode_v2(struct blas *handle, int mode);
 int cublasGetPointerMode_v2(struct blas *handle, int *mode);
 int cublasSetMathMode(struct blas *handle, int mode);
 int cublasSetAtomicsMode(struct blas *handle, int mode);
-int cublasSetSmCountTarget(struct blas *handle, int count);
+int cublasSetSmCountTarget(struct blas *handle, int mode);
 int cublasSetEnvironmentMode(struct blas *handle, int mode);
 int cublasSetSomethingNew(struct blas *handle, int mode); /* only the stand-in has it */
 int cublasLoggerConfigure(int is_on, int to_stdout, int to_stderr, const char *path);

@@ -32,7 +32,7 @@ foreach name, program : {
     link_with: stand_ins,
   )
 endforeach
-foreach name : ['plain', 'logs', 'newer', 'undocumented', 'by_address', 'in_place']
+foreach name : ['cublas_wrapper', 'logs', 'newer', 'undocumented', 'by_address', 'in_place']
   library_programs += shared_library(
     name,
     'plugin.c',

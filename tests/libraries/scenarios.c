@@ -169,7 +169,9 @@ static void through_dlsym(void)
     __typeof__(cublasSscal_v2) *scal = (__typeof__(scal))dlsym(library, "cublasSscal_v2");
     __typeof__(cublasSetMathMode) *set = (__typeof__(set))dlsym(RTLD_DEFAULT, "cublasSetMathMode");
 
-    EXPECT(scal && set && !dlsym(library, "cublasNoSuchFunction") && dlerror());
+    if (!scal || !set)
+        exit(EXIT_FAILURE);
+    EXPECT(!dlsym(library, "cublasNoSuchFunction") && dlerror());
     start();
     for (int mode = 0; mode < 2; mode++) {
         EXPECT(set(blas, mode) == 0);

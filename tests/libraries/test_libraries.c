@@ -249,7 +249,7 @@ static void compare_plugin(const char *name, const char *log)
 
 Test(libraries, a_plugins_setters_are_followed)
 {
-    compare_plugin("plain", NULL);
+    compare_plugin("cublas_wrapper", NULL);
     EXPECT_CALLS("skipped", >=, 4 * SKIPS);
     compare_plugin("undocumented", NULL);
     EXPECT_CALLS("skipped", >=, 4 * SKIPS);

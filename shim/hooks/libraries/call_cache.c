@@ -64,6 +64,7 @@ static bool reserve(size_t bytes, const struct known_call *spared)
         used_bytes -= bytes;
         if (!oldest || oldest == spared)
             return false;
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): HASH_DEL has moved the head on
         if (oldest->was_used) {
             oldest->was_used = false;
             HASH_DEL(cache->calls, oldest);

@@ -50,9 +50,20 @@ EARLY bool slots_is_library_name(const char *name)
     return name && (starts_with(name, "cublas") || starts_with(name, "cudnn"));
 }
 
+/* By whole names, since programs have libraries of their own such as libcublas_wrapper.so. */
 bool slots_is_library(const char *path)
 {
-    return loader_is_named(path, "libcublas") || loader_is_named(path, "libcudnn");
+    static const char *const parts_of_cudnn[] = {
+        "libcudnn_adv.so",   "libcudnn_cnn.so",       "libcudnn_engines_", "libcudnn_ext.so",
+        "libcudnn_graph.so", "libcudnn_heuristic.so", "libcudnn_ops.so",
+    };
+    bool is_named = false;
+
+    for (enum library library = 0; library < LIBRARY_COUNT; library++)
+        is_named |= loader_is_named(path, file_names[library]);
+    for (size_t i = 0; i < sizeof parts_of_cudnn / sizeof *parts_of_cudnn; i++)
+        is_named |= loader_is_named(path, parts_of_cudnn[i]);
+    return is_named;
 }
 
 static void end_all(const char *subject, const char *why)

@@ -33,7 +33,7 @@ static void *allocate_dirty(size_t size)
     uint32_t *words = malloc(size);
 
     EXPECT(words != NULL);
-    for (size_t i = 0; i < size / sizeof *words; i++)
+    for (size_t i = 0; words && i < size / sizeof *words; i++)
         words[i] = count++;
     return words;
 }
