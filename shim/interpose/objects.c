@@ -18,19 +18,29 @@ int objects_iterate(int (*visit)(struct dl_phdr_info *object, size_t size, void 
     return result;
 }
 
-static int note_added(struct dl_phdr_info *object, size_t size, void *added)
+static int copy_first(struct dl_phdr_info *object, size_t size, void *copy)
 {
     (void)size;
-    *(uint64_t *)added = object->dlpi_adds;
+    *(struct dl_phdr_info *)copy = *object;
     return 1;
+}
+
+static struct dl_phdr_info first_object(void)
+{
+    struct dl_phdr_info object = {0};
+
+    objects_iterate(copy_first, &object);
+    return object;
 }
 
 uint64_t objects_added(void)
 {
-    uint64_t added = 0;
+    return first_object().dlpi_adds;
+}
 
-    objects_iterate(note_added, &added);
-    return added;
+uint64_t objects_removed(void)
+{
+    return first_object().dlpi_subs;
 }
 
 struct late_search {

@@ -18,10 +18,11 @@ typedef bool import_visitor(const struct import *import, void *data);
 /* dl_iterate_phdr(), made safe against a fork by another thread. */
 int objects_iterate(int (*visit)(struct dl_phdr_info *object, size_t size, void *data), void *data);
 
-/* How many objects the loader has added so far, unloaded ones included. */
+/* How many objects the loader has added so far, and how many of those it has unloaded. */
 uint64_t objects_added(void);
+uint64_t objects_removed(void);
 
-/* Visits those that it has added since that count was `first`, and perhaps a few more. */
+/* Visits those that it has added since the first count was `first`, and perhaps a few more. */
 void objects_iterate_since(uint64_t first,
                            int (*visit)(struct dl_phdr_info *object, size_t size, void *data),
                            void *data);

@@ -26,6 +26,8 @@ foreach name, program : {
   library_programs += executable(
     name,
     program[0],
+    # A key has the depth of the stack, which would hide what else a key lacks.
+    c_args: ['-fno-optimize-sibling-calls', '-fno-inline'],
     dependencies: [program_support, libdl],
     link_args: '-Wl,--enable-new-dtags,-z,relro,-z,' + program[1],
     link_depends: sim_driver,

@@ -198,6 +198,19 @@ static void plugin(void)
     scale(8);
 }
 
+/* The plugin has gone again before the program's next call. */
+static void passing_plugin(void)
+{
+    start();
+    scale(8);
+
+    void *library = dlopen(getenv("PLUGIN"), RTLD_LAZY);
+    int (*change)(struct blas *, int) = (__typeof__(change))dlsym(library, "plugin_change");
+
+    EXPECT(change && change(blas, 1) == 0 && dlclose(library) == 0);
+    scale(8);
+}
+
 static void new_descriptors(void)
 {
     start();
@@ -361,6 +374,7 @@ int main(int argc, char **argv)
         {"never_repeats", never_repeats},
         {"through_dlsym", through_dlsym},
         {"plugin", plugin},
+        {"passing_plugin", passing_plugin},
         {"new_descriptors", new_descriptors},
         {"emulation_descriptor", emulation_descriptor},
         {"convolutions", convolutions},

@@ -236,25 +236,31 @@ Test(libraries, functions_from_dlsym_are_followed)
     EXPECT_CALLS("skipped", >=, 2 * SKIPS);
 }
 
-static void compare_plugin(const char *name, const char *log)
+static void compare_plugin(const char *scenario, const char *name, const char *log)
 {
     char *folder = build_path(FOLDER);
     char *environment =
         format(NO_GRAPHS "CGSHIM_LOG=%s PLUGIN=%s/lib%s.so", log ? "info" : "warn", folder, name);
 
-    compare_warned("plugin", environment, log);
+    compare_warned(scenario, environment, log);
     free(environment);
     free(folder);
 }
 
 Test(libraries, a_plugins_setters_are_followed)
 {
-    compare_plugin("cublas_wrapper", NULL);
+    compare_plugin("plugin", "cublas_wrapper", NULL);
     EXPECT_CALLS("skipped", >=, 4 * SKIPS);
-    compare_plugin("undocumented", NULL);
+    compare_plugin("plugin", "undocumented", NULL);
     EXPECT_CALLS("skipped", >=, 4 * SKIPS);
-    compare_plugin("in_place", "no call of cuBLASLt is skipped");
+    compare_plugin("plugin", "in_place", "no call of cuBLASLt is skipped");
     EXPECT_CALLS("skipped", >=, 4 * SKIPS);
+}
+
+Test(libraries, a_plugin_that_was_never_examined_may_have_changed_any_handle)
+{
+    compare_plugin("passing_plugin", "cublas_wrapper", NULL);
+    EXPECT_CALLS("skipped", >=, 2 * (SKIPS - 1));
 }
 
 Test(libraries, a_setter_that_cannot_be_followed_ends_the_skipping)
@@ -266,7 +272,7 @@ Test(libraries, a_setter_that_cannot_be_followed_ends_the_skipping)
     };
 
     for (size_t i = 0; i < sizeof plugins / sizeof *plugins; i++) {
-        compare_plugin(plugins[i][0], plugins[i][1]);
+        compare_plugin("plugin", plugins[i][0], plugins[i][1]);
         EXPECT_CALLS("skipped", >=, SKIPS - 1);
         EXPECT_CALLS("unsupported", ==, 3 * REPEATS);
     }

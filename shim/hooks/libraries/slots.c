@@ -29,10 +29,11 @@ struct importer {
     char path[];
 };
 
-/* The lock guards the next two. The libraries are never closed, since we point into them. */
+/* The lock guards the next three. The libraries are never closed, since we point into them. */
 static struct spinlock lock = SPINLOCK(LOCK_REDIRECT);
 static void *opened[LIBRARY_COUNT];
 static bool found_unbound;
+static uint64_t known_removed;
 
 static _Atomic uint64_t examined_until; /* in the loader's count of added objects */
 static atomic_bool needs_second_look;
@@ -239,7 +240,12 @@ static void examine_objects(uint64_t first)
         was_changed |= take_slots(importer);
         free(importer);
     }
-    if (was_changed) {
+
+    uint64_t removed = objects_removed();
+
+    /* An object that has come and gone since the last look may have called a setter too. */
+    if (was_changed || removed != known_removed) {
+        known_removed = removed;
         handles_forget_all();
         generation++;
         needs_second_look |= found_unbound;
