@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "shim/hooks/api_rows.h"
+#include "shim/interpose/loader.h"
 #include "shim/interpose/unhooked.h"
 #include "shim/locks.h"
 #include "util/forks.h"
@@ -22,11 +23,6 @@ static const struct api *find_predecessor(const char *name)
 
     memcpy(base, name, MIN(strcspn(name, "_"), sizeof base - 1));
     return api_find_version(base, INT_MAX, false);
-}
-
-static bool starts_with(const char *name, const char *prefix)
-{
-    return strncmp(name, prefix, strlen(prefix)) == 0;
 }
 
 static bool is_query(const char *name)
@@ -47,9 +43,11 @@ static enum api_class class_of(const char *name)
     if (is_query(name) || (older && older->class == API_PASS))
         return API_FLUSH;
     /* Work that is meant for a capture must not be held, or it would run. */
-    if (strcasestr(name, "captur") || starts_with(name, "cuStreamBegin"))
+    if (strcasestr(name, "captur") || loader_name_starts_with(name, "cuStreamBegin"))
         return API_UNSAFE;
-    return starts_with(name, "cuGraph") && !starts_with(name, "cuGraphics") ? API_GRAPH : API_FLUSH;
+    return loader_name_starts_with(name, "cuGraph") && !loader_name_starts_with(name, "cuGraphics")
+               ? API_GRAPH
+               : API_FLUSH;
 }
 
 void *unknown_wrap(const char *name, void *real)

@@ -120,9 +120,17 @@ bool loader_is_program(const void *address)
     return loader_path_of(address) == loader_path_of((const void *)getauxval(AT_PHDR));
 }
 
+/* By hand, since a sanitizer looks up strncmp() through us. */
+EARLY bool loader_name_starts_with(const char *name, const char *prefix)
+{
+    while (name && *prefix && *name == *prefix)
+        name++, prefix++;
+    return name && *prefix == '\0';
+}
+
 bool loader_is_named(const char *path, const char *prefix)
 {
-    return path && strncmp(file_name(path), prefix, strlen(prefix)) == 0;
+    return path && loader_name_starts_with(file_name(path), prefix);
 }
 
 bool loader_is_driver(const char *path)

@@ -42,6 +42,9 @@ bool loader_is_program(const void *address);
 bool loader_is_driver(const char *path);
 bool loader_is_cupti(const char *path);
 
+/* False for NULL. Safe before libc is initialised. */
+bool loader_name_starts_with(const char *name, const char *prefix);
+
 /* Whether it is spelt like a driver function: cuInit, but not cublasCreate or cudaMalloc. */
 bool loader_is_driver_name(const char *name);
 

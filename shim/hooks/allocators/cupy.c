@@ -88,6 +88,6 @@ static void note_module(const char *symbol)
 
 EARLY void cupy_note_symbol(const char *name)
 {
-    if (name && name[0] == 'P' && name[1] == 'y' && name[2] == 'I')
+    if (loader_name_starts_with(name, "PyI"))
         note_module(name);
 }

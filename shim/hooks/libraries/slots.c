@@ -39,16 +39,9 @@ static _Atomic uint64_t examined_until; /* in the loader's count of added object
 static atomic_bool needs_second_look;
 static _Atomic unsigned generation;
 
-EARLY static bool starts_with(const char *text, const char *prefix)
-{
-    while (*prefix && *text == *prefix)
-        text++, prefix++;
-    return *prefix == '\0';
-}
-
 EARLY bool slots_is_library_name(const char *name)
 {
-    return name && (starts_with(name, "cublas") || starts_with(name, "cudnn"));
+    return loader_name_starts_with(name, "cublas") || loader_name_starts_with(name, "cudnn");
 }
 
 /* By whole names, since programs have libraries of their own such as libcublas_wrapper.so. */

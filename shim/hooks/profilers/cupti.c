@@ -158,11 +158,7 @@ static const struct cupti_function *find_function(const char *name)
 
 EARLY bool cupti_is_wrapped(const char *name)
 {
-    /* By hand, since a sanitizer looks up strncmp() through us. */
-    for (int i = 0; i < (int)sizeof "cupti" - 1; i++)
-        if (!name || name[i] != "cupti"[i])
-            return false;
-    return find_function(name) != NULL;
+    return loader_name_starts_with(name, "cupti") && find_function(name) != NULL;
 }
 
 /* A wrapper serves the first copy of CUPTI that is asked. Any other copy goes unwatched. */
