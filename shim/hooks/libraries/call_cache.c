@@ -8,7 +8,7 @@
 
 enum {
     /* A Bloom filter of the calls seen once, so that those that never repeat cost no memory. It is
-     * cleared when it has this many, which is when one in seventy would be a false match. */
+     * cleared when it has this many, while false matches are still rare. */
     FILTER_WORDS = 4096,
     FILTER_CAPACITY = 16384,
     /* If fewer calls than this were found meanwhile, the next ones are not even looked up. */
@@ -34,12 +34,17 @@ static size_t size_of(size_t key_size)
     return sizeof(struct known_call) + key_size + OVERHEAD;
 }
 
-static void evict(struct known_call *known)
+static void release(struct known_call *known, unsigned key_size)
 {
-    used_bytes -= size_of(known->hh.keylen) + known->recording.size;
-    HASH_DEL(cache->calls, known);
+    used_bytes -= size_of(key_size) + known->recording.size;
     free(known->recording.bytes);
     free(known);
+}
+
+static void evict(struct known_call *known)
+{
+    HASH_DEL(cache->calls, known);
+    release(known, known->hh.keylen);
 }
 
 static bool insert(struct known_call *known, unsigned key_size, unsigned hash)
@@ -47,9 +52,7 @@ static bool insert(struct known_call *known, unsigned key_size, unsigned hash)
     HASH_ADD_KEYPTR_BYHASHVALUE(hh, cache->calls, known->key, key_size, hash, known);
     if (TABLE_ADDED(known))
         return true;
-    used_bytes -= size_of(key_size) + known->recording.size;
-    free(known->recording.bytes);
-    free(known);
+    release(known, key_size);
     return false;
 }
 

@@ -12,10 +12,9 @@ struct known_call {
     struct recording recording;
 
     /* The rest starts as zeros, and is skip.c's. */
-    bool is_confirmed;
     enum library_outcome last_outcome;
     uint64_t epoch;
-    uint32_t skips_left, skips_per_check;
+    uint32_t skips_left, skips_per_check; /* 0 until the recording is confirmed */
     uint32_t rest_left, rest;
 
     uint64_t key[];

@@ -23,6 +23,8 @@ struct handle_state {
 void handles_note_new(uint64_t handle);
 void handles_note_setting(uint64_t handle, uint32_t tag, const void *values, size_t count);
 void handles_forget(uint64_t handle);
+
+/* Every key has some handle's id, so no earlier one matches after this. */
 void handles_forget_all(void);
 
 /* Copies out the part of the state that is in use, and returns its size in words. 0 means that

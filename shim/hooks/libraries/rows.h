@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "library_table.h"
+#include "util/spin.h"
 
 enum library {
     LIBRARY_BLAS,
@@ -54,7 +55,7 @@ static inline int library_call_real(const struct library_call *call, const uint6
 
     /* It is set before any slot leads to us, but the program loads its slot with no barrier. */
     while (!(real = call->real))
-        continue;
+        spin_relax();
     return call->caller(real, args);
 }
 

@@ -32,10 +32,10 @@ enum {
 };
 
 /* A recording may name code that has been unloaded, count on an attribute that has changed, or
- * point into memory that the library has freed. Each of these only ever grows. */
+ * point into memory that the library has freed. Both counts only ever grow. */
 static uint64_t current_epoch(void)
 {
-    return bypass_epoch() + registry_frees() + slots_generation();
+    return bypass_epoch() + registry_frees();
 }
 
 /* Libraries pass kernels structs with padding, which holds whatever was on the stack. */
@@ -96,7 +96,6 @@ static bool are_equal(const struct recording *a, const struct recording *b)
 
 static void confirm(struct known_call *known)
 {
-    known->is_confirmed = true;
     known->skips_per_check =
         MIN(MAX(known->skips_per_check * 4, FIRST_CHECK_AFTER), LONGEST_CHECK_AFTER);
     known->skips_left = known->skips_per_check;
@@ -108,7 +107,6 @@ static enum library_outcome replace(struct known_call *known, struct recording m
 {
     bool had_recording = known->recording.size > 0;
 
-    known->is_confirmed = false;
     known->skips_left = known->skips_per_check = 0;
     if (!call_cache_store(known, made))
         return LIBRARY_MEMORY;
@@ -121,7 +119,7 @@ SLOW_PATH static int call_and_compare(struct library_call *call, const uint64_t 
                                       struct known_call *known)
 {
     uint64_t epoch = current_epoch();
-    bool was_trusted = known->is_confirmed && known->epoch == epoch;
+    bool was_trusted = known->skips_per_check > 0 && known->epoch == epoch;
     struct recording made;
     int status = record(call, args, &made);
 

@@ -37,7 +37,6 @@ static uint64_t known_removed;
 
 static _Atomic uint64_t examined_until; /* in the loader's count of added objects */
 static atomic_bool needs_second_look;
-static _Atomic unsigned generation;
 
 EARLY bool slots_is_library_name(const char *name)
 {
@@ -240,7 +239,6 @@ static void examine_objects(uint64_t first)
     if (was_changed || removed != known_removed) {
         known_removed = removed;
         handles_forget_all();
-        generation++;
         needs_second_look |= found_unbound;
     }
 }
@@ -271,9 +269,4 @@ void slots_look_again(void)
 {
     if (needs_second_look)
         catch_up(true);
-}
-
-unsigned slots_generation(void)
-{
-    return generation;
 }

@@ -15,9 +15,6 @@ bool slots_are_ours(void);
  * first relying on a key: by then it has finished. */
 void slots_look_again(void);
 
-/* Changes whenever a call may have gone unseen. */
-unsigned slots_generation(void);
-
 /* Whether it is spelt like one of their functions. Safe before libc is initialised. */
 bool slots_is_library_name(const char *name);
 bool slots_is_library(const char *path);

@@ -19,12 +19,12 @@ enum {
 
 static const struct {
     const char *name;
-    int oldest, newest;
     struct library_call *get_property;
+    int oldest, newest; /* major versions; cuBLASLt has lt_versions instead */
 } libraries[LIBRARY_COUNT] = {
-    [LIBRARY_BLAS] = {"cuBLAS", 12, 13, LIBRARY_ROW(cublasGetProperty)},
-    [LIBRARY_LT] = {"cuBLASLt", 12, 13, LIBRARY_ROW(cublasLtGetProperty)},
-    [LIBRARY_DNN] = {"cuDNN", 9, 9, LIBRARY_ROW(cudnnGetProperty)},
+    [LIBRARY_BLAS] = {"cuBLAS", LIBRARY_ROW(cublasGetProperty), 12, 13},
+    [LIBRARY_LT] = {"cuBLASLt", .get_property = LIBRARY_ROW(cublasLtGetProperty)},
+    [LIBRARY_DNN] = {"cuDNN", LIBRARY_ROW(cudnnGetProperty), 9, 9},
 };
 
 /* The sizes are those in each release's headers, and what its Create functions allocate. Before
