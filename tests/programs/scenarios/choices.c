@@ -164,16 +164,24 @@ void choices_launches_far_apart(void)
     job_print(job);
 }
 
-/* A patch of such a node takes longer than its launch. */
+/* A patch of such a node takes longer than its launch. Only 4 KiB of the kernel's arguments are
+ * passed: under a sanitizer, launches with all 32 come so far apart that they are just forwarded.
+ */
 void choices_large_changing_arguments(void)
 {
-    static struct huge huge;
     struct job job = job_create();
+    struct {
+        CUdeviceptr data;
+        uint32_t used, words[1021];
+    } buffer = {job.data, 4, {0}};
+    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &buffer, CU_LAUNCH_PARAM_BUFFER_SIZE,
+                     &(size_t){sizeof buffer}, CU_LAUNCH_PARAM_END};
     CUfunction absorb_huge = job_kernel(job, "absorb_huge");
     for (uint32_t step = 0; step < STEPS / 2; job_sync(job), step++) {
         for (uint32_t i = 0; i < LONG_STEP; i++) {
-            huge.words[0]++;
-            LAUNCH(job, absorb_huge, &job.data, U32(4), &huge);
+            buffer.words[0]++;
+            CHECK(
+                cuLaunchKernel(absorb_huge, BLOCKS, 1, 1, BLOCK, 1, 1, 0, job.stream, NULL, extra));
         }
     }
     job_print(job);
