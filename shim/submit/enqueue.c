@@ -151,8 +151,10 @@ struct fence enqueue_append(struct admission *admission, struct op *op)
     return pool_own_fence;
 }
 
+/* It keeps batches as short as a flush would, so the policy hears of one. */
 static void append_alone(struct admission *admission, struct op *op)
 {
+    policy_note_flush(&admission->queue->policy);
     queue_cut(admission->queue);
     admission->choice.reason = REASON_UNSUPPORTED;
     enqueue_append(admission, op);

@@ -1,6 +1,7 @@
 #include "shim/submit/transfers.h"
 
 #include "shim/guard/pageable.h"
+#include "shim/guard/sharing.h"
 #include "shim/queue/op_class.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
@@ -38,14 +39,46 @@ static bool has_settled(uint64_t generation)
     return !frees_cost_graphs;
 }
 
-/* Only in plain memory of its own context is a transfer sure to be accepted, and its node sure to
- * take a patch. */
+static bool is_writable(uint64_t address)
+{
+    return driver_pointer_attribute(CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, address) ==
+           CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
+}
+
+/* Pool memory, mappings and a module's variables. Only the driver knows who may access them. */
+static bool is_other_device_range(uint64_t address, uint64_t bytes, CUcontext context)
+{
+    CUpointer_attribute attributes[] = {
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+        CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    unsigned type = 0;
+    unsigned is_managed = 0;
+    CUcontext owner = NULL;
+    CUdeviceptr base = 0;
+    size_t size = 0;
+    void *answers[] = {&type, &is_managed, &owner, &base, &size};
+
+    /* It may be a peer's, which could be polling it. */
+    if (sharing_extends_to_all() ||
+        driver.cuPointerGetAttributes(sizeof answers / sizeof *answers, attributes, answers,
+                                      address) != CUDA_SUCCESS)
+        return false;
+    return type == CU_MEMORYTYPE_DEVICE && !is_managed && (!owner || owner == context) &&
+           address - base < size && bytes <= base + size - address && is_writable(address) &&
+           is_writable(address + bytes - 1);
+}
+
+/* Whether a transfer there is sure to be accepted. Only in plain memory of its own context is its
+ * node also sure to take a patch. */
 static bool is_device_range(uint64_t address, uint64_t bytes, CUcontext context, bool *is_node)
 {
     struct allocation found;
 
-    if (!registry_find_plain(address, &found))
-        return false;
+    if (!registry_find_plain(address, &found)) {
+        *is_node = false;
+        return is_other_device_range(address, bytes, context);
+    }
     *is_node &= has_settled(found.generation);
     return bytes <= found.base + found.size - address && found.context == context;
 }

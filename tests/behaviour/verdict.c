@@ -89,9 +89,9 @@ static char *check_rare_call(const char *name, const struct run *plain, const st
                : NULL;
 }
 
-static bool has_reason(const struct run *run, const char *reason)
+static bool has_count(const struct run *run, const char *object, const char *key)
 {
-    char *path = format("direct.%s", reason);
+    char *path = format("%s.%s", object, key);
     long count = run_stat(run, path);
     free(path);
     return count > 0;
@@ -108,8 +108,10 @@ static bool names_kept_out(const struct run *run, const struct scenario *scenari
 
 static char *check_expectations(const struct scenario *scenario, const struct run *run)
 {
-    if (scenario->reason && !has_reason(run, scenario->reason))
+    if (scenario->reason && !has_count(run, "direct", scenario->reason))
         return format("no launch went direct for the reason \"%s\"", scenario->reason);
+    if (scenario->held_call && has_count(run, "flushes", scenario->held_call))
+        return format("%s caused a flush", scenario->held_call);
     if (scenario->kept_out && !names_kept_out(run, scenario))
         return format("the stats do not name %s as kept out", scenario->kept_out);
     if (scenario->counter && !run_stat(run, scenario->counter))

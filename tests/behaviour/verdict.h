@@ -25,6 +25,7 @@ struct scenario {
     const char *counter;   /* a number in the stats that must be above 0 */
     const char *kept_out;  /* a kernel that the stats must name, with that reason */
     const char *rare_call; /* on the simulator, a function that gets a quarter as many calls */
+    const char *held_call; /* a function that never causes a flush */
     const char *logs;
     bool passes_through;
 

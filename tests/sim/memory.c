@@ -200,6 +200,11 @@ static CUresult describe(void *value, CUpointer_attribute attribute, CUdeviceptr
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
         *(size_t *)value = block->size;
         break;
+    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
+        *(unsigned *)value = block->size && !block->dormant
+                                 ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE
+                                 : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE;
+        break;
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
         *(CUmemoryPool *)value = block_is_pooled(block) ? pool_of(block->device) : NULL;
         break;

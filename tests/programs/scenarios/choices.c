@@ -78,6 +78,19 @@ void choices_tiny_batches(void)
     job_print(job);
 }
 
+/* Uploads are held, but are no nodes, so they keep the batches just as tiny. */
+void choices_uploads_between_launches(void)
+{
+    struct job job = job_create();
+    for (uint32_t step = 0; step < 100; job_sync(job), step++) {
+        for (uint32_t i = 0; i < LONG_STEP / 2; i++) {
+            CHECK(cuMemcpyHtoDAsync(job.data, &i, sizeof i, job.stream));
+            CHECK(job_try(job, job.stir, STIR_ARGS(job, step)));
+        }
+    }
+    job_print(job);
+}
+
 /* Each step comes a few times and never again, so only generic graphs can pay. */
 void choices_brief_repeats(void)
 {

@@ -83,6 +83,12 @@ static void transfer_invalidly(struct job job)
     show("long copy", cuMemcpyDtoDAsync(job.data, job.data + 4, far_too_many, job.stream));
     show("copy from null", cuMemcpyDtoDAsync(job.data, 0, 4, job.stream));
     show("upload to null", cuMemcpyHtoDAsync(0, U32(1), 4, job.stream));
+
+    CUdeviceptr pooled;
+    CHECK(cuMemAllocAsync(&pooled, BYTES, job.stream));
+    show("long memset in a pool", cuMemsetD8Async(pooled, 0, far_too_many, job.stream));
+    show("long copy from a pool", cuMemcpyDtoDAsync(job.data, pooled, far_too_many, job.stream));
+    CHECK(cuMemFreeAsync(pooled, job.stream));
 }
 
 void errors_invalid_transfers(void)

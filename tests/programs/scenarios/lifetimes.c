@@ -106,6 +106,7 @@ void lifetimes_remapped(void)
         CHECK(cuMemMap(scratch, size, 0, physical, 0));
         CHECK(cuMemSetAccess(scratch, size, &access, 1));
         FOR_STEPS (job, step) {
+            job_chain(job, step);
             work_through(job, scratch, life);
         }
         job_chain(job, life);
