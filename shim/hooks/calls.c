@@ -16,6 +16,7 @@
 void calls_begin_on_stream(struct api *api, CUstream stream)
 {
     flush(&api->cause, stream);
+    builder_drain_before_call(stream);
     builder_keep_off();
 }
 

@@ -11,6 +11,7 @@
 #include "shim/state/context.h"
 #include "shim/state/driver.h"
 #include "shim/submit/destroyed_streams.h"
+#include "util/inlining.h"
 
 enum {
     /* How long to wait for the GPU. It doubles, for programs that keep a deep queue. */
@@ -20,6 +21,9 @@ enum {
     DELAY_PER_PATIENCE = 4,
     MOST_FAILURES = 12,
     QUICK_RETRY_NS = NS_PER_MS,
+    /* Draining a stream stalls its thread, so it gets 2% of the time. */
+    DELAY_PER_DRAIN = 50,
+    DRAIN_LOOK_INTERVAL_NS = 20 * NS_PER_US,
     LONGEST_BURST_NS = 20 * NS_PER_MS,
     /* A region longer than this would hardly notice a build. One that is timed over and over must
      * not keep graphs out for ever. */
@@ -50,6 +54,13 @@ static struct {
     uint64_t next_wait_ns;
     unsigned failures;
 } builder;
+
+/* For another stream that is never idle. Its handle is only compared, and may be out of date. */
+static struct {
+    _Alignas(CACHE_LINE) _Atomic(CUstream) stream;
+    _Atomic uint64_t next_ns; /* UINT64_MAX during a drain */
+    uint64_t patience_ns;     /* the draining thread's */
+} drain = {.patience_ns = FIRST_PATIENCE_NS};
 
 struct attempt {
     struct stream_key stream;
@@ -126,6 +137,13 @@ static bool is_idle(struct stream_key key)
            driver.cuStreamQuery(key.stream) == CUDA_SUCCESS;
 }
 
+static enum activity note_busy(CUstream stream)
+{
+    if (builder.failures > 0 && drain.stream != stream)
+        drain.stream = stream;
+    return OTHERS_BUSY;
+}
+
 static enum activity look(const struct attempt *attempt)
 {
     const struct stream_key legacy = {attempt->stream.context, CU_STREAM_LEGACY};
@@ -140,11 +158,11 @@ static enum activity look(const struct attempt *attempt)
     for (const struct stream_state *other = streams_next(NULL); other; other = streams_next(other))
         if (other->device == attempt->device && !stream_keys_match(other->key, legacy) &&
             !is_idle(other->key))
-            return OTHERS_BUSY;
+            return note_busy(other->key.stream);
     /* The legacy stream also answers for the per-thread streams, which we cannot name. */
     if (is_idle(legacy))
         return ALL_IDLE;
-    return is_legacy ? OWN_STREAM_BUSY : OTHERS_BUSY;
+    return is_legacy ? OWN_STREAM_BUSY : note_busy(CU_STREAM_LEGACY);
 }
 
 /* Work for a busy stream would have queued behind it anyway, so holding that back delays nothing.
@@ -199,6 +217,7 @@ static void build_pending(CUdevice device)
     builder.deferred_since_ns = 0;
     builder.next_wait_ns = 0;
     builder.failures = 0;
+    drain.stream = NULL;
 }
 
 static bool run(const struct attempt *attempt, _Atomic uint64_t *next_look_ns)
@@ -225,6 +244,76 @@ bool builder_run_before(const struct batch *batch, const atomic_uint *waiters)
 
     return cache_has_pending_on(&graph_cache, batch->device) &&
            run(&attempt, &builder.next_look_ns);
+}
+
+/* Other streams' work gets by between the looks. If it returns true, it has set `is_taken`. */
+static bool await_idle_stream(const struct attempt *attempt, uint64_t end_ns)
+{
+    for (uint64_t now; (now = clock_ns()) < end_ns && *attempt->waiters == 0;
+         spin_sleep(DRAIN_LOOK_INTERVAL_NS)) {
+        if (atomic_exchange(&builder.is_taken, true))
+            continue;
+
+        bool is_wanted = may_build(now) && cache_has_pending_on(&graph_cache, attempt->device);
+
+        if (is_wanted && is_idle(attempt->stream))
+            return true;
+        builder.is_taken = false;
+        if (!is_wanted)
+            break;
+    }
+    return false;
+}
+
+SLOW_PATH static void drain_and_build(struct stream_key stream, const atomic_uint *waiters)
+{
+    uint64_t began = clock_ns();
+    uint64_t due_ns = drain.next_ns;
+    struct stream_state state;
+
+    if (began < due_ns || !streams_find(stream, &state) ||
+        !atomic_compare_exchange_strong(&drain.next_ns, &due_ns, UINT64_MAX))
+        return;
+
+    const struct attempt attempt = {stream, state.device, true, waiters};
+    bool is_drained = await_idle_stream(&attempt, began + drain.patience_ns);
+
+    if (is_drained)
+        builder.next_wait_ns = 0;
+
+    bool can_build = is_drained && await_idle_device(&attempt, clock_ns());
+    uint64_t waited = clock_ns() - began;
+
+    if (can_build)
+        build_pending(attempt.device);
+    if (is_drained)
+        builder.is_taken = false;
+    else if (waited >= drain.patience_ns)
+        drain.patience_ns = MIN(2 * drain.patience_ns, MOST_PATIENCE_NS);
+    drain.stream = NULL;
+    drain.next_ns = began + DELAY_PER_DRAIN * waited;
+}
+
+static bool is_in_the_way(CUstream stream)
+{
+    return stream && atomic_load_explicit(&drain.stream, memory_order_relaxed) == stream;
+}
+
+void builder_drain_before_batch(struct stream_key stream, const atomic_uint *waiters)
+{
+    if (is_in_the_way(stream.stream))
+        drain_and_build(stream, waiters);
+}
+
+void builder_drain_before_call(CUstream stream)
+{
+    static const atomic_uint no_waiters;
+
+    if (!is_in_the_way(stream))
+        return;
+    context_borrow();
+    drain_and_build((struct stream_key){driver_current_context(), stream}, &no_waiters);
+    context_restore();
 }
 
 void builder_run_after_wait(void)

@@ -69,6 +69,7 @@ SLOW_PATH static CUresult forward(const struct launch *launch, CUcontext context
     flush_for_launch(launch->cause, launch->stream);
     if (reason == REASON_FIRST_LAUNCH)
         flush_by_workers();
+    builder_drain_before_call(launch->stream);
     /* The process began to exit while this thread waited, and the kernel may be gone. */
     if (driver_is_abandoned)
         return CUDA_ERROR_DEINITIALIZED;
