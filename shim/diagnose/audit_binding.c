@@ -85,8 +85,9 @@ static bool look_up(struct audit_pointer *pointer, const struct allocations *tab
     const struct allocation *block = blocks_find(table, parent, pointer->address);
     struct audit_meaning *meaning = &pointer->meaning;
 
-    if (!was_live(parent) || looks_like_padding(pointer, block ? block : parent) ||
-        (block && !block->live && !pointer->place.whole))
+    if (!was_live(parent) || looks_like_padding(pointer, block ? block : parent))
+        return false;
+    if (!pointer->place.whole && (block ? !block->live : blocks_are_cut_from(table, parent)))
         return false;
     meaning->allocation = audit_target_of(parent);
     meaning->is_pooled = block != NULL;
@@ -188,6 +189,14 @@ static void bind_and_remember(struct audit_pointer *pointer, const struct giving
     remember(pointer, giving);
 }
 
+/* A segment alone is no evidence against a word that may be padding. */
+static void forget_block(struct audit_pointer *pointer)
+{
+    if (pointer->meaning.is_pooled && !pointer->place.whole)
+        pointer->meaning = (struct audit_meaning){0};
+    pointer->meaning.block = (struct audit_target){0};
+}
+
 /* Only the finished graph shows for sure which stream-ordered memory is its own. */
 static void bind_captured(struct audit_pointer *pointer, const struct giving *giving)
 {
@@ -198,7 +207,7 @@ static void bind_captured(struct audit_pointer *pointer, const struct giving *gi
     else if (meaning->allocation.kind == ALLOCATION_POOL && !meaning->is_pooled)
         bind_now(pointer, &(struct giving){.here = meaning->given_at, .capture = giving->capture});
     if (!giving->checks_blocks)
-        pointer->meaning.block = (struct audit_target){0};
+        forget_block(pointer);
     remember(pointer, giving);
 }
 

@@ -57,6 +57,17 @@ static bool has_lost_block(const struct allocations *table, const struct audit_p
     return block ? !block->live && !allocation_is_scratch(block) : !pointer->meaning.in_graph_pool;
 }
 
+/* A narrow member and its padding can make any address, but hardly ever a block's first. */
+static enum certainty certainty_of(const struct audit_pointer *pointer)
+{
+    const struct audit_target *block = &pointer->meaning.block;
+
+    if (pointer->is_sure)
+        return STALE_CERTAINLY;
+    return block->generation != 0 && pointer->address != block->base ? STALE_POSSIBLY
+                                                                     : STALE_LIKELY;
+}
+
 /* For a freed block whose memory its pool still has. */
 static enum soundness weigh_block(const struct audit_meaning *meaning, struct judgement *judgement)
 {
@@ -95,7 +106,7 @@ static enum soundness judge_locked(const struct allocations *table, struct audit
     const struct allocation *owner = blocks_find(table, parent, pointer->address);
 
     *judgement = (struct judgement){
-        .certainty = pointer->is_sure ? STALE_CERTAINLY : STALE_LIKELY,
+        .certainty = certainty_of(pointer),
         .then = recall(table, is_lost ? &meaning->block : &meaning->allocation, pointer->address),
     };
     if (owner && owner->live)

@@ -182,23 +182,29 @@ void allocations_clear(struct allocations *table)
     *table = (struct allocations){0};
 }
 
-static const struct allocation *containing(struct range *root, uint64_t address)
+static const struct allocation *lowest_in(struct range *root, uint64_t base, uint64_t size)
 {
-    const struct allocation_entry *entry = first_overlap(root, address, end_of(address, 1));
+    const struct allocation_entry *entry = first_overlap(root, base, end_of(base, size));
 
     return entry ? &entry->allocation : NULL;
 }
 
 const struct allocation *allocations_find_live(const struct allocations *table, uint64_t address)
 {
-    return containing(table->live_ranges, address);
+    return lowest_in(table->live_ranges, address, 1);
+}
+
+const struct allocation *allocations_find_in(const struct allocations *table, uint64_t base,
+                                             uint64_t size)
+{
+    const struct allocation *live = lowest_in(table->live_ranges, base, size);
+
+    return live ? live : lowest_in(table->freed_ranges, base, size);
 }
 
 const struct allocation *allocations_find(const struct allocations *table, uint64_t address)
 {
-    const struct allocation *live = allocations_find_live(table, address);
-
-    return live ? live : containing(table->freed_ranges, address);
+    return allocations_find_in(table, address, 1);
 }
 
 const struct allocation *allocations_recall(const struct allocations *table, uint64_t address,

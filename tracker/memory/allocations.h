@@ -60,6 +60,10 @@ const struct allocation *allocations_find(const struct allocations *table, uint6
 const struct allocation *allocations_recall(const struct allocations *table, uint64_t address,
                                             uint64_t generation);
 
+/* As allocations_find(), for the lowest that overlaps a range. */
+const struct allocation *allocations_find_in(const struct allocations *table, uint64_t base,
+                                             uint64_t size);
+
 /* Marks the live allocation that contains `address`, if any, as one that a graph points into.
  * `capture` numbers the capture that it was given to, or is 0. */
 void allocations_watch(struct allocations *table, uint64_t address, uint32_t capture);

@@ -42,6 +42,14 @@ const struct allocation *blocks_find(const struct allocations *parents,
     return block && lies_in(block, parent) ? block : NULL;
 }
 
+bool blocks_are_cut_from(const struct allocations *parents, const struct allocation *parent)
+{
+    const struct allocation *block =
+        parents->blocks ? allocations_find_in(parents->blocks, parent->base, parent->size) : NULL;
+
+    return block && lies_in(block, parent);
+}
+
 const struct allocation *blocks_find_innermost(const struct allocations *parents, uint64_t address)
 {
     const struct allocation *parent = allocations_find(parents, address);

@@ -24,6 +24,9 @@ void blocks_catch_up(struct blocks *blocks);
 const struct allocation *blocks_find(const struct allocations *parents,
                                      const struct allocation *parent, uint64_t address);
 
+/* Whether any block is known in the driver allocation `parent`. */
+bool blocks_are_cut_from(const struct allocations *parents, const struct allocation *parent);
+
 /* The live block at `address`, or if no block has been there, as allocations_find(). A freed block
  * gives NULL, since frameworks go on using those in their graphs' pools on purpose. */
 const struct allocation *blocks_find_innermost(const struct allocations *parents, uint64_t address);
