@@ -54,7 +54,9 @@ static bool has_lost_block(const struct allocations *table, const struct audit_p
     const struct allocation *block =
         blocks_recall(table, pointer->address, pointer->meaning.block.generation);
 
-    return block ? !block->live && !allocation_is_scratch(block) : !pointer->meaning.in_graph_pool;
+    if (!block)
+        return !pointer->meaning.in_graph_pool;
+    return !block->live && !block->is_split && !allocation_is_scratch(block);
 }
 
 /* A narrow member and its padding can make any address, but hardly ever a block's first. */

@@ -49,6 +49,7 @@ struct allocation {
     bool in_graph_pool; /* a block whose memory only captures can be given after its free */
     bool is_watched;    /* a graph of the program's points into it */
     bool is_handed_on;  /* by the capture that allocated it, to a later one */
+    bool is_split;      /* a block that was not freed: another pool has cut blocks from it */
     struct moment allocated;
     struct moment freed;
 };

@@ -90,8 +90,10 @@ bool allocations_adopt(struct allocations *table, const struct allocation *made)
 
     if (range.start == range.end)
         return false;
-    while ((overlapped = first_overlap(table->live_ranges, range.start, range.end)))
+    while ((overlapped = first_overlap(table->live_ranges, range.start, range.end))) {
+        overlapped->allocation.is_split = overlapped->allocation.pool != made->pool;
         retire(table, overlapped, &made->allocated);
+    }
     if (table->highest == 0 || range.start < table->lowest)
         table->lowest = range.start;
     if (range.end > table->highest)
