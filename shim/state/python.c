@@ -6,6 +6,7 @@
 #include "shim/state/python.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
@@ -115,15 +116,26 @@ const char *python_version(void)
     return python_support() == PYTHON_ABSENT ? NULL : version;
 }
 
-/* Finalisation frees the states of daemon threads, after it has marked the interpreter as ended. */
+/* Finalisation marks the interpreter as ended, and then frees the states of daemon threads, though
+ * not their frames. So what was read from a state is good only if there is no mark after the read.
+ */
+static const unsigned char *read_state(const void *state, int offset)
+{
+    if (!state)
+        return NULL;
+    const void *const *field = (const void *)((const char *)state + offset);
+    const unsigned char *value = __atomic_load_n(field, __ATOMIC_ACQUIRE);
+
+    return Py_IsInitialized() ? value : NULL;
+}
+
 static const unsigned char *innermost_frame(void)
 {
-    const void *thread = python_support() == PYTHON_READABLE && Py_IsInitialized()
-                             ? PyGILState_GetThisThreadState()
-                             : NULL;
-    const unsigned char *frame = thread ? pointer_at(thread, layout->thread_frame) : NULL;
+    if (python_support() != PYTHON_READABLE || !Py_IsInitialized())
+        return NULL;
+    const unsigned char *frame = read_state(PyGILState_GetThisThreadState(), layout->thread_frame);
 
-    return frame && layout->cframe_frame != NONE ? pointer_at(frame, layout->cframe_frame) : frame;
+    return layout->cframe_frame == NONE ? frame : read_state(frame, layout->cframe_frame);
 }
 
 /* Returns false for a frame that runs no code of the program's, or has not begun to. */
