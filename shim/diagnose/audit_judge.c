@@ -77,7 +77,8 @@ static enum soundness weigh_block(const struct audit_meaning *meaning, struct ju
     bool is_given_away = now->live && now->allocated.capture == 0;
 
     /* Without Python's frames, the graphs of torch.compile cannot be told from the others. */
-    if (meaning->block.pool == POOL_PYTORCH && python_support() == PYTHON_UNKNOWN)
+    if (meaning->block.pool == POOL_PYTORCH && python_support() != PYTHON_READABLE &&
+        python_support() != PYTHON_ABSENT)
         judgement->certainty = STALE_POSSIBLY;
     if (!meaning->is_from_capture)
         return POINTER_STALE;

@@ -61,7 +61,7 @@ static void read_stack(struct raw_stack *raw)
     raw->python_count = python_read_frames(raw->python);
     raw->caller = raw->python_count == 0 && is_autograd_thread() ? latest_python_stack : NULL;
     raw->native_count = 0;
-    if (knobs.backtrace || (knobs.dump && python_support() == PYTHON_ABSENT)) {
+    if (knobs.backtrace || (knobs.dump && python_support() <= PYTHON_LOADED_LATER)) {
         /* The unwinder takes the loader's lock. */
         forks_block();
         raw->native_count = (uint32_t)backtrace(raw->native, MAX_NATIVE_FRAMES);

@@ -5,8 +5,8 @@
 #include "shim/state/frames.h"
 
 /* The caller's stack, which is never freed, or NULL. It has native frames under CGSHIM_BACKTRACE,
- * or with a dump in a process that has no Python. It may take the loader's lock, so hold no lock of
- * ours. */
+ * or with a dump in a process that began with no Python. It may take the loader's lock, so hold no
+ * lock of ours. */
 const struct backtrace *backtrace_here(void);
 
 /* `stack` may be NULL in both of these. */

@@ -60,6 +60,7 @@ static const struct python_layout LAYOUTS[] = {
 
 static const struct python_layout *layout;
 static char version[32];
+static atomic_bool has_module;
 
 static int64_t long_at(const void *object, int64_t offset)
 {
@@ -108,11 +109,20 @@ enum python_support python_support(void)
     pthread_once(&once, identify);
     if (layout)
         return PYTHON_READABLE;
-    return Py_GetVersion ? PYTHON_UNKNOWN : PYTHON_ABSENT;
+    if (Py_GetVersion)
+        return PYTHON_UNKNOWN;
+    return has_module ? PYTHON_LOADED_LATER : PYTHON_ABSENT;
+}
+
+void python_note_module(void)
+{
+    has_module = true;
 }
 
 const char *python_version(void)
 {
+    if (python_support() == PYTHON_LOADED_LATER)
+        return "(loaded with dlopen)";
     return python_support() == PYTHON_ABSENT ? NULL : version;
 }
 

@@ -11,7 +11,8 @@ enum {
 
 enum python_support {
     PYTHON_ABSENT,
-    PYTHON_UNKNOWN, /* there is an interpreter, but not one whose layout we know */
+    PYTHON_LOADED_LATER, /* so our references to it are null */
+    PYTHON_UNKNOWN,      /* there is an interpreter, but not one whose layout we know */
     PYTHON_READABLE,
 };
 
@@ -22,6 +23,9 @@ struct python_frame {
 };
 
 enum python_support python_support(void);
+
+/* An extension module is being imported, so there is an interpreter. */
+void python_note_module(void);
 
 /* Such as "3.12.1", or NULL if there is no interpreter. */
 const char *python_version(void);

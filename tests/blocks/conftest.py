@@ -95,6 +95,8 @@ class Runner:
             **extra,
         }
         interpreter = DEPS / f"python{python}/bin/python" if python else sys.executable
+        if "LIBPYTHON" in extra:
+            interpreter = BUILD / "tests/blocks/embedder"
         environment = {name: value for name, value in environment.items() if value}
         done = execute(interpreter, self.folder / "programs.py", program, env=environment)
         assert done.returncode == status, done.stderr

@@ -13,6 +13,7 @@ executable(
   dependencies: [program_support, libdl],
   link_depends: sim_driver,
 )
+embedder = executable('embedder', 'embedder.c', dependencies: libdl)
 
 stand_in_runtimes = []
 foreach major : ['12', '13']
@@ -26,4 +27,12 @@ foreach major : ['12', '13']
   )
 endforeach
 
-alias_target('blocks_inputs', libcgshim_copy, sim_driver, pool_program, fatbins, stand_in_runtimes)
+alias_target(
+  'blocks_inputs',
+  libcgshim_copy,
+  sim_driver,
+  pool_program,
+  embedder,
+  fatbins,
+  stand_in_runtimes,
+)

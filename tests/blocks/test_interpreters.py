@@ -1,7 +1,7 @@
 """Lines, from each real interpreter."""
 
 import pytest
-from conftest import Runner
+from conftest import DEPS, Runner
 from test_audit import own_frame, the_finding
 
 KNOWN = pytest.mark.parametrize("python", ["3.10", "3.11", "3.12", "3.13", "3.14"])
@@ -60,3 +60,11 @@ def test_an_unknown_interpreter_loses_the_lines_and_says_so(run: Runner, python:
 @UNKNOWN
 def test_an_unknown_interpreter_never_has_torch_compile_refused(run: Runner, python: str) -> None:
     assert run("compiled", python, CGSHIM_AUDIT="error").done.stdout
+
+
+def test_nor_does_one_that_is_loaded_with_dlopen(run: Runner) -> None:
+    home = DEPS / "python3.12"
+    library = str(home / "lib/libpython3.12.so")
+    outcome = run("compiled", LIBPYTHON=library, PYTHONHOME=str(home), CGSHIM_AUDIT="error")
+    assert {found["certainty"] for found in outcome.events("stale_pointer")} == {"possible"}
+    assert "cannot read the frames of this Python (loaded with dlopen)" in outcome.report()

@@ -10,6 +10,7 @@
 #include "shim/hooks/process.h"
 #include "shim/interpose/loader.h"
 #include "shim/report/knobs.h"
+#include "shim/state/python.h"
 
 /* All are in Python's stable ABI. They are null unless the process began with an interpreter. */
 #define FROM_PYTHON __attribute__((weak, visibility("default")))
@@ -80,6 +81,7 @@ static int try_install(void *unused)
 /* Each extension module that follows CuPy's module of hooks is a chance to find that one ready. */
 static void note_module(const char *symbol)
 {
+    python_note_module();
     if (strcmp(symbol, "PyInit_memory_hook") == 0)
         is_awaited = true;
     else if (is_awaited && Py_AddPendingCall)
@@ -88,6 +90,6 @@ static void note_module(const char *symbol)
 
 EARLY void cupy_note_symbol(const char *name)
 {
-    if (loader_name_starts_with(name, "PyI"))
+    if (loader_name_starts_with(name, "PyInit_"))
         note_module(name);
 }
