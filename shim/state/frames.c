@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #include "shim/locks.h"
+#include "shim/report/knobs.h"
+#include "util/forks.h"
 #include "util/names.h"
 #include "util/table.h"
 
@@ -86,24 +88,51 @@ const struct frame *frames_python(struct python_frame frame)
     return keep(key, (struct frame){file, function, .line = line, .is_library = is_library(file)});
 }
 
+struct object_search {
+    uintptr_t address;
+    const char *name;
+    uintptr_t bias;
+};
+
+static int find_object(struct dl_phdr_info *object, size_t size, void *data)
+{
+    struct object_search *search = data;
+
+    (void)size;
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
+         part++) {
+        if (part->p_type == PT_LOAD &&
+            search->address - object->dlpi_addr - part->p_vaddr < part->p_memsz) {
+            /* The loader has no name for the program. */
+            search->name = object->dlpi_name[0] ? object->dlpi_name : "/proc/self/exe";
+            search->bias = object->dlpi_addr;
+        }
+    }
+    return search->name != NULL;
+}
+
 const struct frame *frames_native(const void *address)
 {
     const struct frame *frame;
+    struct object_search object = {.address = (uintptr_t)address};
     Dl_info info;
-    struct link_map *object;
     char function[READABLE_NAME_SIZE] = "";
 
-    if (look_up((uintptr_t)address, &frame) ||
-        !dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) || !info.dli_fname)
+    if (look_up(object.address, &frame))
         return frame;
-    /* The loader has no name for the program, and only a relative one for some libraries. */
-    char *path = realpath(object->l_name[0] ? object->l_name : "/proc/self/exe", NULL);
-
-    if (info.dli_sname)
+    forks_block();
+    dl_iterate_phdr(find_object, &object);
+    forks_allow();
+    if (!object.name)
+        return NULL;
+    /* dladdr() waits for constructors, and one may be waiting for the pool that has called us. */
+    if (knobs.backtrace && dladdr(address, &info) && info.dli_sname)
         names_readable(info.dli_sname, function);
-    frame =
-        keep((uintptr_t)address, (struct frame){path ? path : info.dli_fname, function,
-                                                .address = (uintptr_t)address - object->l_addr});
+
+    char *path = realpath(object.name, NULL);
+
+    frame = keep(object.address, (struct frame){path ? path : object.name, function,
+                                                .address = object.address - object.bias});
     free(path);
     return frame;
 }

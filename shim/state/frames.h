@@ -14,5 +14,6 @@ struct frame {
 
 const struct frame *frames_python(struct python_frame frame);
 
-/* For a return address. It may take the loader's lock, so hold no lock of ours. */
+/* For a return address. Its function is named only under CGSHIM_BACKTRACE. It may take the loader's
+ * locks, so hold no lock of ours. */
 const struct frame *frames_native(const void *address);

@@ -1,6 +1,8 @@
 /* `pool_program pool/NAME`: programs whose own pool reports through cgshim.h. They also run without
  * the library. tests/behaviour/check_findings.c says what is expected of each. */
+#include <dlfcn.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "include/cgshim.h"
 #include "tests/programs/program.h"
@@ -11,6 +13,7 @@ enum {
     THREADS = 4,
     LARGE_GRAPH = 2000,
     WORDS_ON_STACK = 2048,
+    DEADLOCK_S = 10,
 };
 
 static struct job job;
@@ -198,6 +201,12 @@ static void block_and_arena(void)
     print_buffer("block", block);
 }
 
+static void plugin(void)
+{
+    alarm(DEADLOCK_S);
+    EXPECT(dlopen(getenv("PLUGIN"), RTLD_NOW) != NULL);
+}
+
 static void version(void)
 {
     cgshim_pause();
@@ -223,6 +232,7 @@ int main(int argc, char **argv)
         PROGRAM(threads),
         PROGRAM(steady_replay),
         PROGRAM(block_and_arena),
+        PROGRAM(plugin),
         PROGRAM(version),
     };
 
