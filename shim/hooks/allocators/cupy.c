@@ -1,6 +1,6 @@
 /* CuPy's pool reports only to hooks written in Python, so one is installed while CuPy is imported.
  * It costs microseconds for each array, and so waits for a knob that asks for diagnosis. CuPy keeps
- * its hooks by thread, and this one serves the main thread. */
+ * its hooks by thread, so each thread that `threading` starts from then on installs it too. */
 #include "shim/hooks/allocators/cupy.h"
 
 #include <stdatomic.h>
@@ -28,7 +28,7 @@ enum {
 
 /* It raises until CuPy's module is ready. The defaults outlast the globals when Python exits. */
 static const char INSTALL[] =
-    "import sys\n"
+    "import sys, threading\n"
     "class Hook(sys.modules['cupy.cuda.memory_hook'].MemoryHook):\n"
     "    from ctypes import PYFUNCTYPE, c_size_t\n"
     "    name = 'cgshim'\n"
@@ -37,7 +37,11 @@ static const char INSTALL[] =
     "        tell(mem_ptr, mem_size)\n"
     "    def free_preprocess(self, mem_ptr, tell=PYFUNCTYPE(None, c_size_t)(freed), **rest):\n"
     "        tell(mem_ptr)\n"
-    "Hook().__enter__()\n";
+    "Hook().__enter__()\n"
+    "def bootstrap(thread, hook=Hook(), original=threading.Thread._bootstrap_inner):\n"
+    "    hook.__enter__()\n"
+    "    original(thread)\n"
+    "threading.Thread._bootstrap_inner = bootstrap\n";
 
 static atomic_bool is_awaited; /* CuPy is being imported, and has no hook of ours yet */
 
