@@ -68,6 +68,10 @@ def launch(name: str, *arguments: Any) -> None:
     call("cuLaunchKernel", _kernels[name], 4, 1, 1, 64, 1, 1, 0, stream, pointers, None)
 
 
+def use_context() -> None:
+    call("cuCtxSetCurrent", _context)
+
+
 def synchronize() -> None:
     call("cuStreamSynchronize", stream)
 
@@ -130,6 +134,19 @@ def full(salt: int, words: int = WORDS) -> View:
     tensor = Tensor(words)
     launch("fill", tensor.pointer, c_uint32(min(words, 2 * WORDS)), c_uint32(salt))
     return tensor
+
+
+class _Api(ctypes.Structure):
+    _fields_ = (
+        ("version", ctypes.c_uint),
+        ("block_allocated", ctypes.CFUNCTYPE(None, c_void_p, c_size_t, ctypes.c_uint)),
+    )
+
+
+def report_block(view: View) -> None:
+    """As cgshim_block_allocated(), it does nothing without the library."""
+    if hasattr(_libc, "cgshim_api_table"):
+        _Api.in_dll(_libc, "cgshim_api_table").block_allocated(view.address, 4 * WORDS, 0)
 
 
 def allocate_in_backward(size: int) -> int:

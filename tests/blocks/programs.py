@@ -10,7 +10,8 @@ import resource
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import framework as gpu
 from framework import WORDS, Graph, Tensor, View, full
@@ -189,15 +190,38 @@ def shared_pool() -> None:
     print(z.item())
 
 
+def _launch_with_unused_word(x: View, word: int) -> None:
+    gpu.launch("absorb_twice", x.pointer, gpu.Padded(data=x.address, input=word, count=WORDS))
+
+
 def dead_word_in_a_struct() -> None:
     x, dead = full(1), full(2, 1 << 23).address
     with Graph() as graph:
-        gpu.launch("absorb_twice", x.pointer, gpu.Padded(data=x.address, input=dead, count=WORDS))
+        _launch_with_unused_word(x, dead)
     full(3, 1 << 23)
     gpu.synchronize()
     gpu.pool.pool_empty_cache()
     graph.replay()
     print(x.item())
+
+
+def word_between_blocks() -> None:
+    """The word lies where no tensor is, in a segment that later goes back to the driver."""
+    x, warm_up = full(1), Tensor(1 << 19)
+    with Graph() as graph:
+        _launch_with_unused_word(x, warm_up.address + (4 << 20))
+    del warm_up
+    gpu.pool.pool_empty_cache()
+    graph.replay()
+    print(x.item())
+
+
+def word_in_the_middle_of_a_tensor() -> None:
+    x, warm_up = full(1), full(2)
+    with Graph() as graph:
+        _launch_with_unused_word(x, warm_up.address + 64)
+    del warm_up
+    graph.replay()
 
 
 def record_as_torch_compile(weight: View) -> tuple[Graph, View, View]:
@@ -218,10 +242,40 @@ def _replay_compiled(graph: Graph, x: View, y: View) -> None:
     print(y.item())
 
 
-def compiled() -> None:
-    weight, scope = full(2), {"record": record_as_torch_compile}
+def _under_torch_compile(record: Callable[[], Any]) -> Any:
     file = "/site-packages/torch/_inductor/cudagraph_trees.py"
-    _replay_compiled(*eval(compile("lambda weight: record(weight)", file, "eval"), scope)(weight))
+    return eval(compile("record()", file, "eval"), {"record": record})
+
+
+def compiled() -> None:
+    weight = full(2)
+    _replay_compiled(*_under_torch_compile(lambda: record_as_torch_compile(weight)))
+
+
+def compiled_with_unused_word() -> None:
+    x, batch = full(1), Tensor(1 << 23)
+    word = batch.address
+
+    def record() -> Graph:
+        with Graph() as graph:
+            _launch_with_unused_word(x, word)
+        return graph
+
+    graph = _under_torch_compile(record)
+    del batch
+    gpu.pool.pool_empty_cache()
+    graph.replay()
+    print(x.item())
+
+
+def pool_in_a_tensor() -> None:
+    """An extension cuts its own blocks from a workspace, and reports them through cgshim.h."""
+    x, workspace = full(1), full(2, 4 * WORDS)
+    with Graph() as graph:
+        x.mix_(workspace)
+    gpu.report_block(workspace.skip(WORDS))
+    graph.replay()
+    print(x.item())
 
 
 def compiled_by_hand() -> None:
@@ -393,6 +447,28 @@ def cupy_pool() -> None:
         x.mix_(View(array.ptr))  # captured
     del array  # freed
     _owner = allocate(4 * WORDS)  # owner
+    graph.replay()  # replayed
+
+
+def cupy_pool_on_a_thread() -> None:
+    import cupy_on_simulator
+
+    allocate, arrays = cupy_on_simulator.new_pool(), []
+
+    def on_a_thread(work: Callable[[], object]) -> None:
+        def run() -> None:
+            gpu.use_context()
+            work()
+
+        thread = threading.Thread(target=run)
+        thread.start()
+        thread.join()
+
+    x = full(1)
+    on_a_thread(lambda: arrays.append(allocate(4 * WORDS)))  # allocated
+    with Graph() as graph:
+        x.mix_(View(arrays[0].ptr))  # captured
+    on_a_thread(lambda: arrays.remove(arrays[0]))  # freed
     graph.replay()  # replayed
 
 

@@ -24,6 +24,7 @@ BUGS = {
 }
 SOUND = ["static_input", "forward_and_backward", "shared_pool", "dead_word_in_a_struct"]
 SOUND += ["compiled", "host_kept"]
+SOUND_BUT_ODD = ["word_between_blocks", "compiled_with_unused_word", "pool_in_a_tensor"]
 
 
 def own_frame(stack: dict[str, Any]) -> Any:
@@ -74,7 +75,7 @@ def test_a_sound_program_gives_no_alarm(run: Runner, program: str, allocator: An
     assert outcome.done.stdout == run(program, LD_PRELOAD="", **allocator).done.stdout != ""
 
 
-@pytest.mark.parametrize("program", SOUND)
+@pytest.mark.parametrize("program", SOUND + SOUND_BUT_ODD)
 def test_nor_does_it_with_no_knobs(run: Runner, program: str) -> None:
     assert run(program, CGSHIM_DUMP="").done.stderr == ""
 
@@ -83,6 +84,11 @@ def test_only_torch_compile_may_use_its_freed_blocks(run: Runner) -> None:
     assert "certain" in [
         each["certainty"] for each in run("compiled_by_hand").events("stale_pointer")
     ]
+
+
+def test_a_word_that_may_be_padding_is_not_refused(run: Runner) -> None:
+    (found,) = run("word_in_the_middle_of_a_tensor", CGSHIM_AUDIT="error").events("stale_pointer")
+    assert (found["certainty"], found["action"]) == ("possible", "launched")
 
 
 def test_the_present_owner_is_named(run: Runner) -> None:
@@ -113,6 +119,10 @@ def test_cupy_reports_its_blocks(run: Runner) -> None:
     assert found["allocation"]["pool"] == "cupy"
     assert own_frame(found["now"]["allocated"])["line"] == outcome.marked("owner")
     assert len(outcome.done.stderr.splitlines()) == 1
+
+
+def test_cupy_reports_from_other_threads(run: Runner) -> None:
+    assert the_finding(run("cupy_pool_on_a_thread", python=""))["allocation"]["pool"] == "cupy"
 
 
 @pytest.mark.parametrize("torch", ["2.4", "2.11"])
