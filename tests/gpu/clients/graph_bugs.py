@@ -95,6 +95,8 @@ def one_of_a_list():
 
 
 def dropped_gradient():
+    """The first backward pass starts autograd's threads, which is no work for a capture."""
+    random(WIDTH).requires_grad_().square().sum().backward()
     graph, weight = torch.cuda.CUDAGraph(), random(WIDTH).requires_grad_()
     with torch.cuda.graph(graph):
         weight.square().sum().backward()  # allocated, captured
