@@ -10,7 +10,8 @@ foreach source, library : {
     'stand_ins/common.c',
     'stand_ins' / source + '.c',
     dependencies: program_support,
-    link_args: '-Wl,-Bsymbolic',
+    # As in the real ones, each symbol's version is the library's name.
+    link_args: '-Wl,-Bsymbolic,--default-symver',
     link_depends: sim_driver,
     override_options: 'b_lundef=false',
     soversion: library[1],
@@ -44,6 +45,25 @@ foreach name : ['cublas_wrapper', 'logs', 'newer', 'undocumented', 'by_address',
     link_with: stand_ins,
   )
 endforeach
+
+older_blas = shared_library(
+  'older_cublas',
+  'stand_ins/common.c',
+  'stand_ins/blas.c',
+  dependencies: program_support,
+  link_args: '-Wl,-Bsymbolic,--default-symver',
+  link_depends: sim_driver,
+  override_options: 'b_lundef=false',
+)
+library_programs += shared_library(
+  'own_copy',
+  'plugin.c',
+  c_args: '-DOWN_COPY',
+  include_directories: root_include,
+  dependencies: cuda_headers,
+  link_args: '-Wl,-z,lazy',
+  link_with: older_blas,
+)
 
 library_tests = executable('test_libraries', 'test_libraries.c', dependencies: [criterion, harness])
 library_needs = [libcgshim, sim_driver, library_programs, fatbins]

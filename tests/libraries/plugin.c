@@ -15,6 +15,12 @@ int plugin_change(struct blas *handle, int value)
     static int (*volatile setter)(struct blas *, int) = cublasSetMathMode;
 
     return setter(handle, value);
+#elif defined(OWN_COPY)
+    /* The second setter is not bound until cgshim has examined the plugin. */
+    int status = cublasCreate_v2(&handle);
+
+    status += value == 1 ? cublasSetMathMode(handle, 1) : cublasSetAtomicsMode(handle, 1);
+    return status + cublasDestroy_v2(handle);
 #elif defined(IN_PLACE)
     uint64_t layout[8];
 

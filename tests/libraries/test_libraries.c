@@ -9,10 +9,6 @@
 #define FOLDER "tests/libraries/"
 #define SCENARIOS FOLDER "library_scenarios"
 
-/* A graph that is built makes every call be recorded again, so exact counts need there to be none.
- */
-#define NO_GRAPHS "CGSHIM_MODE=direct "
-
 enum {
     /* Of REPEATS: three to learn the call, and a check. */
     SKIPS = REPEATS - 4
@@ -83,8 +79,7 @@ Test(libraries, a_steady_loop_is_skipped_and_replayed)
 
 Test(libraries, slots_that_are_read_only_are_taken_over_too)
 {
-    compare_command((struct command){SCENARIOS "_bound", {"three_sizes"}, .environment = NO_GRAPHS},
-                    NULL);
+    compare_command((struct command){SCENARIOS "_bound", {"three_sizes"}, .environment = ""}, NULL);
     EXPECT_CALLS("skipped", >=, 5 * SKIPS);
 }
 
@@ -103,7 +98,8 @@ Test(libraries, knobs_remove_all_of_it)
 
 Test(libraries, a_random_mix_gives_the_same_bits)
 {
-    static const char *const modes[] = {"CGSHIM_MODE=auto", "CGSHIM_MODE=graph", NO_GRAPHS};
+    static const char *const modes[] = {"CGSHIM_MODE=auto", "CGSHIM_MODE=graph",
+                                        "CGSHIM_MODE=direct"};
     enum {
         ROUNDS = IS_SANITISED ? 400 : 3000
     };
@@ -142,17 +138,17 @@ Test(libraries, a_call_that_does_more_than_launch_is_always_made)
 
 Test(libraries, a_recording_ends_with_the_memory_or_the_attribute_that_it_needs)
 {
-    compare("three_sizes", NO_GRAPHS "STAND_IN_QUIRK=grows");
+    compare("three_sizes", "STAND_IN_QUIRK=grows");
     EXPECT_CALLS("skipped", >=, 5 * (SKIPS - 2));
-    compare("three_sizes", NO_GRAPHS "STAND_IN_QUIRK=limits");
+    compare("three_sizes", "STAND_IN_QUIRK=limits");
     EXPECT_CALLS("failed", ==, 0);
     EXPECT_CALLS("skipped", >=, 5 * (SKIPS - 2));
 }
 
 Test(libraries, a_check_that_finds_a_difference_warns_once_and_ends_the_skipping)
 {
-    const struct run *run = compare_warned("three_sizes", NO_GRAPHS "STAND_IN_QUIRK=drifts",
-                                           "cublasSscal_v2 did other");
+    const struct run *run =
+        compare_warned("three_sizes", "STAND_IN_QUIRK=drifts", "cublasSscal_v2 did other");
 
     cr_expect_eq(strchr(run->err, '\n'), strrchr(run->err, '\n'), "%s", run->err);
     EXPECT_CALLS("skipped", >, 0);
@@ -166,9 +162,9 @@ Test(libraries, a_launch_that_fails_during_play_ends_as_the_library_would_have)
     long first_of_a_call = run_calls(&whole, "cuLaunchKernel") - 9;
 
     for (int is_second = 0; is_second < 2; is_second++) {
-        char *environment =
-            format(NO_GRAPHS "CGSHIM_LIBRARY_MB=32 CGSHIM_EXCLUDE=* SIM_FAIL=cuLaunchKernel:%ld:1",
-                   first_of_a_call + is_second);
+        char *environment = format("CGSHIM_MODE=direct CGSHIM_LIBRARY_MB=32 CGSHIM_EXCLUDE=* "
+                                   "SIM_FAIL=cuLaunchKernel:%ld:1",
+                                   first_of_a_call + is_second);
 
         run_free(&last);
         last = run_command(
@@ -191,48 +187,48 @@ Test(libraries, a_scalar_that_the_library_would_not_read_is_not_read)
 
 Test(libraries, the_order_of_setters_counts)
 {
-    compare("setters_in_either_order", NO_GRAPHS);
+    compare("setters_in_either_order", "");
     EXPECT_CALLS("skipped", >=, 4 * SKIPS);
 }
 
 Test(libraries, calls_are_made_during_a_capture)
 {
-    compare("own_capture", NO_GRAPHS);
+    compare("own_capture", "");
     EXPECT_CALLS("bypass", ==, REPEATS);
     EXPECT_CALLS("skipped", >=, 2 * SKIPS);
 }
 
 Test(libraries, threads_skip_side_by_side_and_give_their_memory_back)
 {
-    compare("threads", NO_GRAPHS "CGSHIM_LIBRARY_MB=1");
+    compare("threads", "CGSHIM_LIBRARY_MB=1");
     EXPECT_CALLS("skipped", >=, TEAMS * THREADS * 4 * REPEATS * 8 / 10);
     EXPECT_CALLS("memory", ==, 0);
 }
 
 Test(libraries, a_step_too_large_for_the_budget_keeps_a_part_of_its_calls)
 {
-    compare("large_step", NO_GRAPHS);
+    compare("large_step", "");
     EXPECT_CALLS("skipped", >=, 5 * LARGE_STEP);
-    compare("large_step", NO_GRAPHS "CGSHIM_LIBRARY_MB=1");
+    compare("large_step", "CGSHIM_LIBRARY_MB=1");
     EXPECT_CALLS("skipped", >=, LARGE_STEP);
     EXPECT_CALLS("memory", >=, LARGE_STEP);
 }
 
 Test(libraries, calls_that_have_stopped_coming_make_room)
 {
-    compare("changing_step", NO_GRAPHS "CGSHIM_LIBRARY_MB=1");
+    compare("changing_step", "CGSHIM_LIBRARY_MB=1");
     EXPECT_CALLS("skipped", >=, 30 * SMALL_STEP);
 }
 
 Test(libraries, calls_that_never_repeat_take_no_memory)
 {
-    compare("never_repeats", NO_GRAPHS "CGSHIM_LIBRARY_MB=1");
+    compare("never_repeats", "CGSHIM_LIBRARY_MB=1");
     EXPECT_CALLS("new", ==, NEVER_REPEATED);
 }
 
 Test(libraries, functions_from_dlsym_are_followed)
 {
-    compare("through_dlsym", NO_GRAPHS);
+    compare("through_dlsym", "");
     EXPECT_CALLS("skipped", >=, 2 * SKIPS);
 }
 
@@ -240,7 +236,7 @@ static void compare_plugin(const char *scenario, const char *name, const char *l
 {
     char *folder = build_path(FOLDER);
     char *environment =
-        format(NO_GRAPHS "CGSHIM_LOG=%s PLUGIN=%s/lib%s.so", log ? "info" : "warn", folder, name);
+        format("CGSHIM_LOG=%s PLUGIN=%s/lib%s.so", log ? "info" : "warn", folder, name);
 
     compare_warned(scenario, environment, log);
     free(environment);
@@ -261,6 +257,12 @@ Test(libraries, a_plugin_that_was_never_examined_may_have_changed_any_handle)
 {
     compare_plugin("passing_plugin", "cublas_wrapper", NULL);
     EXPECT_CALLS("skipped", >=, 2 * (SKIPS - 1));
+}
+
+Test(libraries, a_plugin_with_its_own_copy_of_a_library_goes_on_calling_that)
+{
+    compare_plugin("plugin", "own_copy", "can be called without");
+    EXPECT_CALLS("skipped", >=, SKIPS - 1);
 }
 
 Test(libraries, a_setter_that_cannot_be_followed_ends_the_skipping)
@@ -296,26 +298,26 @@ Test(libraries, an_unknown_version_or_logging_means_that_calls_are_made)
 
         cr_expect(all > 0 && calls("unsupported") == all, "under %s", cases[i][1]);
     }
-    compare("three_sizes", NO_GRAPHS "STAND_IN_BLAS=12.4 CUBLAS_LOGINFO_DBG=0");
+    compare("three_sizes", "STAND_IN_BLAS=12.4 CUBLAS_LOGINFO_DBG=0");
     EXPECT_CALLS("skipped", >=, 5 * SKIPS);
 }
 
 Test(libraries, new_descriptors_with_the_same_contents_give_the_same_key)
 {
-    compare("new_descriptors", NO_GRAPHS);
+    compare("new_descriptors", "");
     EXPECT_CALLS("skipped", >=, 2 * SKIPS);
 }
 
 Test(libraries, a_descriptor_that_leads_to_another_is_not_keyed)
 {
-    compare("emulation_descriptor", NO_GRAPHS);
+    compare("emulation_descriptor", "");
     EXPECT_CALLS("skipped", >=, SKIPS - 1);
     EXPECT_CALLS("descriptor", ==, 2 * REPEATS);
 }
 
 Test(libraries, plans_and_variant_packs_are_followed)
 {
-    compare("convolutions", NO_GRAPHS);
+    compare("convolutions", "");
     EXPECT_CALLS("skipped", >=, 6 * SKIPS);
     EXPECT_CALLS("failed", ==, REPEATS - 1);
     EXPECT_CALLS("descriptor", ==, 4 * REPEATS);
@@ -323,6 +325,6 @@ Test(libraries, plans_and_variant_packs_are_followed)
 
 Test(libraries, batch_normalisation_is_keyed_by_its_tensors_and_scalars)
 {
-    compare("batch_norm", NO_GRAPHS);
+    compare("batch_norm", "");
     EXPECT_CALLS("skipped", >=, BATCH_NORMS * SKIPS);
 }

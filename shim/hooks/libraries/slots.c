@@ -166,7 +166,7 @@ static int collect_importer(struct dl_phdr_info *object, size_t size, void *list
     return 0;
 }
 
-/* What the loader has bound the slot to, or will. */
+/* What the loader has bound the slot to. If it is unbound, `real` only if nothing else can be. */
 static void *target_of(const struct import *import, const struct importer *importer, void *real)
 {
     void *target = __atomic_load_n(import->slot, __ATOMIC_RELAXED);
@@ -174,9 +174,11 @@ static void *target_of(const struct import *import, const struct importer *impor
     if (!object_contains(&importer->object, target))
         return target;
     found_unbound = true;
-    target = loader_find(RTLD_DEFAULT, import->name);
-    if (!target)
-        target = loader_find(importer->handle, import->name);
+    /* The symbol's version may lead past the global definition, to the copy that it was linked to.
+     */
+    target = loader_find(importer->handle, import->name);
+    if (!target || target == real)
+        target = loader_find(RTLD_DEFAULT, import->name);
     return target ? target : real;
 }
 

@@ -49,9 +49,15 @@ int cublasSetWorkspace_v2(struct blas *handle, CUdeviceptr workspace, size_t siz
     return 0;
 }
 
+static bool is_own(const struct blas *handle)
+{
+    return (uintptr_t)handle - (uintptr_t)handles < sizeof handles;
+}
+
 #define SETTER(name, field)                 \
     int name(struct blas *handle, int mode) \
     {                                       \
+        EXPECT(is_own(handle));             \
         handle->field = mode;               \
         return 0;                           \
     }
