@@ -1,5 +1,6 @@
 /* Usage: library_scenarios NAME. What the random mix does not reach. These need the stand-ins. */
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 #include "tests/libraries/libraries.h"
 #include "tests/libraries/scenarios.h"
@@ -72,11 +73,23 @@ static void one_call(void)
     job_print(job);
 }
 
-static void nothing_to_do(void)
+/* Each call is empty or invalid, and returns before it needs a scalar. */
+static void unread_scalars(void)
 {
+    const void *nowhere = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct lt_matmul *matmul;
+    struct lt_layout *empty;
+
     start();
-    for (int i = 0; i < REPEATS; i++)
-        EXPECT(cublasSscal_v2(blas, 0, (const void *)8, job.data, 1) == 0);
+    EXPECT(cublasLtMatmulDescCreate(&matmul, COMPUTE_32F, CUDA_R_32F) == 0);
+    EXPECT(cublasLtMatrixLayoutCreate(&empty, CUDA_R_32F, 0, 0, 1) == 0);
+    for (int i = 0; i < REPEATS; i++) {
+        EXPECT(cublasSscal_v2(blas, 0, nowhere, job.data, 1) == 0);
+        EXPECT(cublasSaxpy_v2(blas, 8, nowhere, input, 1, 0, 1) == STATUS_INVALID_VALUE);
+        EXPECT(cublasLtMatmul(blas, matmul, nowhere, input, empty, input, empty, nowhere, job.data,
+                              empty, job.data, empty, NULL, 0, 0, job.stream) == 0);
+    }
+    EXPECT(cublasLtMatmulDescDestroy(matmul) == 0 && cublasLtMatrixLayoutDestroy(empty) == 0);
     job_print(job);
 }
 
@@ -300,13 +313,31 @@ static struct dnn *new_dnn_handle(void)
     return handle;
 }
 
+/* Host memory that the driver maps, as it does a device's. */
+static float *new_mapped_float(void)
+{
+    CUmemLocation host = {.type = CU_MEM_LOCATION_TYPE_HOST_NUMA};
+    CUmemAllocationProp kind = {.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = host};
+    CUmemGenericAllocationHandle memory;
+    CUdeviceptr address;
+    size_t size;
+
+    CHECK(cuMemGetAllocationGranularity(&size, &kind, CU_MEM_ALLOC_GRANULARITY_MINIMUM));
+    CHECK(cuMemAddressReserve(&address, size, 0, 0, 0));
+    CHECK(cuMemCreate(&memory, size, &kind, 0));
+    CHECK(cuMemMap(address, size, 0, memory, 0));
+    CHECK(cuMemSetAccess(address, size,
+                         &(CUmemAccessDesc){host, CU_MEM_ACCESS_FLAGS_PROT_READWRITE}, 1));
+    return (float *)address;
+}
+
 static void convolutions(void)
 {
     static _Alignas(8) float by_value[2];
 
     start();
 
-    float *pinned = (float *)new_pinned(1);
+    float *shared[] = {(float *)new_pinned(1), new_mapped_float()};
     struct convolution work = {.handle = new_dnn_handle(),
                                .plan = new_plan(1),
                                .pointers = {job.data, input, (uintptr_t)&by_value[1]}};
@@ -330,10 +361,11 @@ static void convolutions(void)
     for (work.shape = 1; work.shape <= 2; work.shape++)
         convolve(&work);
     work.shape = 0;
-    work.pointers[2] = (uintptr_t)pinned;
-    convolve(&work);
-    *pinned = 3;
-    convolve(&work);
+    for (int i = 0; i < 4; i++) {
+        work.pointers[2] = (uintptr_t)shared[i / 2];
+        *shared[i / 2] = (float)i;
+        convolve(&work);
+    }
 }
 
 static void batch_norm(void)
@@ -365,7 +397,7 @@ int main(int argc, char **argv)
         {"steady", steady},
         {"three_sizes", three_sizes},
         {"one_call", one_call},
-        {"nothing_to_do", nothing_to_do},
+        {"unread_scalars", unread_scalars},
         {"setters_in_either_order", setters_in_either_order},
         {"own_capture", own_capture},
         {"threads", threads},

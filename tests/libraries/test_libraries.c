@@ -126,7 +126,7 @@ Test(libraries, a_call_that_does_more_than_launch_is_always_made)
     } quirks[] = {
         {"STAND_IN_QUIRK=uploads", "other_work"},   {"STAND_IN_QUIRK=waits", "other_work"},
         {"STAND_IN_QUIRK=allocates", "other_work"}, {"STAND_IN_QUIRK=fails", "failed"},
-        {"STAND_IN_QUIRK=counts", "varies"},
+        {"STAND_IN_QUIRK=counts", "varies"},        {"STAND_IN_QUIRK=stages", "other_work"},
     };
 
     for (size_t i = 0; i < sizeof quirks / sizeof *quirks; i++) {
@@ -181,8 +181,8 @@ Test(libraries, a_launch_that_fails_during_play_ends_as_the_library_would_have)
 
 Test(libraries, a_scalar_that_the_library_would_not_read_is_not_read)
 {
-    compare("nothing_to_do", "");
-    EXPECT_CALLS("descriptor", ==, REPEATS);
+    compare("unread_scalars", "");
+    EXPECT_CALLS("descriptor", ==, 3 * REPEATS);
 }
 
 Test(libraries, the_order_of_setters_counts)
@@ -291,6 +291,7 @@ Test(libraries, an_unknown_version_or_logging_means_that_calls_are_made)
         {"emulation_descriptor", "CUBLASLT_LOG_LEVEL=2"},
         {"batch_norm", "STAND_IN_DNN=8.9"},
         {"batch_norm", "CUDNN_LOGLEVEL_DBG=3"},
+        {"batch_norm", "CUDNN_NVTX_LEVEL=1"},
     };
 
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -320,7 +321,7 @@ Test(libraries, plans_and_variant_packs_are_followed)
     compare("convolutions", "");
     EXPECT_CALLS("skipped", >=, 6 * SKIPS);
     EXPECT_CALLS("failed", ==, REPEATS - 1);
-    EXPECT_CALLS("descriptor", ==, 4 * REPEATS);
+    EXPECT_CALLS("descriptor", ==, 6 * REPEATS);
 }
 
 Test(libraries, batch_normalisation_is_keyed_by_its_tensors_and_scalars)

@@ -2,6 +2,7 @@
 
 #include <library_types.h>
 
+#include "shim/guard/sharing.h"
 #include "shim/hooks/libraries/handles.h"
 #include "shim/hooks/libraries/setters.h"
 #include "shim/hooks/libraries/support.h"
@@ -22,6 +23,11 @@ enum {
 };
 
 #define NO_TYPE (-1)
+
+enum {
+    SMALLEST_PAGE = 4096,
+    REMEMBERED_PAGES = 16
+};
 
 /* What is learnt while going through the arguments. */
 struct key_builder {
@@ -126,6 +132,15 @@ static void add_blas_handle(struct key_builder *builder, uint64_t handle)
     builder->scalars_are_on_host = mode == POINTER_MODE_HOST;
 }
 
+/* Pools and mappings can be on the host too, which only the guard knows. */
+static bool is_host_visible(const struct allocation *allocation, uint64_t address)
+{
+    return allocation->kind == ALLOCATION_MANAGED || allocation->kind == ALLOCATION_PINNED ||
+           allocation->kind == ALLOCATION_REGISTERED ||
+           (allocation->kind != ALLOCATION_DEVICE &&
+            sharing_is_reached_from(&address, sizeof address));
+}
+
 /* One that is not on the device may lead to a scalar that cuDNN reads during the call. */
 static void add_pack_pointer(struct key_builder *builder, uint64_t pointer)
 {
@@ -139,8 +154,7 @@ static void add_pack_pointer(struct key_builder *builder, uint64_t pointer)
             add_word(builder, *word);
         else
             refuse(builder, LIBRARY_DESCRIPTOR);
-    } else if (found.kind == ALLOCATION_MANAGED || found.kind == ALLOCATION_PINNED ||
-               found.kind == ALLOCATION_REGISTERED) {
+    } else if (is_host_visible(&found, pointer)) {
         refuse(builder, LIBRARY_DESCRIPTOR);
     }
 }
@@ -230,11 +244,6 @@ static void note_value(struct key_builder *builder, char letter, uint64_t value)
         if (builder->scalars_are_on_host)
             refuse(builder, LIBRARY_HOST_RESULT);
         break;
-    case 'n':
-        /* With nothing to do, the library returns before it reads a scalar, so we must not. */
-        if ((int64_t)value <= 0)
-            refuse(builder, LIBRARY_DESCRIPTOR);
-        break;
     case '0':
         if (value)
             refuse(builder, LIBRARY_DESCRIPTOR);
@@ -281,16 +290,33 @@ static void add_argument(struct key_builder *builder, char letter, uint64_t valu
     }
 }
 
+/* A call that is empty or invalid returns before it reads a scalar, so the pointer may be bad.
+ * Asking takes a system call, so a page that held one of this thread's scalars is trusted. */
+static void add_scalar(struct key_builder *builder, uint64_t address, size_t size)
+{
+    static _Thread_local uint64_t readable_pages[REMEMBERED_PAGES];
+    uint64_t page = address / SMALLEST_PAGE;
+    uint64_t *remembered = &readable_pages[page % REMEMBERED_PAGES];
+
+    if ((page > 0 && *remembered == (address + size - 1) / SMALLEST_PAGE) ||
+        memory_is_readable((const void *)address, size)) {
+        *remembered = page;
+        add_bytes(builder, address, size);
+    } else {
+        refuse(builder, LIBRARY_DESCRIPTOR);
+    }
+}
+
 static void add_scalars(struct key_builder *builder, const struct library_call *call,
                         const uint64_t *args)
 {
     for (size_t i = 0; call->letters[i] && builder->outcome == LIBRARY_SKIPPED; i++) {
         if (call->letters[i] == 's')
-            add_bytes(builder, args[i], call->scalar_size);
+            add_scalar(builder, args[i], call->scalar_size);
         else if (call->letters[i] == 'r')
-            add_bytes(builder, args[i], call->real_size);
+            add_scalar(builder, args[i], call->real_size);
         else if (call->letters[i] == 'x')
-            add_bytes(builder, args[i], builder->scalar_size);
+            add_scalar(builder, args[i], builder->scalar_size);
     }
 }
 
@@ -310,4 +336,29 @@ enum library_outcome key_make(struct call_key *key, const struct library_call *c
     if (builder.scalars_are_on_host)
         add_scalars(&builder, call, args);
     return builder.outcome;
+}
+
+static bool points_into(const uint64_t *words, size_t count, const struct allocation *allocation)
+{
+    for (size_t i = 0; i < count; i++)
+        if (words[i] - allocation->base < allocation->size)
+            return true;
+    return false;
+}
+
+enum own_memory key_find_own_memory(const uint64_t *key, size_t key_size, const void *work,
+                                    size_t work_size)
+{
+    const uint64_t *words = work;
+    enum own_memory worst = OWN_PLAIN;
+    struct allocation found;
+
+    for (size_t i = 0; i < work_size / sizeof *words; i++) {
+        if (!words[i] || !registry_find_live(words[i], &found) ||
+            points_into(key, key_size / sizeof *key, &found))
+            continue;
+        if (is_host_visible(&found, words[i]))
+            return OWN_HOST_VISIBLE;
+    }
+    return worst;
 }

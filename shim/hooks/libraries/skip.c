@@ -106,7 +106,13 @@ static void confirm(struct known_call *known)
 static enum library_outcome replace(struct known_call *known, struct recording made, int status)
 {
     bool had_recording = known->recording.size > 0;
+    enum own_memory own = key_find_own_memory(known->key, known->hh.keylen, made.bytes, made.size);
 
+    /* The call may have written there for its kernels, which no recording shows. */
+    if (own == OWN_HOST_VISIBLE) {
+        free(made.bytes);
+        made = (struct recording){0};
+    }
     known->skips_left = known->skips_per_check = 0;
     if (!call_cache_store(known, made))
         return LIBRARY_MEMORY;

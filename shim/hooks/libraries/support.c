@@ -38,8 +38,9 @@ static const struct lt_version lt_versions[] = {
 
 /* With any of these on, a skipped call would be missing from a log or a timeline. */
 static const char *const logging_variables[] = {
-    "CUBLAS_LOGINFO_DBG",  "CUBLAS_NVTX_LEVEL",  "CUBLASLT_LOG_LEVEL", "CUBLASLT_LOG_MASK",
-    "CUBLASLT_NVTX_LEVEL", "CUDNN_LOGLEVEL_DBG", "CUDNN_LOGINFO_DBG",  "CUDNN_LOGWARN_DBG",
+    "CUBLAS_LOGINFO_DBG", "CUBLAS_NVTX_LEVEL",   "CUBLASLT_LOG_LEVEL",
+    "CUBLASLT_LOG_MASK",  "CUBLASLT_NVTX_LEVEL", "CUDNN_LOGLEVEL_DBG",
+    "CUDNN_LOGINFO_DBG",  "CUDNN_LOGWARN_DBG",   "CUDNN_NVTX_LEVEL",
 };
 
 static _Atomic enum support states[LIBRARY_COUNT];

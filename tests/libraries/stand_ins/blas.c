@@ -126,6 +126,18 @@ static void launch_with_limit(struct job job, int n)
                          NULL));
 }
 
+/* The kernel reads what the call has left in pinned memory of the library's. */
+static void launch_with_staging(struct job job, int n)
+{
+    static uint32_t *staging;
+
+    if (!staging)
+        staging = new_pinned(WORDS);
+    if (*staging != (uint32_t)n)
+        *staging = (uint32_t)n;
+    job_absorb(job, (uintptr_t)staging);
+}
+
 static void show_quirk(struct blas *handle, int n, CUdeviceptr x)
 {
     static atomic_uint calls;
@@ -145,6 +157,8 @@ static void show_quirk(struct blas *handle, int n, CUdeviceptr x)
     }
     if (has_quirk("grows"))
         job_absorb(job, scratch_for(handle, n));
+    if (has_quirk("stages"))
+        launch_with_staging(job, n);
     if (has_quirk("limits"))
         launch_with_limit(job, n);
     /* Other work, with the same result. */
@@ -170,6 +184,8 @@ int cublasZscal_v2(struct blas *handle, int n, const void *alpha, CUdeviceptr x,
 int cublasSaxpy_v2(struct blas *handle, int n, const void *alpha, CUdeviceptr x, int x_step,
                    CUdeviceptr y, int y_step)
 {
+    if (!y)
+        return STATUS_INVALID_VALUE;
     return launch(handle, y, x, SALT(3, n, scalar(handle, alpha, 4), x_step, y_step));
 }
 

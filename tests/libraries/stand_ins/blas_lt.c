@@ -174,6 +174,8 @@ int cublasLtMatmul(struct blas *handle, struct lt_matmul *matmul, const void *al
     size_t size = *attribute(matmul, MATMUL_SCALE_TYPE) == CUDA_R_64F ? 8 : 4;
 
     (void)handle;
+    if (d_layout->values[3] == 0)
+        return 0;
     return stand_in_launch(stream, d, a,
                            SALT(hash_problem(matmul, layouts), stand_in_scalar(mode, alpha, size),
                                 stand_in_scalar(mode, beta, size), stand_in_place(b),
