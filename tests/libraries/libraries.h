@@ -32,6 +32,7 @@ enum {
     PACK_DATA_POINTERS = 1001,
     PACK_WORKSPACE = 1003,
     PACK_OVERRIDE_SHAPES = 1011,
+    WEIGHTS_ID = 'w', /* the stand-in takes any other third pointer for a scalar */
     TENSOR_FLOAT = 0,
     TENSOR_DOUBLE = 1,
 };
@@ -134,3 +135,21 @@ int cudnnBatchNormalizationForwardInference(struct dnn *handle, int mode, const 
                                             CUdeviceptr y, const struct dnn_tensor *scale_tensor,
                                             CUdeviceptr scale, CUdeviceptr bias, CUdeviceptr mean,
                                             CUdeviceptr variance, double epsilon);
+int cudnnBatchNormalizationForwardTrainingEx(
+    struct dnn *handle, int mode, int operations, const void *alpha, const void *beta,
+    const struct dnn_tensor *x_tensor, CUdeviceptr x, const struct dnn_tensor *z_tensor,
+    CUdeviceptr z, const struct dnn_tensor *y_tensor, CUdeviceptr y,
+    const struct dnn_tensor *scale_tensor, CUdeviceptr scale, CUdeviceptr bias, double factor,
+    CUdeviceptr mean, CUdeviceptr variance, double epsilon, CUdeviceptr saved_mean,
+    CUdeviceptr saved_variance, const void *activation, CUdeviceptr workspace,
+    size_t workspace_size, CUdeviceptr reserve, size_t reserve_size);
+int cudnnBatchNormalizationBackwardEx(
+    struct dnn *handle, int mode, int operations, const void *alpha, const void *beta,
+    const void *scale_alpha, const void *scale_beta, const struct dnn_tensor *x_tensor,
+    CUdeviceptr x, const struct dnn_tensor *y_tensor, CUdeviceptr y,
+    const struct dnn_tensor *dy_tensor, CUdeviceptr dy, const struct dnn_tensor *dz_tensor,
+    CUdeviceptr dz, const struct dnn_tensor *dx_tensor, CUdeviceptr dx,
+    const struct dnn_tensor *scale_tensor, CUdeviceptr scale, CUdeviceptr bias, CUdeviceptr d_scale,
+    CUdeviceptr d_bias, double epsilon, CUdeviceptr saved_mean, CUdeviceptr saved_variance,
+    const void *activation, CUdeviceptr workspace, size_t workspace_size, CUdeviceptr reserve,
+    size_t reserve_size);

@@ -21,6 +21,7 @@ endforeach
 library_programs = []
 foreach name, program : {
   'mix': ['mix.c', 'lazy'],
+  'torch_step': ['torch_step.c', 'lazy'],
   'library_scenarios': ['scenarios.c', 'lazy'],
   'library_scenarios_bound': ['scenarios.c', 'now'],
 }

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "tests/libraries/libraries.h"
+#include "tests/libraries/plans.h"
 #include "tests/libraries/scenarios.h"
 #include "tests/loader/programs/scenario.h"
 #include "tests/programs/team.h"
@@ -275,16 +276,6 @@ struct convolution {
     uint64_t ids[3], pointers[3], workspace, shape;
     bool is_unfinished;
 };
-
-static struct dnn_descriptor *new_plan(uint64_t engine)
-{
-    struct dnn_descriptor *plan;
-
-    EXPECT(cudnnBackendCreateDescriptor(PLAN_DESCRIPTOR, &plan) == 0);
-    EXPECT(cudnnBackendSetAttribute(plan, PLAN_ENGINE_CONFIG, 0, 1, &engine) == 0);
-    EXPECT(cudnnBackendFinalize(plan) == 0);
-    return plan;
-}
 
 /* With a new variant pack each time, as PyTorch does it. */
 static void convolve(const struct convolution *work)

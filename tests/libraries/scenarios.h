@@ -10,4 +10,5 @@ enum {
     SMALL_STEP = 1000,
     NEVER_REPEATED = 40000,
     BATCH_NORMS = 7,
+    CALLS_PER_PASS = 7, /* of torch_step */
 };

@@ -77,6 +77,22 @@ Test(libraries, a_steady_loop_is_skipped_and_replayed)
     EXPECT_CALLS("skipped", >=, all * 8 / 10);
 }
 
+static void expect_skipped_step(const char *variant)
+{
+    const struct run *run =
+        compare_command((struct command){FOLDER "torch_step", {variant}, .environment = ""}, NULL);
+    /* Each call takes three steps to learn, two are checks, and the first is like no other. */
+    long least = (run_stat_sum(run, "library_calls") / CALLS_PER_PASS / 2 - 7) * 2 * CALLS_PER_PASS;
+
+    cr_expect(least > 0 && calls("skipped") >= least, "%s: %ld of %ld", variant, calls("skipped"),
+              least);
+}
+
+Test(libraries, a_step_of_pytorch_is_skipped)
+{
+    expect_skipped_step("plain");
+}
+
 Test(libraries, slots_that_are_read_only_are_taken_over_too)
 {
     compare_command((struct command){SCENARIOS "_bound", {"three_sizes"}, .environment = ""}, NULL);

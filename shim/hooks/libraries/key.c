@@ -147,11 +147,11 @@ static void add_pack_pointer(struct key_builder *builder, uint64_t pointer)
     struct allocation found;
 
     if (!registry_find_live(pointer, &found)) {
-        /* A scalar's size is not known here, but it is aligned, so it lies within one word. */
-        const uint64_t *word = (const uint64_t *)(pointer - pointer % sizeof *word);
+        /* A scalar's size is not known here, but it is aligned, so it ends within its word. */
+        size_t size = sizeof(uint64_t) - pointer % sizeof(uint64_t);
 
-        if (memory_is_readable(word, sizeof *word))
-            add_word(builder, *word);
+        if (memory_is_readable((const void *)pointer, size))
+            add_bytes(builder, pointer, size);
         else
             refuse(builder, LIBRARY_DESCRIPTOR);
     } else if (is_host_visible(&found, pointer)) {
