@@ -75,6 +75,7 @@ static void prepare_jump(struct api *api, void *first_argument)
     if (api->class == API_RESET) {
         flush_and_pause(&api->cause, NULL, NULL);
         invalidate_everything("a context's settings changed");
+        recording_note_change(NULL);
         flush_resume();
         return;
     }

@@ -51,6 +51,7 @@ static CUresult finish(CUresult result, struct attribute_change *change)
         pause_for(change);
     if (result == CUDA_SUCCESS)
         settings_record(&change->key, change->code, change->value);
+    recording_note_change(change->code.kernel);
     if (!change->is_paused) {
         bypass_advance_epoch();
         return result;

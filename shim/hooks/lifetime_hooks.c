@@ -32,6 +32,7 @@ static CUresult finish(CUresult result)
 {
     /* The tracker may have looked a handle up again in the meantime. */
     kernels_forget_handles();
+    recording_note_change(NULL);
     bypass_end(REASON_THREADS);
     return result;
 }

@@ -63,6 +63,14 @@ static void three_sizes(void)
     scale(16);
 }
 
+static void new_limit(void)
+{
+    start();
+    scale(8);
+    CHECK(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, 4096));
+    scale(8);
+}
+
 static void one_call(void)
 {
     int worst = 0;
@@ -387,6 +395,7 @@ int main(int argc, char **argv)
     static const struct scenario scenarios[] = {
         {"steady", steady},
         {"three_sizes", three_sizes},
+        {"new_limit", new_limit},
         {"one_call", one_call},
         {"unread_scalars", unread_scalars},
         {"setters_in_either_order", setters_in_either_order},

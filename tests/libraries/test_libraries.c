@@ -93,6 +93,13 @@ Test(libraries, a_step_of_pytorch_is_skipped)
     expect_skipped_step("plain");
 }
 
+Test(libraries, a_change_that_no_recording_depends_on_costs_no_skips)
+{
+    expect_skipped_step("ordered_frees");
+    expect_skipped_step("attributes");
+    expect_skipped_step("streams");
+}
+
 Test(libraries, slots_that_are_read_only_are_taken_over_too)
 {
     compare_command((struct command){SCENARIOS "_bound", {"three_sizes"}, .environment = ""}, NULL);
@@ -152,13 +159,20 @@ Test(libraries, a_call_that_does_more_than_launch_is_always_made)
     }
 }
 
-Test(libraries, a_recording_ends_with_the_memory_or_the_attribute_that_it_needs)
+Test(libraries, a_recording_ends_with_whatever_it_depends_on)
 {
-    compare("three_sizes", "STAND_IN_QUIRK=grows");
-    EXPECT_CALLS("skipped", >=, 5 * (SKIPS - 2));
-    compare("three_sizes", "STAND_IN_QUIRK=limits");
-    EXPECT_CALLS("failed", ==, 0);
-    EXPECT_CALLS("skipped", >=, 5 * (SKIPS - 2));
+    static const char *const quirks[] = {
+        "STAND_IN_QUIRK=grows",  "STAND_IN_QUIRK=grows_in_order", "STAND_IN_QUIRK=grows_in_a_pool",
+        "STAND_IN_QUIRK=limits", "STAND_IN_QUIRK=reloads",
+    };
+
+    for (size_t i = 0; i < sizeof quirks / sizeof *quirks; i++) {
+        compare("three_sizes", quirks[i]);
+        EXPECT_CALLS("failed", ==, 0);
+        EXPECT_CALLS("skipped", >=, 5 * (SKIPS - 2));
+    }
+    compare("new_limit", "STAND_IN_QUIRK=asks");
+    EXPECT_CALLS("skipped", >=, 2 * SKIPS);
 }
 
 Test(libraries, a_check_that_finds_a_difference_warns_once_and_ends_the_skipping)

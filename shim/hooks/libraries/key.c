@@ -359,6 +359,8 @@ enum own_memory key_find_own_memory(const uint64_t *key, size_t key_size, const 
             continue;
         if (is_host_visible(&found, words[i]))
             return OWN_HOST_VISIBLE;
+        if (found.kind == ALLOCATION_POOL)
+            worst = OWN_STREAM_ORDERED;
     }
     return worst;
 }

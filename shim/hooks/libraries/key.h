@@ -19,6 +19,7 @@ enum library_outcome key_make(struct call_key *key, const struct library_call *c
 
 enum own_memory {
     OWN_PLAIN, /* or none */
+    OWN_STREAM_ORDERED,
     OWN_HOST_VISIBLE,
 };
 

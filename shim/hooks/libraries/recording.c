@@ -6,10 +6,12 @@
 #include "shim/state/args.h"
 #include "shim/state/driver.h"
 #include "shim/state/kernels.h"
+#include "util/hash.h"
 
 enum {
     /* A call that launches this much has little host time to save. */
-    LARGEST_RECORDING = 128 << 10
+    LARGEST_RECORDING = 128 << 10,
+    KERNEL_SLOTS = 1024,
 };
 
 /* It has no padding. A kernel's arguments follow it, and then zeros up to a multiple of 8. */
@@ -20,9 +22,10 @@ struct recorded_call {
     union {
         struct {
             CUfunction handle;
-            const struct kernel *layout; /* NULL if the arguments came as one buffer */
+            const struct kernel *kernel;
             uint32_t grid[3], block[3];
-            uint64_t shared_bytes;
+            uint32_t shared_bytes;
+            uint32_t has_one_buffer; /* for its arguments */
             struct attributes attributes;
         } launch;
         struct {
@@ -35,6 +38,9 @@ struct recorded_call {
 };
 
 _Thread_local struct recorder *recording_thread;
+
+static _Atomic uint64_t changes_to_all;
+static _Atomic uint64_t changes_by_kernel[KERNEL_SLOTS];
 
 /* These only answer questions, or else advance the epoch when they change anything. */
 static bool can_be_left_out(const struct api *api)
@@ -111,7 +117,8 @@ void recording_add_launch(const struct launch *launch)
     if (!call || args_pack_either(kernel, launch->params, launch->extra, call->args) < 0)
         return;
     call->launch.handle = launch->handle;
-    call->launch.layout = launch->extra ? NULL : kernel;
+    call->launch.kernel = kernel;
+    call->launch.has_one_buffer = launch->extra != NULL;
     memcpy(call->launch.grid, launch->grid, sizeof launch->grid);
     memcpy(call->launch.block, launch->block, sizeof launch->block);
     call->launch.shared_bytes = launch->shared_bytes;
@@ -132,17 +139,42 @@ void recording_add_transfer(unsigned index, CUdeviceptr to, uint64_t from, size_
     recording_thread->missing--;
 }
 
+static _Atomic uint64_t *changes_to(const struct kernel *kernel)
+{
+    return kernel ? &changes_by_kernel[hash_mix(0, (uintptr_t)kernel) % KERNEL_SLOTS]
+                  : &changes_to_all;
+}
+
+void recording_note_change(const struct kernel *kernel)
+{
+    ++*changes_to(kernel);
+}
+
+uint64_t recording_epoch(const struct recording *recording)
+{
+    uint64_t epoch = changes_to_all;
+
+    for (size_t at = 0; at < recording->size;) {
+        const struct recorded_call *call = (const void *)(recording->bytes + at);
+
+        if (call->index == API_INDEX_cuLaunchKernel || call->index == API_INDEX_cuLaunchKernelEx)
+            epoch += *changes_to(call->launch.kernel);
+        at += size_with(call->args_size);
+    }
+    return epoch;
+}
+
 static CUresult play_launch(const struct recorded_call *call, api_function wrapper)
 {
     const uint32_t *grid = call->launch.grid;
     const uint32_t *block = call->launch.block;
-    unsigned shared_bytes = (unsigned)call->launch.shared_bytes;
+    unsigned shared_bytes = call->launch.shared_bytes;
     struct driver_args args;
 
-    if (call->launch.layout)
-        args_as_params(&args, call->args, call->launch.layout);
-    else
+    if (call->launch.has_one_buffer)
         args_as_extra(&args, call->args, call->args_size);
+    else
+        args_as_params(&args, call->args, call->launch.kernel);
     if (call->index == API_INDEX_cuLaunchKernel)
         return ((PFN_cuLaunchKernel_v4000)wrapper)(call->launch.handle, grid[0], grid[1], grid[2],
                                                    block[0], block[1], block[2], shared_bytes,

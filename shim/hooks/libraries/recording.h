@@ -3,6 +3,7 @@
 
 #include "shim/hooks/api_rows.h"
 #include "shim/state/launch.h"
+#include "tracker/kernel.h"
 
 /* Every byte is written, so memcmp compares two. `bytes` comes from malloc. */
 struct recording {
@@ -27,6 +28,12 @@ void recording_add_launch(const struct launch *launch);
 /* A memset or a copy on the device, by the plain row of its function. The stream is not NULL. */
 void recording_add_transfer(unsigned index, CUdeviceptr to, uint64_t from, size_t count,
                             CUstream stream);
+
+/* Recordings may now be out of date: those that launch this kernel, or all if it is NULL. */
+void recording_note_change(const struct kernel *kernel);
+
+/* Grows with each such change that concerns this recording of driver calls. */
+uint64_t recording_epoch(const struct recording *recording);
 
 /* Makes room for `size` zeroed bytes at the end. NULL if there is none. */
 void *recording_extend(struct recording *recording, size_t size);

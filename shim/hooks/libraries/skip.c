@@ -9,7 +9,6 @@
 #include "shim/hooks/libraries/support.h"
 #include "shim/hooks/process.h"
 #include "shim/report/log.h"
-#include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "shim/state/query_cache.h"
 #include "shim/state/registry.h"
@@ -32,10 +31,14 @@ enum {
 };
 
 /* A recording may name code that has been unloaded, count on an attribute that has changed, or
- * point into memory that the library has freed. Both counts only ever grow. */
-static uint64_t current_epoch(void)
+ * point into memory that the library has freed. Stream-ordered frees can come on every step, so
+ * they count only where the library has such memory. For one recording, the sum only ever grows. */
+static uint64_t current_epoch(const struct library_call *call, const struct known_call *known)
 {
-    return bypass_epoch() + registry_frees();
+    static const struct recording no_work;
+
+    return recording_epoch(call->class == CALL_QUERY ? &no_work : &known->recording) +
+           (known->has_pool_memory ? registry_frees() : 0);
 }
 
 /* Libraries pass kernels structs with padding, which holds whatever was on the stack. */
@@ -113,6 +116,7 @@ static enum library_outcome replace(struct known_call *known, struct recording m
         free(made.bytes);
         made = (struct recording){0};
     }
+    known->has_pool_memory = own == OWN_STREAM_ORDERED;
     known->skips_left = known->skips_per_check = 0;
     if (!call_cache_store(known, made))
         return LIBRARY_MEMORY;
@@ -124,25 +128,25 @@ static enum library_outcome replace(struct known_call *known, struct recording m
 SLOW_PATH static int call_and_compare(struct library_call *call, const uint64_t *args,
                                       struct known_call *known)
 {
-    uint64_t epoch = current_epoch();
+    uint64_t epoch = current_epoch(call, known);
     bool was_trusted = known->skips_per_check > 0 && known->epoch == epoch;
     struct recording made;
     int status = record(call, args, &made);
 
     if (are_equal(&made, &known->recording)) {
         free(made.bytes);
+        /* That from before the call: if the call has changed anything, the next is made too. */
+        known->epoch = epoch;
         confirm(known);
         known->last_outcome = LIBRARY_CHECK;
     } else {
-        if (was_trusted && status == 0 && epoch == current_epoch() &&
+        if (was_trusted && status == 0 && epoch == current_epoch(call, known) &&
             !atomic_exchange(&call->has_differed, true))
             log_warn(
                 "%s did other work than before with the same arguments; it is no longer skipped",
                 call->symbol);
         known->last_outcome = replace(known, made, status);
     }
-    /* That from before the call: if the call itself has changed anything, the next is made too. */
-    known->epoch = epoch;
     /* Recording costs time, so a call that is never skipped is recorded ever less often. */
     known->rest_left = known->rest / 4;
     known->rest = MIN(known->rest * 2 + 1, LONGEST_REST);
@@ -208,7 +212,7 @@ int skip_or_call(struct library_call *call, const uint64_t *args)
 
     if (!known)
         return call_because(why_not, call, args);
-    if (known->skips_left > 0 && known->epoch == current_epoch())
+    if (known->skips_left > 0 && known->epoch == current_epoch(call, known))
         return skip(call, args, known);
     if (known->rest_left == 0)
         return call_and_compare(call, args, known);

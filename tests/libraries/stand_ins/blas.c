@@ -101,16 +101,27 @@ static bool has_quirk(const char *name)
     return quirk && strcmp(quirk, name) == 0;
 }
 
+static CUdeviceptr new_scratch(const struct blas *handle, int n)
+{
+    CUdeviceptr scratch;
+
+    if (!has_quirk("grows_in_a_pool"))
+        return new_buffer((uint32_t)n);
+    CHECK(cuMemAllocAsync(&scratch, BYTES, handle->stream));
+    CHECK(cuMemsetD32Async(scratch, (uint32_t)n, WORDS, handle->stream));
+    return scratch;
+}
+
 /* A size that it has not seen replaces its scratch memory. The old address is not used again. */
 static CUdeviceptr scratch_for(struct blas *handle, int n)
 {
     if (n > handle->scratch_for) {
         CUdeviceptr old = handle->scratch;
 
-        handle->scratch = new_buffer((uint32_t)n);
+        handle->scratch = new_scratch(handle, n);
         handle->scratch_for = n;
         if (old)
-            CHECK(cuMemFree(old));
+            CHECK(has_quirk("grows") ? cuMemFree(old) : cuMemFreeAsync(old, handle->stream));
     }
     return handle->scratch;
 }
@@ -124,6 +135,31 @@ static void launch_with_limit(struct job job, int n)
         cuFuncSetAttribute(job.twist, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)bytes));
     CHECK(cuLaunchKernel(job.twist, BLOCKS, 1, 1, BLOCK, 1, 1, bytes, job.stream, STIR_ARGS(job, 1),
                          NULL));
+}
+
+/* A larger size than ever before replaces the kernel's module. */
+static void launch_with_new_code(struct job job, int n)
+{
+    static struct job own;
+    static int largest;
+
+    if (n > largest) {
+        CUmodule old = own.module;
+
+        job_load(&own);
+        largest = n;
+        if (old)
+            CHECK(cuModuleUnload(old));
+    }
+    CHECK(job_try(job, own.twist, STIR_ARGS(job, 1)));
+}
+
+static void launch_by_stack_size(struct job job)
+{
+    size_t size;
+
+    CHECK(cuCtxGetLimit(&size, CU_LIMIT_STACK_SIZE));
+    CHECK(job_try(job, job.stir, STIR_ARGS(job, (uint32_t)size)));
 }
 
 /* The kernel reads what the call has left in pinned memory of the library's. */
@@ -155,8 +191,12 @@ static void show_quirk(struct blas *handle, int n, CUdeviceptr x)
         CHECK(cuMemAllocAsync(&block, BYTES, job.stream));
         CHECK(cuMemFreeAsync(block, job.stream));
     }
-    if (has_quirk("grows"))
+    if (has_quirk("grows") || has_quirk("grows_in_order") || has_quirk("grows_in_a_pool"))
         job_absorb(job, scratch_for(handle, n));
+    if (has_quirk("reloads"))
+        launch_with_new_code(job, n);
+    if (has_quirk("asks"))
+        launch_by_stack_size(job);
     if (has_quirk("stages"))
         launch_with_staging(job, n);
     if (has_quirk("limits"))
