@@ -1,3 +1,7 @@
+# As in the real ones, each symbol's version is the library's name. The tests' helpers are not
+# exported, or the programs would take them from here and fail to load with the real libraries.
+stand_in_link_args = '-Wl,-Bsymbolic,--default-symver,--exclude-libs,ALL'
+
 # The programs find these through a run path, which LD_LIBRARY_PATH overrides for the real ones.
 stand_ins = []
 foreach source, library : {
@@ -10,8 +14,7 @@ foreach source, library : {
     'stand_ins/common.c',
     'stand_ins' / source + '.c',
     dependencies: program_support,
-    # As in the real ones, each symbol's version is the library's name.
-    link_args: '-Wl,-Bsymbolic,--default-symver',
+    link_args: stand_in_link_args,
     link_depends: sim_driver,
     override_options: 'b_lundef=false',
     soversion: library[1],
@@ -52,7 +55,7 @@ older_blas = shared_library(
   'stand_ins/common.c',
   'stand_ins/blas.c',
   dependencies: program_support,
-  link_args: '-Wl,-Bsymbolic,--default-symver',
+  link_args: stand_in_link_args,
   link_depends: sim_driver,
   override_options: 'b_lundef=false',
 )

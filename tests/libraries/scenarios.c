@@ -194,6 +194,7 @@ static void through_dlsym(void)
     if (!scal || !set)
         exit(EXIT_FAILURE);
     EXPECT(!dlsym(library, "cublasNoSuchFunction") && dlerror());
+    EXPECT(!dlsym(library, "job_create"));
     start();
     for (int mode = 0; mode < 2; mode++) {
         EXPECT(set(blas, mode) == 0);
