@@ -1,6 +1,7 @@
 /* Events, and the waits of streams for them. */
 #include "shim/hooks/calls.h"
 #include "shim/hooks/captures.h"
+#include "shim/report/step_timer.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "shim/submit/builder.h"
@@ -62,7 +63,11 @@ CUresult on_cuStreamWaitEvent(struct api *api, PFN_cuStreamWaitEvent_v3020 real,
 
 CUresult on_cuEventQuery(struct api *api, PFN_cuEventQuery_v2000 real, CUevent hEvent)
 {
-    return events_flush_for_query(&api->cause, hEvent) ? real(hEvent) : CUDA_ERROR_NOT_READY;
+    CUresult result =
+        events_flush_for_query(&api->cause, hEvent) ? real(hEvent) : CUDA_ERROR_NOT_READY;
+
+    step_timer_note_query(hEvent, result == CUDA_SUCCESS ? QUERY_EVENT_DONE : QUERY_BUSY);
+    return result;
 }
 
 CUresult on_cuEventSynchronize(struct api *api, PFN_cuEventSynchronize_v2000 real, CUevent hEvent)

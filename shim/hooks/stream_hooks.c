@@ -37,11 +37,11 @@ CUresult on_cuStreamQuery(struct api *api, PFN_cuStreamQuery_v2000 real, CUstrea
 {
     CUstream stream = api_stream(api, hStream);
 
-    step_timer_begin_wait(api->cause.name);
     flush_for_query(&api->cause, stream);
 
     CUresult result = real(hStream);
 
+    step_timer_note_query(stream, result == CUDA_SUCCESS ? QUERY_STREAM_DONE : QUERY_BUSY);
     if (result == CUDA_SUCCESS)
         flush_note_query_done(&api->cause, stream);
     return calls_end_wait(result);

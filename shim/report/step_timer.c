@@ -53,11 +53,20 @@ static uint64_t cpu_read_ns;
 static struct mark marks[MOST_MARKS];
 static _Atomic size_t mark_count;
 
+struct wait {
+    uint64_t begun_ns; /* 0 if none is under way */
+    uint64_t cpu_ns;   /* 0 unless it is in the sample */
+};
+
 static _Thread_local struct {
     bool launches;
-    bool is_sync; /* the rest is about the wait that is under way */
-    uint64_t wait_begun_ns;
-    uint64_t cpu_ns; /* 0 unless it is in the sample */
+    bool is_noted; /* while it is not, a launch takes the slow path, which ends any polling */
+    bool is_sync;
+    struct wait call;
+    struct wait polling;
+    const void *busy; /* the event or stream that it was last told is not ready */
+    uint64_t busy_ns;
+    uint64_t busy_answers;
 } thread;
 
 /* No order is needed among figures that are only ever read together as estimates. */
@@ -108,7 +117,8 @@ SLOW_PATH static void note_launch(uint64_t launch)
 {
     if (!thread.launches)
         thread_times_add_caller();
-    thread.launches = true;
+    thread.launches = thread.is_noted = true;
+    thread.polling.begun_ns = 0;
     if (launch < PEEK(next_mark) || atomic_exchange(&is_marking, true))
         return;
 
@@ -138,7 +148,7 @@ uint64_t step_timer_begin_launch(const void *kernel)
 
     POKE(history[launch % HISTORY],
          PEEK(last_sync_launches) == launch ? number | PERIOD_AFTER_SYNC : number);
-    if (launch >= PEEK(next_mark) || !thread.launches)
+    if (launch >= PEEK(next_mark) || !thread.is_noted)
         note_launch(launch);
     return PEEK(times_launches) ? coarse_clock_ns() : 0;
 }
@@ -160,14 +170,19 @@ static bool joins_sample(void)
            PEEK(tallies_ns[TALLY_WAITING]);
 }
 
+static struct wait begin_wait(uint64_t now)
+{
+    return (struct wait){now, thread.launches && joins_sample() ? thread_times_own_ns() : 0};
+}
+
 void step_timer_begin_wait(const char *call)
 {
     if (!PEEK(is_on))
         return;
     /* Such a copy waits only if its host memory is pageable. */
     thread.is_sync = !strstr(call, "Async");
-    thread.wait_begun_ns = clock_ns();
-    thread.cpu_ns = thread.launches && joins_sample() ? thread_times_own_ns() : 0;
+    thread.polling.begun_ns = 0;
+    thread.call = begin_wait(clock_ns());
 }
 
 static void note_sync(uint64_t now, uint64_t waited_ns)
@@ -186,23 +201,72 @@ static void note_sync(uint64_t now, uint64_t waited_ns)
     counters_note_change();
 }
 
-void step_timer_end_wait(bool has_succeeded)
+/* At most `most_ns` of it counts. Returns the time. */
+static uint64_t end_wait(struct wait *wait, uint64_t most_ns, bool is_sync)
 {
-    if (!thread.wait_begun_ns)
-        return;
-
-    uint64_t cpu_ns = thread.cpu_ns ? thread_times_own_ns() - thread.cpu_ns : 0;
+    uint64_t cpu_ns = wait->cpu_ns ? thread_times_own_ns() - wait->cpu_ns : 0;
     uint64_t now = clock_ns();
-    uint64_t waited_ns = now - thread.wait_begun_ns;
+    uint64_t waited_ns = MIN(now - wait->begun_ns, most_ns);
 
-    thread.wait_begun_ns = 0;
+    wait->begun_ns = 0;
     ADD(tallies_ns[thread.launches ? TALLY_WAITING : TALLY_OTHERS_WAITING], waited_ns);
-    if (thread.cpu_ns) {
+    if (wait->cpu_ns && waited_ns < most_ns) {
         ADD(tallies_ns[TALLY_SAMPLED], waited_ns);
         ADD(tallies_ns[TALLY_SAMPLED_CPU], MIN(cpu_ns, waited_ns));
     }
-    if (thread.launches && thread.is_sync && has_succeeded)
+    if (thread.launches && is_sync)
         note_sync(now, waited_ns);
+    return now;
+}
+
+void step_timer_end_wait(bool has_succeeded)
+{
+    if (thread.call.begun_ns)
+        end_wait(&thread.call, UINT64_MAX, thread.is_sync && has_succeeded);
+}
+
+static void begin_polling(uint64_t now)
+{
+    thread.polling = begin_wait(now);
+    thread.busy_answers = 0;
+    thread.is_noted = false;
+}
+
+static void note_busy(const void *subject)
+{
+    thread.busy = subject;
+    thread.busy_ns = clock_ns();
+    if (!thread.polling.begun_ns)
+        begin_polling(thread.busy_ns);
+    thread.busy_answers++;
+}
+
+static void note_done(const void *subject)
+{
+    if (thread.busy_answers > 1) {
+        /* The gap since the last "busy" may be a sleep or the program's own work, so it counts for
+         * no more than the polling before it. */
+        uint64_t most_ns = 2 * (thread.busy_ns - thread.polling.begun_ns);
+        uint64_t now = end_wait(&thread.polling, most_ns, true);
+
+        /* A loop over several events may go on. */
+        if (subject != thread.busy)
+            begin_polling(now);
+    } else if (subject == thread.busy) {
+        thread.polling.begun_ns = 0;
+    }
+}
+
+void step_timer_note_query(const void *subject, enum query_answer answer)
+{
+    if (!PEEK(is_on))
+        return;
+    if (answer == QUERY_BUSY)
+        note_busy(subject);
+    else if (thread.polling.begun_ns)
+        note_done(subject);
+    if (answer == QUERY_STREAM_DONE && thread.launches)
+        note_sync(clock_ns(), 0);
 }
 
 static struct period find_period(uint64_t from, uint64_t to)

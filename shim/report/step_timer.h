@@ -18,5 +18,15 @@ void step_timer_end_launch(uint64_t begun_ns);
 void step_timer_begin_wait(const char *call);
 void step_timer_end_wait(bool has_succeeded);
 
+enum query_answer {
+    QUERY_BUSY,
+    QUERY_EVENT_DONE,
+    QUERY_STREAM_DONE, /* as good as a sync */
+};
+
+/* After a query. A thread that hears "busy" more than once and then "done", and launches nothing
+ * meanwhile, has waited for the GPU. */
+void step_timer_note_query(const void *subject, enum query_answer answer);
+
 /* The caller keeps readers apart. */
 void step_timer_read(struct timing *timing);

@@ -126,6 +126,27 @@ Test(step_times, bound_by_another_wait)
     expect_both_ways(LOOP("steps=60", "sleep_us=3000", "host_us=500"), LATER_STEPS);
 }
 
+Test(step_times, polling_a_stream_with_sleeps)
+{
+    expect_both_ways(LOOP("steps=30", "gpu_us=4000", "poll_stream=1", "poll_us=300"), LATER_STEPS);
+}
+
+Test(step_times, spinning_on_an_event)
+{
+    expect_both_ways(LOOP("steps=30", "gpu_us=4000", "host_us=2000", "poll_events=1"), LATER_STEPS);
+}
+
+Test(step_times, polling_two_events_of_which_one_is_done)
+{
+    expect_both_ways(LOOP("steps=30", "gpu_us=4000", "poll_events=2", "poll_us=300"), LATER_STEPS);
+}
+
+/* The second half's queries find the GPU busy before the work, and done after it. */
+Test(step_times, queries_round_the_hosts_work_are_no_wait)
+{
+    expect_both_ways(LOOP("steps=30", "gpu_us=500", "host_us=4000", "glances=2"), LATER_STEPS);
+}
+
 Test(step_times, several_syncs_in_each_of_few_steps)
 {
     expect_both_ways(LOOP("steps=14", "gpu_us=9000", "host_us=4000", "inner_syncs=1"), LATER_STEPS);

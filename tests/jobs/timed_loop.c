@@ -17,6 +17,10 @@ static struct {
     uint32_t inner_syncs;
     uint32_t start_up_ms;
     uint32_t second_thread; /* launches half of each step, as PyTorch's autograd does */
+    uint32_t poll_stream;   /* in place of each sync */
+    uint32_t poll_events;   /* likewise: 1, or 2 to ask first about one that is done */
+    uint32_t poll_us;       /* asleep between polls */
+    uint32_t glances;       /* queries before the host's work, with one more after it */
 } options = {.steps = 100, .sync_every = 1};
 
 static struct reading {
@@ -25,6 +29,7 @@ static struct reading {
 
 static struct job job;
 static CUfunction delay;
+static CUevent done_event, event;
 static pthread_barrier_t turn;
 
 static void read_option(const char *word)
@@ -40,6 +45,10 @@ static void read_option(const char *word)
     READ(inner_syncs);
     READ(start_up_ms);
     READ(second_thread);
+    READ(poll_stream);
+    READ(poll_events);
+    READ(poll_us);
+    READ(glances);
 }
 
 static uint64_t cpu_ns(void)
@@ -49,18 +58,40 @@ static uint64_t cpu_ns(void)
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
+static bool is_done(void)
+{
+    if (options.poll_events == 2)
+        CHECK(cuEventQuery(done_event));
+    return (options.poll_stream ? cuStreamQuery(job.stream) : cuEventQuery(event)) == CUDA_SUCCESS;
+}
+
+static void poll(void)
+{
+    CHECK(cuEventRecord(event, job.stream));
+    while (!is_done())
+        if (options.poll_us)
+            usleep(options.poll_us);
+}
+
 static void synchronise(void)
 {
     uint64_t start = clock_now_ns();
-    job_sync(job);
+    if (options.poll_stream || options.poll_events)
+        poll();
+    else
+        job_sync(job);
     now.waited_ns += clock_now_ns() - start;
 }
 
 static void launch_half(void)
 {
     uint64_t start = cpu_ns();
+    for (uint32_t i = 0; i < options.glances; i++)
+        cuStreamQuery(job.stream);
     while (cpu_ns() - start < options.host_us * UINT64_C(500))
         continue;
+    if (options.glances)
+        cuStreamQuery(job.stream);
 
     uint64_t launch_start = clock_now_ns();
     job_chain(job, 1);
@@ -114,6 +145,9 @@ int main(int count, char **words)
     EXPECT(options.steps <= MOST_STEPS && pthread_barrier_init(&turn, NULL, 2) == 0);
     job = job_create();
     delay = job_kernel(job, "delay");
+    CHECK(cuEventCreate(&done_event, CU_EVENT_DISABLE_TIMING));
+    CHECK(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
+    CHECK(cuEventRecord(done_event, job.stream));
     if (options.second_thread)
         pthread_detach(start_thread(launch_second_halves, NULL));
     job_chain(job, 0);
