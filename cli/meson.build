@@ -36,6 +36,8 @@ places = {
 }
 record = configure_file(input: 'installed.json.in', output: 'installed.json', configuration: places)
 installation.install_sources(tables, record, subdir: 'cgshim', pure: true)
+# In the package, since where pip puts a wheel's headers depends on how it is run.
+installation.install_sources('../include/cgshim.h', subdir: 'cgshim/include', pure: true)
 
 install_subdir(
   'cgshim',

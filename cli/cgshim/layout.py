@@ -20,6 +20,7 @@ class Layout:
     version: str
     tables: Path
     library: Path
+    header: Path
     demo: Path
     simulated_driver: Path
     remedy: str
@@ -47,6 +48,7 @@ def _installed(version: str, python_dir: str, library_dir: str) -> Layout:
         version=version,
         tables=PACKAGE,
         library=libraries / LIBRARY_NAME,
+        header=PACKAGE / "include/cgshim.h",
         demo=libraries / "cgshim/demo",
         simulated_driver=libraries / "cgshim/sim/libcuda.so.1",
         remedy="Install cgshim again.",
@@ -59,6 +61,7 @@ def _checkout(root: Path) -> Layout:
         version=version[1] if version else "unknown",
         tables=root / "shim/report",
         library=root / "build" / LIBRARY_NAME,
+        header=root / "include/cgshim.h",
         demo=root / "build/examples/demo",
         simulated_driver=root / "build/tests/sim/libcuda.so.1",
         remedy="Run scripts/build.",

@@ -94,6 +94,7 @@ def test_knobs_marks_what_was_changed(cgshim):
 
 def test_path_and_version(cgshim):
     assert cgshim("path").stdout == f"{cgshim.library}\n"
+    assert Path(cgshim("path", "--include").stdout.strip(), "cgshim.h").is_file()
     name, version = cgshim("--version").stdout.split()
     assert name == "cgshim"
     assert f"version: '{version}'" in (ROOT / "meson.build").read_text()

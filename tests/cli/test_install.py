@@ -48,6 +48,16 @@ def assert_does_the_main_job(prefix):
     stats = json.loads(Path("stats.json").read_text())
     assert stats["replayed"] > 0.8 * stats["launches"]
 
+    include = Path(execute(command, "path", "--include").stdout.strip())
+    assert prefix in include.parents
+    Path("main.c").write_text(
+        "#include <cgshim.h>\n"
+        "int main(void) { cgshim_pause(); cgshim_resume(); return cgshim_get_api()->version; }"
+    )
+    execute("cc", "-I", include, "main.c", "-o", "main")
+    execute("./main", status=0)
+    execute("./main", env=preloaded, status=1)
+
 
 def test_meson_install(built, tmp_path):
     execute("meson", "install", "-C", built / "build", "--no-rebuild", "--destdir", tmp_path)

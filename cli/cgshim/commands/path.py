@@ -1,22 +1,26 @@
-"""Print the path of libcgshim.so."""
+"""Print the path of libcgshim.so, or the folder of cgshim.h."""
 
 from __future__ import annotations
 
 import argparse
 import shlex
 
+from cgshim.commands.switches import Switch
 from cgshim.layout import LIBRARY_NAME, layout
 from cgshim.preload import loader_would_split
 from cgshim.terminal import say
 
-EXAMPLES = ("LD_PRELOAD=$(cgshim path) python train.py",)
+EXAMPLES = ("LD_PRELOAD=$(cgshim path) python train.py", 'cc -I"$(cgshim path --include)" main.c')
 
 
-def configure(_parser: argparse.ArgumentParser) -> None:
-    """It takes no arguments."""
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--include", action=Switch, help="Print the folder that holds cgshim.h.")
 
 
-def main(_arguments: argparse.Namespace) -> int:
+def main(arguments: argparse.Namespace) -> int:
+    if arguments.include:
+        print(layout().require(layout().header).parent)
+        return 0
     library = layout().require(layout().library)
     print(library)
     if loader_would_split(library):
