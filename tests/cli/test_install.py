@@ -66,11 +66,8 @@ def test_meson_install(built, tmp_path):
     assert ".SH ENVIRONMENT" in (prefix / "share/man/man1/cgshim.1").read_text()
 
 
-def test_pip_from_a_checkout(source):
-    assert_does_the_main_job(pip_install(source))
-
-
 def test_pip_from_a_git_url(source):
+    """pip clones it, and goes on as with a checkout, which `scripts/wheel` also gives it."""
     assert_does_the_main_job(pip_install(f"git+{source.as_uri()}"))
 
 
