@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -19,9 +20,11 @@ from made_up import (
     training,
     write,
 )
-from support import SAMPLES, flat
+from support import SAMPLES, execute, flat
 
 from cgshim.reasons import reason
+from cgshim.report.fields import Fields
+from cgshim.report.stacks import Stack
 
 
 def test_version_1_stats_as_the_library_wrote_them(report):
@@ -125,6 +128,22 @@ def test_two_runs_with_one_process_id_stay_apart(report):
     assert "of 30,000 launches" in text
 
 
+def test_an_earlier_copy_of_a_running_process_counts_once(report):
+    early = write("early", stats(job="1", launches=9600, finished=False))
+    text = report(early, write("late", stats(job="1"))).stdout
+    assert "of 10,000 launches" in text
+    assert "may lack" not in text
+
+
+def test_runs_that_share_a_folder_are_pointed_out(report):
+    killed = write("killed", header(job="1"))
+    assert "2 processes" in report(killed, write("later", stats(job="2"))).stdout
+    ranks = [write(rank, stats(rank=rank, job=rank)) for rank in "01"]
+    assert "separate runs" not in report(*ranks).stdout
+    text = report(*ranks, write("again", stats(rank="1", job="2", host="node2"))).stdout
+    assert "files of at least 2 separate runs are added up" in text
+
+
 def test_many_findings_are_folded_unless_all_are_asked_for(report):
     dump = write("dump", header(), *(mismatch(index, arg=index) for index in range(10)))
     assert "and 7 more" in report(dump).stdout
@@ -219,8 +238,28 @@ def test_a_trace_needs_a_dump(report):
 def test_an_input_is_never_overwritten(report):
     dump = write("dump", *training())
     before = Path(dump).read_bytes()
-    assert "one of the files to read" in report(dump, "--html", dump, status=2).stderr
+    other = write("other", *training(rank="1"))
+    # The second is `--html *.jsonl`, with the page's name forgotten.
+    for words in ((dump, "--html", dump), ("--html", dump, other), ("--trace", dump, other)):
+        assert "dump holds stats or a dump" in report(*words, status=2).stderr
     assert Path(dump).read_bytes() == before
+
+
+def test_outputs_need_names_of_their_own(report):
+    write("dump.jsonl", *training())
+    for words in (("--html=a", "--trace=./a"), ("--html", "-"), ("--trace", "")):
+        assert "needs a file name of its own" in report(".", *words, status=2).stderr
+    for _ in range(2):
+        assert report(".", "--trace=trace.json").stderr == "cgshim: wrote trace.json\n"
+
+
+def test_the_c_librarys_frames_are_not_the_users(report):
+    Path("libc.c").write_text("int main(void) { return 0; }")
+    execute("cc", "-g", f"-fdebug-prefix-map={Path.cwd()}=./csu", "libc.c", "-o", "libc")
+    main = int(re.search(r"(\w+) T main", execute("nm", "libc").stdout)[1], 16)
+    frames = [{"object": str(Path("libc").resolve()), "address": hex(main + 1)}]
+    (frame,) = Stack.read(Fields({"frames": frames}, "")).frames
+    assert (frame.short, frame.is_own) == ("libc.c:1 in main", False)
 
 
 def test_a_stale_tensor_is_told_by_the_users_lines(report):

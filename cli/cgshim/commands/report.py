@@ -10,8 +10,9 @@ from __future__ import annotations
 import argparse
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from pathlib import Path
 from shutil import copyfileobj
 from typing import TextIO
@@ -20,6 +21,7 @@ from cgshim.commands.switches import Switch
 from cgshim.errors import UserError
 from cgshim.report.model import load
 from cgshim.report.page import page
+from cgshim.report.reader import Reader
 from cgshim.report.text import report
 from cgshim.report.trace import Trace
 from cgshim.terminal import say
@@ -40,7 +42,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    paths = [path for name in arguments.files for path in _expand(name)]
+    targets = _targets(arguments.html, arguments.trace)
+    paths = [path for name in arguments.files for path in _expand(name, targets)]
+    if both := targets.intersection(map(os.path.realpath, paths)):
+        raise UserError(f"{min(both)} is one of the files to read; write to another name")
     refused = set()
 
     def leave_out(path: str, error: UserError) -> None:
@@ -49,9 +54,9 @@ def main(arguments: argparse.Namespace) -> int:
 
     on_refusal = leave_out if len(paths) > 1 else None
     with ExitStack() as outputs:
-        html = arguments.html and outputs.enter_context(_output(arguments.html, paths))
+        html = arguments.html and outputs.enter_context(_output(arguments.html))
         if arguments.trace:
-            trace = Trace(outputs.enter_context(_output(arguments.trace, paths)))
+            trace = Trace(outputs.enter_context(_output(arguments.trace)))
             processes = load(paths, trace.add, on_refusal)
             trace.finish()
         else:
@@ -65,11 +70,31 @@ def main(arguments: argparse.Namespace) -> int:
     return 2 if refused.intersection(arguments.files) else 0
 
 
-def _expand(name: str) -> list[str]:
+def _targets(*names: str | None) -> set[str]:
+    targets: set[str] = set()
+    for name in (name for name in names if name is not None):
+        if name in ("", "-") or os.path.realpath(name) in targets:
+            raise UserError(f"cannot write to {name!r}: each output needs a file name of its own")
+        if _holds_records(name):
+            raise UserError(f"{name} holds stats or a dump; write to another name")
+        targets.add(os.path.realpath(name))
+    return targets
+
+
+def _holds_records(path: str) -> bool:
+    try:
+        return os.path.isfile(path) and any(r.has("version") for r in islice(Reader(path), 1))
+    except UserError:
+        return False
+
+
+def _expand(name: str, targets: set[str]) -> list[str]:
     if not os.path.isdir(name):
         return [name]
     found = []
     for path in sorted(path for path in Path(name).iterdir() if path.name.endswith(_ENDINGS)):
+        if os.path.realpath(path) in targets:
+            continue
         if path.is_file():
             found.append(str(path))
         else:
@@ -80,10 +105,8 @@ def _expand(name: str) -> list[str]:
 
 
 @contextmanager
-def _output(path: str, inputs: Sequence[str]) -> Iterator[TextIO]:
+def _output(path: str) -> Iterator[TextIO]:
     """Leaves `path` alone until all the input has been read without an error."""
-    if os.path.realpath(path) in map(os.path.realpath, inputs):
-        raise UserError(f"{path} is one of the files to read; write to another name")
     with tempfile.TemporaryFile("w+", encoding="utf-8") as draft:
         yield draft
         draft.seek(0)

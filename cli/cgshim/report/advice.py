@@ -76,6 +76,7 @@ def advise(processes: Sequence[Process]) -> list[Advice]:
         *_kept_out(processes),
         *_lagging(processes),
         *(Advice(g.kind.severity, g.title, g.kind.remedy, group=g) for g in groups(processes)),
+        *_several_runs(processes),
         *_evictions(total(processes)),
         *_incomplete(processes),
         *unfinished(processes),
@@ -135,6 +136,17 @@ def _lagging(processes: Sequence[Process]) -> Iterator[Advice]:
             next_step(behind[0][1]),
             [f"{process.name}: {headline(stats)}" for process, stats in behind[:_TOP]],
         )
+
+
+def _several_runs(processes: Sequence[Process]) -> Iterator[Advice]:
+    """Each rank of one run may have a job of its own, but none has two."""
+    jobs: dict[str, set[tuple[str, str]]] = {}
+    for process in processes:
+        if process.job and process.stats and process.stats.launches:
+            jobs.setdefault(process.rank or process.host, set()).add((process.host, process.job))
+    if (runs := max(map(len, jobs.values()), default=0)) > 1:
+        title = f"files of at least {runs:,} separate runs are added up"
+        yield Advice(Severity.NOTE, title, "To see one run alone, give each a folder of its own.")
 
 
 def _evictions(stats: Stats) -> Iterator[Advice]:

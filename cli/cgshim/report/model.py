@@ -35,6 +35,7 @@ class Process:
     host: str
     rank: str
     program: str
+    job: str = ""
     has_dump: bool = False
     mode: str = ""
     knobs: dict[str, str] = field(default_factory=dict)
@@ -129,6 +130,7 @@ def _identify(record: Fields, file: str) -> Process:
         host=record.text("host"),
         rank=record.text("rank"),
         program=record.text("program"),
+        job=record.text("job"),
         mode=record.text("mode"),
     )
 
@@ -166,7 +168,9 @@ def _read(path: str, observe: Observer | None) -> list[Process]:
 
 
 def _same_run(first: Process, second: Process) -> bool:
-    """A container reuses process ids from run to run, so the counters must agree as well."""
+    """A container reuses process ids from run to run, so the jobs or the counters must agree."""
+    if first.job and second.job:
+        return first.job == second.job
     if first.stats and second.stats:
         return first.stats == second.stats
     return first.has_dump != second.has_dump
@@ -193,7 +197,8 @@ def load(
         group = groups.setdefault((process.host, process.pid, process.rank), [])
         if twin := next((other for other in group if _same_run(other, process)), None):
             twin.files += process.files
-            twin.stats = twin.stats or process.stats
+            known = filter(None, (twin.stats, process.stats))
+            twin.stats = max(known, key=lambda s: (s.finished, s.launches), default=None)
         else:
             group.append(process)
     merged = [process for group in groups.values() for process in group]

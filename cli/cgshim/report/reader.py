@@ -8,7 +8,6 @@ import io
 import json
 import os
 import re
-import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -49,7 +48,7 @@ class Reader:
                 raise UserError(f"{self.name}: {error.strerror or error}") from error
 
     def _open(self, stack: ExitStack) -> io.TextIOWrapper:
-        source = sys.stdin.fileno() if self._path == "-" else self._path
+        source = 0 if self._path == "-" else self._path
         file: Any = stack.enter_context(open(source, "rb", closefd=self._path != "-"))  # noqa: SIM115
         if self._path != "-" and os.path.isfile(source) and os.path.getsize(source) <= LINE_LIMIT:
             file = io.BufferedReader(io.BytesIO(_read_between_updates(file.fileno())))

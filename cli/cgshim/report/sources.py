@@ -33,6 +33,11 @@ def source_line(file: str, line: int) -> str:
     return shorten(printable(text.expandtabs().strip()), _LONGEST_LINE)
 
 
+def _tidy(file: str) -> str:
+    """A leading dot stays, since it marks a system library's sources."""
+    return file if file.startswith(".") else os.path.normpath(file)
+
+
 @cache
 def locate(binary: str, address: int) -> list[tuple[str, int, str]]:
     """The file, line and function at an address, and then those that it is inlined into."""
@@ -46,6 +51,6 @@ def locate(binary: str, address: int) -> list[tuple[str, int, str]]:
     except (OSError, subprocess.TimeoutExpired):
         return []
     return [
-        (os.path.normpath(printable(file)), int(line), shorten(printable(function), _LONGEST_LINE))
+        (_tidy(printable(file)), int(line), shorten(printable(function), _LONGEST_LINE))
         for function, file, line in _LOCATION.findall(done.stdout)
     ]
