@@ -22,7 +22,7 @@ _VALUES = (
 )
 _FILE_NAMES = (
     "File names take `%p` (process id), `%h` (host name), `%r` (rank), `%q{VAR}` (an environment "
-    "variable) and `%%`. A word for off means no file, and a word for on is refused; write "
+    "variable) and `%%`. A word for off means no file, and a word for on or `-` is refused; write "
     "`./off` for a file of such a name."
 )
 _EXIT_STATUS = {

@@ -143,7 +143,7 @@ def _preload(entry: str) -> Check:
 
 def _blocking(environment: Mapping[str, str]) -> Check:
     value = environment.get("CUDA_LAUNCH_BLOCKING", "").strip()
-    if value in ("", "0"):
+    if not value.strip(" 0"):
         return Check("ok", "launches", "CUDA_LAUNCH_BLOCKING is off")
     found = f"CUDA_LAUNCH_BLOCKING={value}: nothing is held or replayed"
     return Check("fail", "launches", found, "Unset CUDA_LAUNCH_BLOCKING.")

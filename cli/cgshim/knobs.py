@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from cgshim.tables import rows
 
 PREFIX = "CGSHIM_"
 FILE_FIELD = re.compile(r"%(?:[phr%]|q\{[^}]+\})")
+LONGEST_VALUE = 4095  # bytes; the library ignores a knob that is longer
 
 ON_WORDS = ("on", "1", "true", "yes", "y", "enable", "enabled")
 OFF_WORDS = ("off", "0", "false", "no", "n", "disable", "disabled", "none")
@@ -42,6 +44,8 @@ class Knob:
     def parse(self, text: str) -> str:
         """Returns the value in its usual spelling, or raises ValueError saying what is allowed."""
         value = text.strip()
+        if len(os.fsencode(value)) > LONGEST_VALUE:
+            raise ValueError(f"the value is too long; use at most {LONGEST_VALUE:,} bytes")
         if self.choices:
             value = self._choice(value.lower())
             valid = value in self.choices
@@ -49,7 +53,7 @@ class Knob:
             valid = bool(re.fullmatch("[0-9]{1,20}", value)) and int(value) in self.numbers
             value = value.lstrip("0") or "0"
         elif self.kind == "file":
-            valid = value.lower() not in ON_WORDS and "%" not in FILE_FIELD.sub("", value)
+            valid = value.lower() not in (*ON_WORDS, "-") and "%" not in FILE_FIELD.sub("", value)
             value = "" if value.lower() in OFF_WORDS else value
         else:
             valid = True

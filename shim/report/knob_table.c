@@ -90,10 +90,11 @@ static bool parse_number(const struct knob *knob, struct span text, struct knob_
     return true;
 }
 
-/* A word for on or off is no file name: off is no file, and on does not say which. */
+/* A word for on or off is no file name: off is no file, and on does not say which. Nor does
+ * a dash, which elsewhere means standard output. */
 static bool parse_file(struct span text, struct knob_value *value)
 {
-    return !has_word(on_spellings, text) &&
+    return !has_word(on_spellings, text) && !span_equals(text, span_of("-")) &&
            span_copy(has_word(off_spellings, text) ? span_of("") : text, value->text,
                      sizeof value->text) &&
            file_pattern_is_valid(value->text);

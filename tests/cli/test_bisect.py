@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support import LAUNCH, PATIENCE, execute, flat, python
 
-from cgshim.bisection.globs import LONGEST_VALUE
+from cgshim.knobs import LONGEST_VALUE
 
 STAND_IN = (sys.executable, "-S", Path(__file__).with_name("stand_in.py"))
 

@@ -32,7 +32,7 @@ def test_the_demo_honours_the_environment(cgshim):
 
 
 def test_doctor_passes_a_working_driver(cgshim):
-    checks = doctor(cgshim, 0, **cgshim.simulated)
+    checks = doctor(cgshim, 0, **cgshim.simulated, CUDA_LAUNCH_BLOCKING="00")
     assert "ok driver: CUDA 13" in checks
     assert re.search(r"ok replay: [\d.]+% of", checks)
 
@@ -76,6 +76,7 @@ def test_doctor_finds_each_mistake(cgshim):
         {"MODE": "yes", "AUDIT": "none", "LOG": "off", "EXCLUDE": " a*,b ", "CACHE_MB": "0"},
         {"ALIGN": "24", "WARMUP": "-1", "MAX_NODES": "9999", "REALIGN": "1", "LOG_FILE": "%x"},
         {"STATS": "None", "LOG_FILE": "yes"},
+        {"STATS": "-", "EXCLUDE": "é" * 2048, "TRUST": "x" * 4095},
     ],
 )
 def test_knobs_reads_the_environment_as_the_library_does(cgshim, settings):

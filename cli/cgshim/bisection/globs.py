@@ -10,9 +10,8 @@ from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
+from cgshim.knobs import LONGEST_VALUE
 from cgshim.terminal import shared_start
-
-LONGEST_VALUE = 4095  # bytes; the library ignores a knob that is longer
 
 _LEGIBLE = 120  # characters
 _FITS_IN_BRACKETS = re.compile("[0-9A-Za-z_]")

@@ -11,7 +11,7 @@ from cgshim.bisection.culprits import EXCLUDE, Suspects
 from cgshim.bisection.evidence import FINAL_RISK, STEP_RISK, Evidence, Setting
 from cgshim.bisection.globs import Kernel
 from cgshim.bisection.runner import OutOfRuns, Runner
-from cgshim.knobs import knobs
+from cgshim.knobs import LONGEST_VALUE, knobs
 from cgshim.terminal import count, say
 
 _MODE = "CGSHIM_MODE"
@@ -112,7 +112,7 @@ class Search:
             self._verdict.why_no_kernels = self._find_kernels(part, rest)
         except globs.TooLong:
             self._verdict.why_no_kernels = (
-                f"the globs for them do not fit in the {globs.LONGEST_VALUE:,} bytes of {EXCLUDE}"
+                f"the globs for them do not fit in the {LONGEST_VALUE:,} bytes of {EXCLUDE}"
             )
 
     def _find_kernels(self, part: Part, rest: Setting) -> str:

@@ -41,28 +41,39 @@ class Parser(argparse.ArgumentParser):
         return super().parse_known_args(list(self._with_values(list(args or ()))), namespace)
 
     @property
-    def _runs_program(self) -> bool:
+    def _takes_program(self) -> bool:
         return any(action.nargs == argparse.REMAINDER for action in self._actions)
 
+    @property
+    def _takes_files(self) -> bool:
+        return any(action.nargs == "+" for action in self._actions)
+
     def _with_values(self, words: list[str]) -> Iterator[str]:
-        """Spells out every switch as --name=value, up to where the program begins."""
-        while words and words[0] != "--" and (words[0].startswith("-") or not self._runs_program):
+        """Spells out every switch as --name=value, and puts the options before any files."""
+        files = []
+        while words and words[0] != "--" and (words[0].startswith("-") or not self._takes_program):
             word = words.pop(0)
+            if word == "-" or not word.startswith("-"):
+                files.append(word)
+                continue
             action = self._option_string_actions.get(word)
             if isinstance(action, Switch):
                 yield f"{word}={words.pop(0) if self._begins_with_value(words) else 'on'}"
                 continue
             yield word
-            if action and action.nargs != 0 and words:
+            if action and action.nargs != 0:
+                if not words:
+                    return  # or a file would be taken for the missing value
                 yield words.pop(0)
-        yield from words
+        yield from (*files, *words)
 
     def _begins_with_value(self, words: list[str]) -> bool:
         """`true` and `1` may also be the program or a file, if one is wanted and no other named."""
         if not words or words[0].startswith("-"):
             return False
-        if not self._runs_program:
-            return _is_switch_word(words[0]) and not os.path.exists(words[0])
+        if not self._takes_program:
+            is_file = self._takes_files and os.path.exists(words[0])
+            return _is_switch_word(words[0]) and not is_file
         if _is_switch_word(words[0]):
             return len(words) > 1
         return words[1:2] == ["--"] and not shutil.which(words[0])
