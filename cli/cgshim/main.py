@@ -73,7 +73,8 @@ def _dispatch() -> int:
     except BrokenPipeError:
         return -signal.SIGPIPE
     except OSError as error:
-        say(f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else str(error))
+        file = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        say(f"{file}{error.strerror or error}")
         return 2
     except KeyboardInterrupt:
         return -signal.SIGINT
@@ -83,6 +84,7 @@ def _dispatch() -> int:
 
 
 def main() -> int:
+    sys.stdout = sys.stdout or io.StringIO()  # None if it is closed
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = _dispatch()

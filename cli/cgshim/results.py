@@ -22,7 +22,7 @@ NOT_WRITTEN = "(not written)"
 class Run:
     trial: Trial
     digests: Mapping[str, str]
-    copies: Mapping[str, Path] = field(default_factory=dict)  # of text files, under a tolerance
+    copies: Mapping[str, Path] = field(default_factory=dict)  # of text files that may differ
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Program:
             return Run(trial, dict.fromkeys(before, "(the run failed)"))
         written = [path for path in before if _modified(path) not in (before[path], None)]
         digests = {path: _digest(path) if path in written else NOT_WRITTEN for path in before}
-        texts = filter(_is_text, written) if self.tolerance else ()
+        texts = filter(_is_text, written) if self.tolerance or self.ignored else ()
         return Run(trial, digests, {path: _copy(path, scratch) for path in texts})
 
     def results(self, runs: Sequence[Run]) -> Iterator[tuple[str, Sequence[str]]]:
@@ -54,16 +54,15 @@ class Program:
         """
         if any(run.trial.status for run in runs):
             yield "the exit", [run.trial.ending for run in runs]
-        yield from self._by_line("", [self._output(run) for run in runs])
+        yield from self._by_line("", [run.trial.stdout for run in runs])
         for path in runs[0].digests:
             if all(path in run.copies for run in runs):
-                yield from self._by_line(f"{path}, ", [_lines(run.copies[path]) for run in runs])
+                yield from self._by_line(f"{path}, ", [run.copies[path] for run in runs])
             else:
                 yield path, [run.digests[path] for run in runs]
 
-    def _by_line(
-        self, place: str, texts: Sequence[Iterator[str]]
-    ) -> Iterator[tuple[str, Sequence[str]]]:
+    def _by_line(self, place: str, files: Sequence[Path]) -> Iterator[tuple[str, Sequence[str]]]:
+        texts = map(self._kept_lines, files)
         for number, lines in enumerate(zip_longest(*texts, fillvalue="(no more output)"), 1):
             yield f"{place}line {number}", [self._or_first(line, lines[0]) for line in lines]
 
@@ -71,8 +70,8 @@ class Program:
         is_close = line != first and self.tolerance and self.tolerance.allows(first, line)
         return first if is_close else line
 
-    def _output(self, run: Run) -> Iterator[str]:
-        for line in _lines(run.trial.stdout):
+    def _kept_lines(self, path: Path) -> Iterator[str]:
+        for line in _lines(path):
             kept = line
             for pattern in self.ignored:
                 kept = pattern.sub("", kept)
@@ -95,7 +94,8 @@ def _copy(path: str, scratch: Path) -> Path:
 
 
 def _modified(path: str) -> int | None:
-    return os.stat(path).st_mtime_ns if os.path.exists(path) else None
+    """Not the date of its contents, which a copy or an archive can set back."""
+    return os.stat(path).st_ctime_ns if os.path.exists(path) else None
 
 
 def _digest(path: str) -> str:

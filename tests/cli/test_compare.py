@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import PATIENCE, flat
+from support import PATIENCE, execute, flat
 
 from cgshim import child
 from cgshim.tolerance import Tolerance
@@ -106,7 +106,7 @@ def test_files_and_input(cgshim):
 
 
 def test_the_speed_up_is_plain_time_over_ours(cgshim):
-    text = compare(cgshim, f"{SHIMMED} || sleep 1.5; echo done")
+    text = compare(cgshim, f"{SHIMMED} || sleep 0.7; echo done")
     assert float(re.search(r"([\d.]+)x", text)[1]) > 1.5
 
 
@@ -122,3 +122,32 @@ def test_a_signal_stops_the_whole_comparison(cgshim):
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE) == -signal.SIGINT
         assert process.stderr.read() == ""
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdin"])
+def test_every_run_gets_input_that_came_through_a_pipe(cgshim, name):
+    assert "the same in all" in cgshim("compare", "--input", name, "cat", input="data").stdout
+
+
+def test_ignored_text_is_left_out_of_files_too(cgshim):
+    script = "echo loss 1 in $$ ms > log"
+    assert "the same in all" in compare(cgshim, script, "--file=log", r"--ignore=\d+ ms")
+
+
+def test_a_file_that_keeps_its_old_date_was_still_written(cgshim):
+    Path("in").write_text("data")
+    assert "the same in all" in compare(cgshim, "sleep 0.02; cp -p in out", "--file=out")
+
+
+def test_a_time_out_that_the_plain_run_exceeds_is_no_difference(cgshim):
+    done = cgshim("compare", "--timeout=0.02", "sleep", 0.1, status=2)
+    assert "longer than --timeout" in done.stderr
+
+
+def test_closed_streams_leave_the_exit_status_alone(cgshim):
+    def closed(words, status):
+        shell = ("sh", "-c", '"$@" <&- >&-', "sh")
+        return execute(*shell, *cgshim.words, *words, env=cgshim.env, status=status).stderr
+
+    assert "Traceback" not in closed(("compare", "echo", "out"), 0)
+    assert "standard input: " in closed(("report", "-"), 2)

@@ -62,6 +62,12 @@ def test_a_file_is_never_taken_for_a_value():
     Path("0").touch()
     parsed = parse("report --all 0 1")
     assert (parsed.all, parsed.files) == (True, ["0", "1"])
+    assert parse("demo --simulate 0").simulate is False
+
+
+def test_options_may_come_between_files():
+    parsed = parse("report a --all b --html page - -- -c")
+    assert (parsed.all, parsed.html, parsed.files) == (True, "page", ["a", "b", "-", "-c"])
 
 
 @pytest.mark.parametrize(
@@ -70,6 +76,10 @@ def test_a_file_is_never_taken_for_a_value():
         ("run --backtrace ture -- python", "'ture' is not allowed; use on or off"),
         ("run --quiet=2 python", "'2' is not allowed; use on or off"),
         ("run --dump on python", "use off, or a file name such as"),
+        ("report a b --html", "--html: expected one argument"),
+        ("run --stats - python", "use off, or a file name such as"),
+        pytest.param(f"run --trust {'é' * 2048} x", "use at most 4,095 bytes", id="long"),
+        ("compare --ignore [[:digit:]]+ python", "not a regular expression of Python's"),
         ("compare --tolerance 1,5 python", "use a number such as 1e-4"),
         ("compare --tolerance nan python", "use a number such as 1e-4"),
         ("compare --tolerance 5 python", "use less than 1"),

@@ -16,9 +16,11 @@ import argparse
 import math
 import os
 import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from shutil import copyfileobj
 
 from cgshim import speed
 from cgshim.bisection.runner import Runner
@@ -87,7 +89,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="REGEX",
-        help="Leave out text that matches, such as timings. May be repeated.",
+        help="Leave out text that matches, such as timings, in the output and in text files. May "
+        "be repeated.",
     )
     parser.add_argument(
         "--tolerance",
@@ -112,7 +115,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--input",
         default=os.devnull,
         metavar="FILE",
-        help="Give each run this standard input. Default: none.",
+        help="Give each run this standard input, or with - a copy of ours. Default: none.",
     )
     parser.add_argument(
         "--bisect",
@@ -139,9 +142,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _pattern(text: str) -> re.Pattern[str]:
     try:
-        return re.compile(text)
-    except re.error as error:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a regular expression: {error}") from None
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")  # as for grep's [[:digit:]], which would match nothing
+            return re.compile(text)
+    except (re.error, Warning) as error:
+        problem = f"{text!r} is not a regular expression of Python's: {error}"
+        raise argparse.ArgumentTypeError(problem) from None
 
 
 def _seconds_option(text: str) -> float:
@@ -166,20 +172,31 @@ def _fraction_option(text: str) -> float:
     return fraction
 
 
-def _program(arguments: argparse.Namespace) -> Program:
+def _input(name: str, scratch: Path) -> str:
+    """A pipe can be read only once."""
+    if name != "-" and not Path(name).is_fifo():
+        return name
+    source = 0 if name == "-" else name
+    with open(source, "rb", closefd=name != "-") as pipe, (scratch / "input").open("wb") as copy:
+        copyfileobj(pipe, copy)
+    return copy.name
+
+
+def _program(arguments: argparse.Namespace, scratch: Path) -> Program:
     bounds = (arguments.tolerance, arguments.abs_tolerance)
     tolerance = None if bounds == (None, None) else Tolerance(*(bound or 0 for bound in bounds))
     command = options.program(arguments)
-    return Program(command, arguments.input, arguments.file, arguments.ignore, tolerance)
+    stdin = _input(arguments.input, scratch)
+    return Program(command, stdin, arguments.file, arguments.ignore, tolerance)
 
 
 def main(arguments: argparse.Namespace) -> int:
     environment = options.environment(arguments)
-    program = _program(arguments)
     plain: list[Run] = []
     shimmed: list[Run] = []
     timings = _Timings()
     with scratch_folder() as scratch:
+        program = _program(arguments, scratch)
         for index in range(arguments.runs):
             gathering = Gathering(environment, scratch)
             turn = f"run {index + 1} of {arguments.runs}"
@@ -215,6 +232,8 @@ def main(arguments: argparse.Namespace) -> int:
 
 def _timeout(arguments: argparse.Namespace, plain: Sequence[Run]) -> float | None:
     given: float | None = arguments.timeout
+    if given and given < min(_seconds(plain)):
+        raise UserError(f"even without cgshim the program takes longer than --timeout {given:g}")
     if given or not arguments.bisect:
         return given
     return _TIMEOUT_FACTOR * max(_seconds(plain)) + _TIMEOUT_MARGIN
@@ -315,7 +334,8 @@ def _judge(items: Iterator[_Item], runs: int, tolerance: Tolerance | None) -> in
         _show_change(changed)
         return DIFFERENT
     if not compared:
-        show("Output", "cannot tell: the program printed nothing. Name its results with --file.")
+        show("Output", "cannot tell: the program printed nothing to compare on standard output.")
+        show("Try", "--file FILE for results in a file, or sh -c '... 2>&1' for a log.")
         return UNDECIDED
     show(
         "Output",
