@@ -5,9 +5,11 @@
 from __future__ import annotations
 
 import ctypes
+import errno
 import math
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -59,7 +61,9 @@ class _Witness:
     @staticmethod
     def _start() -> subprocess.Popen[bytes]:
         idle = ["/bin/sh", "-c", "read _"]
-        return subprocess.Popen(idle, stdin=subprocess.PIPE, env={}, preexec_fn=_become_mortal)
+        return subprocess.Popen(
+            idle, stdin=subprocess.PIPE, env={}, cwd="/", preexec_fn=_become_mortal
+        )
 
     def replace(self) -> int:
         """Starts afresh, and returns the signal that was received, or 0."""
@@ -112,13 +116,29 @@ def run(
         )
     except OSError as error:
         status = 127 if isinstance(error, FileNotFoundError) else 126
-        raise UserError(f"cannot run {command[0]}: {error.strerror}", status) from error
+        problem = f"cannot run {command[0]}: {error.strerror}{_hint(command[0], error)}"
+        raise UserError(problem, status) from error
     else:
         return _wait(program, witness, timeout or math.inf, progress)
     finally:
         witness.dismiss()
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         signal.signal(signal.SIGCHLD, on_child)
+
+
+def _hint(program: str, error: OSError) -> str:
+    """For what a shell would have run, and where the system's own message misleads."""
+    if error.errno == errno.ENOEXEC:
+        return ". If it is a script, name its interpreter, or add a #! line."
+    if error.errno != errno.ENOENT:
+        return ""
+    if shutil.which(program):
+        return ". Its interpreter is missing, or its #! line has a Windows line ending."
+    if os.path.isfile(program):
+        return f". It is not on PATH: write ./{program}, or name its interpreter."
+    if program.partition("=")[0].isidentifier() and "=" in program:
+        return ". To set a variable, put `env` before it."
+    return ". Give the program and its arguments without quotes round them." * (" " in program)
 
 
 def _next_signal(deadline: float) -> int | None:

@@ -16,11 +16,20 @@ from cgshim.preload import with_library
 from cgshim.report.model import Process, load
 from cgshim.terminal import say
 
+_HEAD_BYTES = 2048
+
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="cgshim-") as folder:
         yield Path(folder)
+
+
+def _version(path: str) -> bytes | int:
+    """Who wrote it, if it says: another job's file changes too, for as long as that job runs."""
+    with open(path, "rb") as file:
+        writer = re.match(rb'.*?"job": "[^"]+"', file.read(_HEAD_BYTES))
+    return writer[0] if writer else os.stat(path).st_mtime_ns
 
 
 class Output:
@@ -30,7 +39,7 @@ class Output:
         self.pattern = pattern
         self._before = self._versions()
 
-    def _versions(self) -> set[tuple[str, int]]:
+    def _versions(self) -> set[tuple[str, bytes | int]]:
         pieces = re.split(f"({FILE_FIELD.pattern})", self.pattern)
         pieces[0::2] = map(glob.escape, pieces[0::2])
         pieces[1::2] = ["%" if field == "%%" else "*" for field in pieces[1::2]]
@@ -40,7 +49,7 @@ class Output:
         versions = set()
         for path in filter(os.path.isfile, glob.glob(wanted) + glob.glob(displaced)):
             with suppress(OSError):
-                versions.add((path, os.stat(path).st_mtime_ns))
+                versions.add((path, _version(path)))
         return versions
 
     def written(self) -> list[str]:
@@ -64,7 +73,8 @@ class Gathering:
         self.environment.pop(name, None)
         if pattern := pattern or fallback:
             # Absolute, because the program may change its folder before it writes.
-            pattern = self.environment[name] = os.path.join(_literal(os.getcwd()), pattern)
+            folder = "" if os.path.isabs(pattern) else _literal(os.getcwd())
+            pattern = self.environment[name] = os.path.join(folder, pattern)
         return Output(pattern)
 
     def processes(self) -> list[Process]:

@@ -117,6 +117,16 @@ def test_a_job_keeps_its_own_files_and_replaces_an_earlier_runs(cgshim):
     assert len(os.listdir()) == 4
 
 
+def test_the_summary_leaves_out_another_job_that_has_the_file(cgshim):
+    with running(cgshim) as worker:
+        words = ("run", "--stats=stats.json", "--", "sh", "-c", "echo; read _")
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with cgshim.start(*words, **pipes) as launcher:
+            assert launcher.stdout.readline()
+            launch_round(worker, 2 * LAUNCHES)
+            assert "no process used CUDA" in launcher.communicate("\n")[1]
+
+
 def test_the_summary_covers_a_rank_that_was_killed(cgshim):
     killed = "import ctypes, os; ctypes.CDLL('libcuda.so.1').cuInit(0); os.kill(os.getpid(), 9)"
     ranks = ("sh", "-c", '"$@"; "$0" 20', cgshim.example, sys.executable, "-c", killed)

@@ -107,6 +107,17 @@ def test_an_unwritable_file_is_named_and_the_program_runs(cgshim):
     assert "launches replayed" in done.stderr
 
 
+def test_stats_that_could_not_be_written_are_not_taken_for_no_cuda(cgshim):
+    done = cgshim("run", "--stats=%r/s.json", cgshim.example, 1, env=cgshim.simulated)
+    assert "cgshim: no stats: either they could not be written to" in done.stderr
+
+
+def test_a_working_folder_that_is_gone(cgshim):
+    shell = ("sh", "-c", 'mkdir gone; cd gone; rmdir ../gone; "$@"', "sh")
+    done = execute(*shell, *cgshim.words, "run", "-q", "echo", "out", env=cgshim.env)
+    assert (done.stdout, done.stderr) == ("out\n", "")
+
+
 def test_arguments_input_and_descriptors_reach_the_program(cgshim):
     with open("extra", "w") as extra:
         script = f'cat; echo "$@" > /proc/self/fd/{extra.fileno()}; exit 42'
@@ -182,6 +193,23 @@ def test_a_program_that_cannot_run(cgshim):
     assert "cannot run absent" in cgshim("run", "--", "absent", status=127).stderr
     assert "Permission denied" in cgshim("run", "--", "./data", status=126).stderr
     assert "name a program" in cgshim("run", "--", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("program", "status", "hint"),
+    [
+        ("RANK=0", 127, "put `env` before"),
+        ("echo out", 127, "without quotes"),
+        ("bare", 127, "write ./bare"),
+        ("./bare", 126, "name its interpreter"),
+        ("./crlf", 127, "Windows line ending"),
+    ],
+)
+def test_why_a_program_cannot_run(cgshim, program, status, hint):
+    for name, text in {"bare": b"echo out\n", "crlf": b"#!/bin/sh\r\necho out\r\n"}.items():
+        Path(name).write_bytes(text)
+        Path(name).chmod(0o755)
+    assert hint in cgshim("run", program, status=status).stderr
 
 
 def test_a_bad_option_says_what_is_allowed(cgshim):

@@ -8,6 +8,7 @@ covers them all.
 from __future__ import annotations
 
 import argparse
+import os
 import shlex
 from collections.abc import Iterator
 
@@ -64,6 +65,8 @@ def _why_no_stats(gathering: Gathering, status: int) -> str:
         return f"no summary: the stats went to {gathering.stats.pattern}"
     if gathering.stats.written():
         return "no summary: the stats could not be read"
+    if "%" in (folder := os.path.dirname(gathering.stats.pattern)).replace("%%", ""):
+        return f"no stats: either they could not be written to {folder}, or no process used CUDA"
     if status != 0:
         return (
             f"no stats: the program {child.describe(status)} before it started CUDA under cgshim. "
