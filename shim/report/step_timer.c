@@ -25,6 +25,7 @@ enum {
     RECENT_MARKS = 32,           /* these tell how fast launches come */
     CPU_READING_GAP_NS = 250000, /* since each reading is a system call */
     WAITING_PER_SAMPLE_NS = NS_PER_MS,
+    SHORTEST_PART_NS = 50000, /* of a long poll; reading the CPU time would skew a shorter one */
     TAIL_PART = 16, /* of the launches: saving and testing come at the end, and are not timed */
     POLLS = 8,
     GROWTH_PER_POLL = 12, /* so that the polls span the later half of the launches */
@@ -243,16 +244,17 @@ static void note_busy(const void *subject)
 
 static void note_done(const void *subject)
 {
-    if (thread.busy_answers > 1) {
+    uint64_t polled_ns = thread.busy_ns - thread.polling.begun_ns;
+    bool may_go_on = subject != thread.busy; /* a loop over several events */
+
+    if (thread.busy_answers > 1 && (!may_go_on || polled_ns >= SHORTEST_PART_NS)) {
         /* The gap since the last "busy" may be a sleep or the program's own work, so it counts for
          * no more than the polling before it. */
-        uint64_t most_ns = 2 * (thread.busy_ns - thread.polling.begun_ns);
-        uint64_t now = end_wait(&thread.polling, most_ns, true);
+        uint64_t now = end_wait(&thread.polling, 2 * polled_ns, true);
 
-        /* A loop over several events may go on. */
-        if (subject != thread.busy)
+        if (may_go_on)
             begin_polling(now);
-    } else if (subject == thread.busy) {
+    } else if (!may_go_on) {
         thread.polling.begun_ns = 0;
     }
 }

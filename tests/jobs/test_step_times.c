@@ -139,6 +139,8 @@ Test(step_times, spinning_on_an_event)
 Test(step_times, polling_two_events_of_which_one_is_done)
 {
     expect_both_ways(LOOP("steps=30", "gpu_us=4000", "poll_events=2", "poll_us=300"), LATER_STEPS);
+    expect_agreement(LOOP("steps=30", "gpu_us=4000", "poll_events=2"), "CGSHIM_MODE=off",
+                     LATER_STEPS);
 }
 
 /* The second half's queries find the GPU busy before the work, and done after it. */
