@@ -25,7 +25,8 @@ struct cgshim_api {
     void (*resume)(void);
 };
 
-/* Never null. Its version is 0 in a process that runs without cgshim. */
+/* Never null. Its version is 0 in a process that runs without cgshim. The first call in each source
+ * file takes the dynamic loader's lock, so a pool should make it before it takes its own. */
 static inline const struct cgshim_api *cgshim_get_api(void)
 {
     static const struct cgshim_api absent = {0, NULL, NULL, NULL, NULL};
