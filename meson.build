@@ -82,7 +82,9 @@ subdir('tests/sim')
 subdir('examples')
 subdir('cli')
 if get_option('tests')
-  subdir('bench')
+  if get_option('b_sanitize') == 'none'
+    subdir('bench')
+  endif
   subdir('tests')
   subdir('tests/fuzz')
 endif

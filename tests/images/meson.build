@@ -38,7 +38,7 @@ test(
   executable(
     'test_images',
     'test_samples.c',
-    image_sources,
+    objects: checked_core.extract_objects(image_sources),
     c_args: '-DARCHITECTURES=' + ','.join(architectures).replace('sm_', ''),
     include_directories: root_include,
     dependencies: [criterion, decompressors],

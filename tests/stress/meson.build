@@ -17,7 +17,7 @@ corners_program = executable(
   link_depends: sim_driver,
 )
 
-# From the sources, because --wrap does not see a call that link-time optimisation has resolved.
+# From plain objects, because --wrap does not see a call that link-time optimisation has resolved.
 wrapped = ['malloc', 'calloc', 'realloc', 'aligned_alloc', 'strdup']
 wrapped += ['pthread_create', 'atexit', 'driver_resolve']
 faulty_library = shared_library(
@@ -25,7 +25,8 @@ faulty_library = shared_library(
   'inject.c',
   launch_path_source,
   skip_source,
-  shim_sources,
+  generated_headers,
+  link_whole: checked_core,
   c_args: '-DCGSHIM_CHECK_LOCKS',
   link_args: '-Wl,-Bsymbolic-functions,-z,now,-z,nodelete,--exclude-libs,ALL,--wrap=' + ',--wrap='.join(wrapped),
   include_directories: [root_include, hook_include],

@@ -176,6 +176,8 @@ Test(faults, in_driver_calls_do_no_harm_with_a_dump_an_audit_and_copies)
     fail_each_site(&laden, true);
 }
 
+/* What goes wrong after a failed allocation is for AddressSanitizer to find. */
+#ifndef __SANITIZE_THREAD__
 Test(faults, in_allocations_do_no_harm)
 {
     fail_each_site(&lean, false);
@@ -192,6 +194,7 @@ Test(faults, in_allocations_do_no_harm_to_library_calls)
                                      .calls_libraries = true},
                    false);
 }
+#endif
 
 /* The copy back comes after the launch, so it is too late to do without it. */
 Test(faults, in_aligned_copies_that_are_not_held_do_no_harm)

@@ -1,3 +1,5 @@
-subdir('tracker')
+if not only_checks_threads
+  subdir('tracker')
+endif
 subdir('report')
 subdir('engine')

@@ -2,7 +2,6 @@ test(
   'engine',
   executable(
     'test_engine',
-    engine_sources,
     'test_backoff.c',
     'test_batcher.c',
     'test_cache.c',
@@ -18,6 +17,7 @@ test(
     'test_ticks.c',
     'test_variants.c',
     'test_wakeup.c',
+    objects: checked_core.extract_objects(engine_sources),
     c_args: '-DCGSHIM_CHECK_LOCKS',
     include_directories: root_include,
     dependencies: [criterion, cuda_headers, uthash, decompressors],

@@ -7,9 +7,6 @@ endif
 
 report_tests = executable(
   'test_report',
-  report_sources,
-  locks_source,
-  util_sources,
   'scratch.c',
   'test_dump.c',
   'test_json.c',
@@ -20,7 +17,8 @@ report_tests = executable(
   'test_period.c',
   'test_stats.c',
   'test_timing.c',
-  c_args: '-DNVTX_TOOL="@0@"'.format(nvtx_tool_path),
+  objects: checked_core.extract_objects(report_sources, locks_source, util_sources),
+  c_args: ['-DCGSHIM_CHECK_LOCKS', '-DNVTX_TOOL="@0@"'.format(nvtx_tool_path)],
   include_directories: root_include,
   dependencies: [criterion, cuda_headers, uthash, libdl, threads],
 )

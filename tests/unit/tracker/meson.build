@@ -1,7 +1,5 @@
 tracker_tests = executable(
   'test_tracker',
-  tracker_sources,
-  util_sources,
   '../../../shim/diagnose/finding_table.c',
   '../../../shim/state/python.c',
   'generator.c',
@@ -16,6 +14,7 @@ tracker_tests = executable(
   'test_pointers.c',
   'test_python.c',
   'test_steps.c',
+  objects: checked_core.extract_objects(tracker_sources, util_sources),
   include_directories: root_include,
   dependencies: [criterion, uthash],
 )
