@@ -26,7 +26,7 @@ faulty_library = shared_library(
   launch_path_source,
   skip_source,
   generated_headers,
-  link_whole: checked_core,
+  objects: checked_core.extract_all_objects(recursive: false),
   c_args: '-DCGSHIM_CHECK_LOCKS',
   link_args: '-Wl,-Bsymbolic-functions,-z,now,-z,nodelete,--exclude-libs,ALL,--wrap=' + ',--wrap='.join(wrapped),
   include_directories: [root_include, hook_include],
