@@ -138,6 +138,11 @@ uint64_t clock_now_ns(void)
     return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
+void outlast_timed_region(void)
+{
+    usleep(25000);
+}
+
 void spin_until(const uint32_t *flag, uint32_t value)
 {
     uint64_t limit = clock_now_ns() + SPIN_LIMIT_NS;

@@ -58,6 +58,10 @@ void print_buffer(const char *label, CUdeviceptr buffer);
 
 uint64_t clock_now_ns(void);
 
+/* A default event's first record may begin a timed region, in which no graph is built. Sleeping
+ * through that keeps the share of replays the same on a fast machine and a slow one. */
+void outlast_timed_region(void);
+
 /* Polls with no CUDA call until the flag reaches the value. Gives up after SPIN_LIMIT_NS. */
 void spin_until(const uint32_t *flag, uint32_t value);
 

@@ -87,9 +87,12 @@ void forks_from_legacy_stream(void)
 void forks_with_default_flags(void)
 {
     struct job job = job_create();
-    run_layers(model_create(job_on(job, new_stream(CU_STREAM_DEFAULT)), SIDES, CU_STREAM_DEFAULT,
-                            CU_EVENT_DEFAULT),
-               3 * ROUNDS);
+    struct model model = model_create(job_on(job, new_stream(CU_STREAM_DEFAULT)), SIDES,
+                                      CU_STREAM_DEFAULT, CU_EVENT_DEFAULT);
+    layer(&model, 0);
+    job_sync(model.origin);
+    outlast_timed_region();
+    run_layers(model, ROUNDS);
 }
 
 void forks_more_sides_than_slots(void)

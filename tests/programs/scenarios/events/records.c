@@ -277,6 +277,8 @@ void events_timed_at_last(void)
         LAUNCH(other, delay, U32(step + 1 < STEPS ? 0 : 5000));
         job_follow(job, other, end);
         job_chain(job, step);
+        if (step == 0)
+            outlast_timed_region();
     }
     CHECK(cuEventElapsedTime(&milliseconds, start, end));
     printf("covers the delay: %d\n", milliseconds >= 4.9F);
