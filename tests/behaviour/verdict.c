@@ -189,7 +189,7 @@ struct verdict judge(const struct scenario *scenario, struct trial trial)
     struct verdict verdict = {
         .complaint = complain("without the library", check_program(scenario, &plain), &plain)};
     for (size_t i = 0; !verdict.complaint && i < trial.variant_count; i++) {
-        const struct variant *variant = &variants[i];
+        const struct variant *variant = &variants[i == 0 ? 0 : i + trial.skipped_variants];
         struct run run = run_scenario(scenario, variant, trial);
         verdict.complaint =
             complain(variant->environment, check_variant(scenario, variant, &plain, &run), &run);

@@ -56,6 +56,7 @@ extern const size_t variant_count;
 
 struct trial {
     size_t variant_count;
+    size_t skipped_variants; /* after the first */
     bool on_gpu;
     int timeout_s;
 };
