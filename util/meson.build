@@ -3,6 +3,7 @@ util_sources = files(
   'cpus.c',
   'forks.c',
   'names.c',
+  'objects.c',
   'ranges.c',
   'ranks.c',
   'readable.c',

@@ -9,11 +9,11 @@
 #include "shim/hooks/libraries/budget.h"
 #include "shim/hooks/libraries/slots.h"
 #include "shim/interpose/loader.h"
-#include "shim/interpose/objects.h"
 #include "shim/locks.h"
 #include "shim/report/log.h"
 #include "shim/state/driver.h"
 #include "shim/state/query_cache.h"
+#include "util/objects.h"
 #include "util/spin.h"
 
 /* Slots are bound lazily, and libraries come late, so we look again at each doubling. */

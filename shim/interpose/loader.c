@@ -3,8 +3,9 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stddef.h>
-#include <string.h>
 #include <sys/auxv.h>
+
+#include "util/objects.h"
 
 #define DRIVER_NAME "libcuda.so.1"
 
@@ -103,13 +104,6 @@ const char *loader_path_of(const void *address)
     return dladdr(address, &info) ? info.dli_fname : NULL;
 }
 
-static const char *file_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-
-    return slash ? slash + 1 : path;
-}
-
 bool loader_is_ours(const void *address)
 {
     return loader_path_of(address) == loader_path_of((const void *)&libc_dlsym);
@@ -128,19 +122,14 @@ EARLY bool loader_name_starts_with(const char *name, const char *prefix)
     return name && *prefix == '\0';
 }
 
-bool loader_is_named(const char *path, const char *prefix)
-{
-    return path && loader_name_starts_with(file_name(path), prefix);
-}
-
 bool loader_is_driver(const char *path)
 {
-    return loader_is_named(path, "libcuda.so");
+    return object_is_named(path, "libcuda.so");
 }
 
 bool loader_is_cupti(const char *path)
 {
-    return loader_is_named(path, LOADER_CUPTI);
+    return object_is_named(path, LOADER_CUPTI);
 }
 
 EARLY bool loader_is_driver_name(const char *name)
@@ -151,5 +140,5 @@ EARLY bool loader_is_driver_name(const char *name)
 bool loader_is_below_us(const char *path)
 {
     return loader_is_driver(path) || loader_is_cupti(path) ||
-           loader_is_named(path, "libcudadebugger") || loader_is_named(path, "libnvidia-");
+           object_is_named(path, "libcudadebugger") || object_is_named(path, "libnvidia-");
 }

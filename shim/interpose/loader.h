@@ -35,7 +35,6 @@ void loader_load_driver(void);
 
 /* The path of the object that holds `address`, or NULL. */
 const char *loader_path_of(const void *address);
-bool loader_is_named(const char *path, const char *prefix);
 
 bool loader_is_ours(const void *address);
 bool loader_is_program(const void *address);

@@ -1,6 +1,5 @@
 interpose_sources = files(
   'loader.c',
-  'objects.c',
   'role.c',
   'unhooked.c',
 )

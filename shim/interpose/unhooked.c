@@ -5,13 +5,13 @@
 #include <stdint.h>
 
 #include "shim/interpose/loader.h"
-#include "shim/interpose/objects.h"
 #include "shim/interpose/role.h"
 #include "shim/report/log.h"
 #include "shim/state/bypass.h"
 #include "shim/state/context.h"
 #include "shim/submit/flush.h"
 #include "util/clock.h"
+#include "util/objects.h"
 
 /* We jump to dlopen, so we never see it return. After another thread's dlopen, every CUDA call
  * looks for new objects until this much time has passed. */
@@ -87,7 +87,7 @@ static bool is_unknown_driver_function(const struct import *import, void *data)
 static const char *test_any_object(const struct dl_phdr_info *object, void *is_known)
 {
     for (size_t i = 0; i < sizeof opaque_libraries / sizeof *opaque_libraries; i++)
-        if (loader_is_named(object->dlpi_name, opaque_libraries[i]))
+        if (object_is_named(object->dlpi_name, opaque_libraries[i]))
             return "OptiX or a video codec is loaded, and sends work that we cannot see";
     if (!loader_is_below_us(object->dlpi_name) &&
         object_visit_imports(object, is_unknown_driver_function, is_known))
@@ -194,7 +194,7 @@ static const char *foreign_path(const void *address)
 {
     const char *path = address && !loader_is_ours(address) ? loader_path_of(address) : NULL;
 
-    if (!path || loader_is_driver(path) || loader_is_named(path, "libc.so") ||
+    if (!path || loader_is_driver(path) || object_is_named(path, "libc.so") ||
         loader_is_program(address))
         return NULL;
     return path;

@@ -7,11 +7,11 @@
 #include "shim/hooks/libraries/handles.h"
 #include "shim/hooks/libraries/support.h"
 #include "shim/interpose/loader.h"
-#include "shim/interpose/objects.h"
 #include "shim/interpose/unhooked.h"
 #include "shim/locks.h"
 #include "shim/report/log.h"
 #include "util/inlining.h"
+#include "util/objects.h"
 #include "util/table.h"
 
 static const char *const file_names[LIBRARY_COUNT] = {
@@ -53,9 +53,9 @@ bool slots_is_library(const char *path)
     bool is_named = false;
 
     for (enum library library = 0; library < LIBRARY_COUNT; library++)
-        is_named |= loader_is_named(path, file_names[library]);
+        is_named |= object_is_named(path, file_names[library]);
     for (size_t i = 0; i < sizeof parts_of_cudnn / sizeof *parts_of_cudnn; i++)
-        is_named |= loader_is_named(path, parts_of_cudnn[i]);
+        is_named |= object_is_named(path, parts_of_cudnn[i]);
     return is_named;
 }
 
@@ -103,7 +103,7 @@ static int count_copies(struct dl_phdr_info *object, size_t size, void *counts)
 {
     (void)size;
     for (enum library library = 0; library < LIBRARY_COUNT; library++)
-        ((unsigned *)counts)[library] += loader_is_named(object->dlpi_name, file_names[library]);
+        ((unsigned *)counts)[library] += object_is_named(object->dlpi_name, file_names[library]);
     return 0;
 }
 

@@ -6,7 +6,7 @@
 #include "shim/hooks/api.h"
 #include "shim/hooks/profilers/recordings.h"
 #include "shim/interpose/loader.h"
-#include "shim/interpose/objects.h"
+#include "util/objects.h"
 
 /* From CUPTI's headers, which the build does without. */
 enum {

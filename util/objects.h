@@ -27,7 +27,10 @@ void objects_iterate_since(uint64_t first,
                            int (*visit)(struct dl_phdr_info *object, size_t size, void *data),
                            void *data);
 
-/* Copies out the path of the first object whose file name starts with `prefix`. */
+/* Whether the file name in `path`, which may be NULL, starts with `prefix`. */
+bool object_is_named(const char *path, const char *prefix);
+
+/* Copies out the path of the first object that is so named. */
 bool objects_find(const char *prefix, char path[static PATH_MAX]);
 
 /* Whether it is linked against a library whose name starts with `prefix`. */

@@ -1,11 +1,10 @@
-#include "shim/interpose/objects.h"
+#include "util/objects.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "shim/interpose/loader.h"
 #include "util/forks.h"
 
 int objects_iterate(int (*visit)(struct dl_phdr_info *object, size_t size, void *data), void *data)
@@ -76,6 +75,11 @@ void objects_iterate_since(uint64_t first,
     objects_iterate(visit_if_late, &(struct late_search){first, 0, visit, data});
 }
 
+bool object_is_named(const char *path, const char *prefix)
+{
+    return path && strncmp(basename(path), prefix, strlen(prefix)) == 0;
+}
+
 struct name_search {
     const char *prefix;
     char *path;
@@ -86,7 +90,7 @@ static int copy_if_named(struct dl_phdr_info *object, size_t size, void *data)
     const struct name_search *search = data;
 
     (void)size;
-    return loader_is_named(object->dlpi_name, search->prefix) &&
+    return object_is_named(object->dlpi_name, search->prefix) &&
            snprintf(search->path, PATH_MAX, "%s", object->dlpi_name) > 0;
 }
 
