@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "util/forks.h"
@@ -144,6 +145,45 @@ bool object_names(const struct dl_phdr_info *object, const char *symbol)
                   strlen(symbol) + 1) != NULL;
 }
 
+/* ELF gives this number only through its hash tables. In GNU's, each bucket is a run of symbols,
+ * and the last of a run has the low bit of its hash set. */
+static uint32_t count_symbols(const struct dl_phdr_info *object)
+{
+    if (!dynamic_value(object, DT_GNU_HASH))
+        return dynamic_value(object, DT_HASH)
+                   ? ((const uint32_t *)dynamic_table(object, DT_HASH))[1]
+                   : 0;
+
+    const struct {
+        uint32_t bucket_count, first_hashed, filter_words, filter_shift;
+        uint64_t filter[];
+    } *table = dynamic_table(object, DT_GNU_HASH);
+    const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
+    const uint32_t *hashes = buckets + table->bucket_count;
+    uint32_t last = 0;
+
+    for (uint32_t i = 0; i < table->bucket_count; i++)
+        last = MAX(last, buckets[i]);
+    if (last == 0)
+        return 0;
+    while (!(hashes[last - table->first_hashed] & 1))
+        last++;
+    return last + 1;
+}
+
+const char *object_function_at(const struct dl_phdr_info *object, const void *address)
+{
+    const char *strings = dynamic_table(object, DT_STRTAB);
+    const Elf64_Sym *symbols = dynamic_table(object, DT_SYMTAB);
+    const Elf64_Sym *end = symbols + count_symbols(object);
+
+    for (const Elf64_Sym *symbol = symbols; symbol < end; symbol++)
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
+            (Elf64_Addr)address - object->dlpi_addr - symbol->st_value < symbol->st_size)
+            return strings + symbol->st_name;
+    return NULL;
+}
+
 static bool visit_table(const struct dl_phdr_info *object, Elf64_Sxword table_tag,
                         Elf64_Sxword size_tag, import_visitor *visit, void *data)
 {
@@ -214,6 +254,23 @@ static const Elf64_Phdr *find_segment(const struct dl_phdr_info *object, Elf64_W
 bool object_contains(const struct dl_phdr_info *object, const void *address)
 {
     return find_segment(object, PT_LOAD, address) != NULL;
+}
+
+struct address_search {
+    const void *address;
+    struct dl_phdr_info *found;
+};
+
+static int copy_if_containing(struct dl_phdr_info *object, size_t size, void *data)
+{
+    const struct address_search *search = data;
+
+    return object_contains(object, search->address) && copy_first(object, size, search->found);
+}
+
+bool objects_find_containing(const void *address, struct dl_phdr_info *found)
+{
+    return objects_iterate(copy_if_containing, &(struct address_search){address, found});
 }
 
 bool object_can_write(const struct dl_phdr_info *object, const void *address)

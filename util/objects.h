@@ -33,6 +33,13 @@ bool object_is_named(const char *path, const char *prefix);
 /* Copies out the path of the first object that is so named. */
 bool objects_find(const char *prefix, char path[static PATH_MAX]);
 
+/* What `found` points to lasts until that object is unloaded. */
+bool objects_find_containing(const void *address, struct dl_phdr_info *found);
+
+/* The name of the exported function that holds `address`, or NULL. Unlike dladdr(), it does not
+ * wait for other threads' constructors. */
+const char *object_function_at(const struct dl_phdr_info *object, const void *address);
+
 /* Whether it is linked against a library whose name starts with `prefix`. */
 bool object_needs(const struct dl_phdr_info *object, const char *prefix);
 

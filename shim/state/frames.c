@@ -1,13 +1,10 @@
 #include "shim/state/frames.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <stdlib.h>
 
 #include "shim/locks.h"
-#include "shim/report/knobs.h"
-#include "util/forks.h"
 #include "util/names.h"
+#include "util/objects.h"
 #include "util/table.h"
 
 enum {
@@ -88,51 +85,26 @@ const struct frame *frames_python(struct python_frame frame)
     return keep(key, (struct frame){file, function, .line = line, .is_library = is_library(file)});
 }
 
-struct object_search {
-    uintptr_t address;
-    const char *name;
-    uintptr_t bias;
-};
-
-static int find_object(struct dl_phdr_info *object, size_t size, void *data)
-{
-    struct object_search *search = data;
-
-    (void)size;
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
-         part++) {
-        if (part->p_type == PT_LOAD &&
-            search->address - object->dlpi_addr - part->p_vaddr < part->p_memsz) {
-            /* The loader has no name for the program. */
-            search->name = object->dlpi_name[0] ? object->dlpi_name : "/proc/self/exe";
-            search->bias = object->dlpi_addr;
-        }
-    }
-    return search->name != NULL;
-}
-
 const struct frame *frames_native(const void *address)
 {
+    uintptr_t key = (uintptr_t)address;
     const struct frame *frame;
-    struct object_search object = {.address = (uintptr_t)address};
-    Dl_info info;
-    char function[READABLE_NAME_SIZE] = "";
+    struct dl_phdr_info object;
+    char function[READABLE_NAME_SIZE];
 
-    if (look_up(object.address, &frame))
+    if (look_up(key, &frame))
         return frame;
-    forks_block();
-    dl_iterate_phdr(find_object, &object);
-    forks_allow();
-    if (!object.name)
+    if (!objects_find_containing(address, &object))
         return NULL;
-    /* dladdr() waits for constructors, and one may be waiting for the pool that has called us. */
-    if (knobs.backtrace && dladdr(address, &info) && info.dli_sname)
-        names_readable(info.dli_sname, function);
 
-    char *path = realpath(object.name, NULL);
+    const char *symbol = object_function_at(&object, address);
+    /* The loader has no name for the program. */
+    const char *name = object.dlpi_name[0] ? object.dlpi_name : "/proc/self/exe";
+    char *path = realpath(name, NULL);
 
-    frame = keep(object.address, (struct frame){path ? path : object.name, function,
-                                                .address = object.address - object.bias});
+    frame =
+        keep(key, (struct frame){path ? path : name, symbol ? names_readable(symbol, function) : "",
+                                 .address = key - object.dlpi_addr});
     free(path);
     return frame;
 }

@@ -14,6 +14,6 @@ struct frame {
 
 const struct frame *frames_python(struct python_frame frame);
 
-/* For a return address. Its function is named only under CGSHIM_BACKTRACE. It may take the loader's
- * locks, so hold no lock of ours. */
+/* For an address whose object stays loaded, such as a return address of this thread. It locks the
+ * loader's list, so hold no lock of ours. */
 const struct frame *frames_native(const void *address);

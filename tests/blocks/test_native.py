@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 from conftest import BUILD, HERE, ROOT, Run, execute
 
 
@@ -38,7 +39,10 @@ def test_the_header_stands_alone_in_strict_c_and_cpp(tmp_path: Path) -> None:
         assert execute(program, env={"LD_PRELOAD": str(BUILD / "libcgshim.so")}).returncode == 1
 
 
-def test_a_pool_may_report_while_another_thread_loads_a_library(tmp_path: Path) -> None:
+@pytest.mark.parametrize("backtrace", ["off", "on"])
+def test_a_pool_may_report_while_another_thread_loads_a_library(
+    tmp_path: Path, backtrace: str
+) -> None:
     """The constructor waits for that thread, as it would for the lock of the thread's pool."""
     source, plugin, dump = tmp_path / "plugin.c", tmp_path / "plugin.so", tmp_path / "dump.jsonl"
     source.write_text(
@@ -54,6 +58,6 @@ def test_a_pool_may_report_while_another_thread_loads_a_library(tmp_path: Path) 
     )
     built = execute("gcc", "-shared", "-fPIC", f"-I{ROOT}/include", source, "-o", plugin)
     assert built.returncode == 0, built.stderr
-    outcome = run_pool_program("plugin", dump, PLUGIN=str(plugin))
+    outcome = run_pool_program("plugin", dump, PLUGIN=str(plugin), CGSHIM_BACKTRACE=backtrace)
     assert outcome.done.returncode == 0
     assert outcome.events("coverage")[-1]["blocks"]["program"] == 1
