@@ -7,5 +7,6 @@ util_sources = files(
   'ranges.c',
   'ranks.c',
   'readable.c',
+  'stack.c',
   'thread.c',
 )

@@ -85,11 +85,15 @@ static void one_call(void)
 /* Each call is empty or invalid, and returns before it needs a scalar. */
 static void unread_scalars(void)
 {
-    const void *nowhere = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *nowhere = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     struct lt_matmul *matmul;
     struct lt_layout *empty;
 
     start();
+    /* That it could be read earlier means nothing. */
+    for (int i = 0; i < REPEATS; i++)
+        EXPECT(cublasSaxpy_v2(blas, 8, nowhere, input, 1, job.data, 1) == 0);
+    EXPECT(mprotect(nowhere, 1, PROT_NONE) == 0);
     EXPECT(cublasLtMatmulDescCreate(&matmul, COMPUTE_32F, CUDA_R_32F) == 0);
     EXPECT(cublasLtMatrixLayoutCreate(&empty, CUDA_R_32F, 0, 0, 1) == 0);
     for (int i = 0; i < REPEATS; i++) {

@@ -8,6 +8,7 @@
 #include "shim/hooks/libraries/support.h"
 #include "shim/state/registry.h"
 #include "util/readable.h"
+#include "util/stack.h"
 
 /* From the libraries' headers, which the build does without. */
 enum {
@@ -23,11 +24,6 @@ enum {
 };
 
 #define NO_TYPE (-1)
-
-enum {
-    SMALLEST_PAGE = 4096,
-    REMEMBERED_PAGES = 16
-};
 
 /* What is learnt while going through the arguments. */
 struct key_builder {
@@ -141,22 +137,26 @@ static bool is_host_visible(const struct allocation *allocation, uint64_t addres
             sharing_is_reached_from(&address, sizeof address));
 }
 
+/* A call that is empty or invalid returns before it reads a scalar, so the pointer may be bad.
+ * Asking takes a system call, but most scalars are local variables. */
+static void add_scalar(struct key_builder *builder, uint64_t address, size_t size)
+{
+    if (stack_holds((const void *)address, size) || memory_is_readable((const void *)address, size))
+        add_bytes(builder, address, size);
+    else
+        refuse(builder, LIBRARY_DESCRIPTOR);
+}
+
 /* One that is not on the device may lead to a scalar that cuDNN reads during the call. */
 static void add_pack_pointer(struct key_builder *builder, uint64_t pointer)
 {
     struct allocation found;
 
-    if (!registry_find_live(pointer, &found)) {
-        /* A scalar's size is not known here, but it is aligned, so it ends within its word. */
-        size_t size = sizeof(uint64_t) - pointer % sizeof(uint64_t);
-
-        if (memory_is_readable((const void *)pointer, size))
-            add_bytes(builder, pointer, size);
-        else
-            refuse(builder, LIBRARY_DESCRIPTOR);
-    } else if (is_host_visible(&found, pointer)) {
+    /* A scalar's size is not known here, but it is aligned, so it ends within its word. */
+    if (!registry_find_live(pointer, &found))
+        add_scalar(builder, pointer, sizeof(uint64_t) - pointer % sizeof(uint64_t));
+    else if (is_host_visible(&found, pointer))
         refuse(builder, LIBRARY_DESCRIPTOR);
-    }
 }
 
 static void add_variant_pack(struct key_builder *builder, uint64_t pack)
@@ -287,23 +287,6 @@ static void add_argument(struct key_builder *builder, char letter, uint64_t valu
     default:
         note_value(builder, letter, value);
         add_word(builder, value);
-    }
-}
-
-/* A call that is empty or invalid returns before it reads a scalar, so the pointer may be bad.
- * Asking takes a system call, so a page that held one of this thread's scalars is trusted. */
-static void add_scalar(struct key_builder *builder, uint64_t address, size_t size)
-{
-    static _Thread_local uint64_t readable_pages[REMEMBERED_PAGES];
-    uint64_t page = address / SMALLEST_PAGE;
-    uint64_t *remembered = &readable_pages[page % REMEMBERED_PAGES];
-
-    if ((page > 0 && *remembered == (address + size - 1) / SMALLEST_PAGE) ||
-        memory_is_readable((const void *)address, size)) {
-        *remembered = page;
-        add_bytes(builder, address, size);
-    } else {
-        refuse(builder, LIBRARY_DESCRIPTOR);
     }
 }
 

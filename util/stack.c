@@ -1,0 +1,49 @@
+#include "util/stack.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdint.h>
+
+#include "util/inlining.h"
+
+static _Thread_local struct {
+    void *lowest;
+    size_t size; /* 0 if the bounds cannot be had */
+    bool is_asked;
+} stack;
+
+SLOW_PATH static void ask_bounds(void)
+{
+    int saved_errno = errno;
+    pthread_attr_t attributes;
+
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &stack.lowest, &stack.size);
+        pthread_attr_destroy(&attributes);
+    }
+    stack.is_asked = true;
+    errno = saved_errno;
+}
+
+/* At least `stack.size` for an address outside the stack. */
+static uintptr_t offset_of(const void *address)
+{
+    if (!stack.is_asked)
+        ask_bounds();
+    return (uintptr_t)address - (uintptr_t)stack.lowest;
+}
+
+bool stack_holds(const void *start, size_t size)
+{
+    uintptr_t offset = offset_of(start);
+
+    return offset_of(__builtin_frame_address(0)) <= offset && offset < stack.size &&
+           size <= stack.size - offset;
+}
+
+bool stack_has_room(size_t size)
+{
+    uintptr_t room = offset_of(__builtin_frame_address(0));
+
+    return room < stack.size && room >= size;
+}
