@@ -294,14 +294,15 @@ SLOW_PATH static void drain_and_build(struct stream_key stream, const atomic_uin
     drain.next_ns = began + DELAY_PER_DRAIN * waited;
 }
 
-static bool is_in_the_way(CUstream stream)
+static bool is_drain_due(CUstream stream)
 {
-    return stream && atomic_load_explicit(&drain.stream, memory_order_relaxed) == stream;
+    return stream && atomic_load_explicit(&drain.stream, memory_order_relaxed) == stream &&
+           clock_ns() >= drain.next_ns;
 }
 
 void builder_drain_before_batch(struct stream_key stream, const atomic_uint *waiters)
 {
-    if (is_in_the_way(stream.stream))
+    if (is_drain_due(stream.stream))
         drain_and_build(stream, waiters);
 }
 
@@ -309,7 +310,7 @@ void builder_drain_before_call(CUstream stream)
 {
     static const atomic_uint no_waiters;
 
-    if (!is_in_the_way(stream))
+    if (!is_drain_due(stream))
         return;
     context_borrow();
     drain_and_build((struct stream_key){driver_current_context(), stream}, &no_waiters);

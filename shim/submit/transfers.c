@@ -39,25 +39,20 @@ static bool has_settled(uint64_t generation)
     return !frees_cost_graphs;
 }
 
-static bool is_writable(uint64_t address)
-{
-    return driver_pointer_attribute(CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, address) ==
-           CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
-}
-
 /* Pool memory, mappings and a module's variables. Only the driver knows who may access them. */
 static bool is_other_device_range(uint64_t address, uint64_t bytes, CUcontext context)
 {
     CUpointer_attribute attributes[] = {
         CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-        CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-        CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+        CU_POINTER_ATTRIBUTE_CONTEXT,     CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+        CU_POINTER_ATTRIBUTE_RANGE_SIZE,  CU_POINTER_ATTRIBUTE_ACCESS_FLAGS};
     unsigned type = 0;
     unsigned is_managed = 0;
     CUcontext owner = NULL;
     CUdeviceptr base = 0;
     size_t size = 0;
-    void *answers[] = {&type, &is_managed, &owner, &base, &size};
+    uint64_t access = 0;
+    void *answers[] = {&type, &is_managed, &owner, &base, &size, &access};
 
     /* It may be a peer's, which could be polling it. */
     if (sharing_extends_to_all() ||
@@ -65,8 +60,10 @@ static bool is_other_device_range(uint64_t address, uint64_t bytes, CUcontext co
                                       address) != CUDA_SUCCESS)
         return false;
     return type == CU_MEMORYTYPE_DEVICE && !is_managed && (!owner || owner == context) &&
-           address - base < size && bytes <= base + size - address && is_writable(address) &&
-           is_writable(address + bytes - 1);
+           address - base < size && bytes <= base + size - address &&
+           access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE &&
+           driver_pointer_attribute(CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, address + bytes - 1) ==
+               access;
 }
 
 /* Whether a transfer there is sure to be accepted. Only in plain memory of its own context is its
