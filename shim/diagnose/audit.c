@@ -28,6 +28,10 @@ static struct mutex lock = MUTEX(LOCK_AUDIT);
 static struct exec *execs;
 static uint64_t exec_serial;
 
+/* Other threads may launch into a capture, as in a backward pass, but their stacks are not cleared.
+ */
+static _Thread_local bool has_begun_capture;
+
 static bool is_on(void)
 {
     return knobs.audit != AUDIT_OFF && audit_nodes_are_readable();
@@ -62,6 +66,7 @@ void audit_note_capture(void)
     registry_lock();
     registry_unlock();
     leftovers_clear();
+    has_begun_capture = true;
 }
 
 static bool is_captured(CUstream stream)
@@ -73,10 +78,10 @@ static bool is_captured(CUstream stream)
            status == CU_STREAM_CAPTURE_STATUS_ACTIVE;
 }
 
-static void note_given(struct audit_work work)
+static void note_given(struct audit_work work, bool may_have_leftovers)
 {
     if (work.pointer_count > 0)
-        audit_bind_and_remember(&work, backtrace_here());
+        audit_bind_and_remember(&work, backtrace_here(), may_have_leftovers);
     free(work.pointers);
 }
 
@@ -96,14 +101,14 @@ void audit_note_launch(CUstream stream, const struct kernel *kernel, const void 
 {
     if (!audit_wants_launches() || !is_captured(stream))
         return;
-    note_given(audit_work_of_args(kernel, args, size));
+    note_given(audit_work_of_args(kernel, args, size), !has_begun_capture);
     leftovers_clear();
 }
 
 void audit_note_transfer(CUstream stream, uint64_t to, uint64_t from, uint64_t bytes)
 {
     if (is_captured(stream))
-        note_given(from ? audit_work_of_copy(to, from, bytes) : audit_work_of_memset(to));
+        note_given(from ? audit_work_of_copy(to, from, bytes) : audit_work_of_memset(to), false);
 }
 
 /* torch.compile frees its graphs' inputs and outputs on purpose, and goes on using their memory. It
@@ -127,13 +132,14 @@ void audit_note_graph(CUgraph graph)
     for (uint32_t i = 0; i < nodes.count; i += 1 + nodes.all[i].descendants)
         audit_bind_captured(&nodes.all[i].work, here, checks_blocks);
     registry_note_capture_end();
+    has_begun_capture = false;
     audit_nodes_free(&nodes);
 }
 
 void audit_note_node(CUgraphNode node)
 {
     if (is_on())
-        note_given(audit_work_of_node(node));
+        note_given(audit_work_of_node(node), false);
 }
 
 /* Empty if the graph cannot be read in full: better no audit than one of the wrong pointers. */

@@ -35,6 +35,7 @@ struct giving {
     const struct backtrace *here;
     uint32_t capture;
     bool checks_blocks;
+    bool may_have_leftovers;
 };
 
 typedef void binder(struct audit_pointer *pointer, const struct giving *giving);
@@ -104,7 +105,8 @@ static void bind_now(struct audit_pointer *pointer, const struct giving *giving)
 {
     struct audit_meaning *meaning = &pointer->meaning;
 
-    *meaning = (struct audit_meaning){.given_at = giving->here};
+    *meaning = (struct audit_meaning){.given_at = giving->here,
+                                      .may_be_leftover = giving->may_have_leftovers};
 
     bool is_live = look_up(pointer, registry_lock(), giving->capture);
 
@@ -253,9 +255,11 @@ void audit_bind_now(struct audit_work *work, const struct backtrace *here)
     keep_bound(work, bind_now, (struct giving){.here = here});
 }
 
-void audit_bind_and_remember(struct audit_work *work, const struct backtrace *here)
+void audit_bind_and_remember(struct audit_work *work, const struct backtrace *here,
+                             bool may_have_leftovers)
 {
-    keep_bound(work, bind_and_remember, (struct giving){.here = here});
+    keep_bound(work, bind_and_remember,
+               (struct giving){.here = here, .may_have_leftovers = may_have_leftovers});
 }
 
 void audit_bind_captured(struct audit_work *work, const struct backtrace *here, bool checks_blocks)

@@ -12,7 +12,8 @@
 void audit_bind_now(struct audit_work *work, const struct backtrace *here);
 
 /* The same, and remembers the outcome for audit_bind_as_given(). */
-void audit_bind_and_remember(struct audit_work *work, const struct backtrace *here);
+void audit_bind_and_remember(struct audit_work *work, const struct backtrace *here,
+                             bool may_have_leftovers);
 
 /* The same, at the end of a capture, for the words that were not bound as they were captured.
  * Unless `checks_blocks`, all of them are tied to driver allocations alone. */

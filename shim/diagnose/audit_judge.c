@@ -59,15 +59,16 @@ static bool has_lost_block(const struct allocations *table, const struct audit_p
     return !block->live && !block->is_split && !allocation_is_scratch(block);
 }
 
-/* A narrow member and its padding can make any address, but hardly ever a block's first. */
+/* A narrow member and its padding can make any address, but hardly ever a block's first. That takes
+ * a whole word that was left on the stack. */
 static enum certainty certainty_of(const struct audit_pointer *pointer)
 {
-    const struct audit_target *block = &pointer->meaning.block;
+    const struct audit_meaning *meaning = &pointer->meaning;
+    bool may_be_padding = pointer->address != meaning->block.base || meaning->may_be_leftover;
 
     if (pointer->is_sure)
         return STALE_CERTAINLY;
-    return block->generation != 0 && pointer->address != block->base ? STALE_POSSIBLY
-                                                                     : STALE_LIKELY;
+    return meaning->block.generation != 0 && may_be_padding ? STALE_POSSIBLY : STALE_LIKELY;
 }
 
 /* For a freed block whose memory its pool still has. */

@@ -25,6 +25,7 @@ struct audit_meaning {
     bool is_pooled;       /* a pool reports on this memory, even if the block is not checked */
     bool is_from_capture; /* the block was allocated during one */
     bool in_graph_pool;
+    bool may_be_leftover; /* it was captured from a stack that had not been cleared */
 };
 
 struct audit_pointer {

@@ -132,6 +132,25 @@ static void leftover(void)
     replay(exec);
 }
 
+static void *launch_over_leftover(void *address)
+{
+    CHECK(cuCtxSetCurrent(job.context));
+    CUfunction kernel = job_kernel(job, "absorb_twice");
+    leave_on_stack((CUdeviceptr)address);
+    launch_half_filled(kernel);
+    return NULL;
+}
+
+static void leftover_on_other_thread(void)
+{
+    CUdeviceptr warm_up = take(1, 0);
+    begin_capture();
+    pthread_join(start_thread(launch_over_leftover, (void *)warm_up), NULL);
+    CUgraphExec exec = end_capture();
+    give_back(warm_up);
+    replay(exec);
+}
+
 static void *churn(void *first_slot)
 {
     for (uint64_t i = 0; i < 20000; i++)
@@ -229,6 +248,7 @@ int main(int argc, char **argv)
         PROGRAM(temporary_in_graph_pool),
         PROGRAM(temporary_given_away),
         PROGRAM(leftover),
+        PROGRAM(leftover_on_other_thread),
         PROGRAM(threads),
         PROGRAM(steady_replay),
         PROGRAM(block_and_arena),
