@@ -17,7 +17,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 BUILD = ROOT / "build"
 DEPS = ROOT / ".deps/blocks"
-RUNTIMES = {"2.4": "12", "2.11": "13"}
+RUNTIMES = {"2.4": "12", "2.11": "13", "2.16": "13"}
 
 
 def execute(*words: object, **options: Any) -> "subprocess.CompletedProcess[str]":
@@ -63,7 +63,7 @@ class Runner:
         for name in ("framework.py", "cupy_on_simulator.py"):
             shutil.copy(HERE / name, self.packages)
         shutil.copy(HERE / "programs.py", folder)
-        for major in RUNTIMES.values():
+        for major in set(RUNTIMES.values()):
             runtime = BUILD / f"tests/blocks/libcudart{major}.so"
             (folder / f"libcudart.so.{major}").symlink_to(runtime)
 
@@ -71,7 +71,7 @@ class Runner:
         torch, library = DEPS / f"torch{release}/torch", self.folder / f"pool{release}.so"
         cuda = execute(sys.executable, ROOT / "scripts/find_cuda_headers.py").stdout.strip()
         done = execute(
-            *("g++", "-std=c++17", "-shared", "-fPIC", HERE / "torch_pool.cc", "-o", library),
+            *("g++", "-std=c++20", "-shared", "-fPIC", HERE / "torch_pool.cc", "-o", library),
             f"-D_GLIBCXX_USE_CXX11_ABI={int(release != '2.4')}",
             *("-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE", f"-I{torch}/include", f"-I{cuda}"),
             *(f"-L{torch}/lib", f"-Wl,-rpath,{torch}/lib", "-lc10_cuda", "-lc10"),
@@ -80,7 +80,7 @@ class Runner:
         return library
 
     def __call__(
-        self, program: str, python: str = "3.12", torch: str = "2.11", status: int = 0, **extra: str
+        self, program: str, python: str = "3.12", torch: str = "2.16", status: int = 0, **extra: str
     ) -> Run:
         """There is a dump unless CGSHIM_DUMP is given as empty, and likewise for LD_PRELOAD."""
         self.runs += 1

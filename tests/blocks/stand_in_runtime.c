@@ -1,7 +1,7 @@
 /* As much of the CUDA runtime as PyTorch's allocator calls, on top of the simulated driver, where
  * the real one cannot start. The two APIs agree on the values of all the results that occur. */
 #include <cuda.h>
-#include <stdlib.h>
+#include <stddef.h>
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
@@ -98,12 +98,17 @@ CUresult cudaThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
     return cuThreadExchangeStreamCaptureMode(mode);
 }
 
-/* PyTorch insists on some functions that the simulated driver lacks, and that it never calls. */
+static CUresult unsupported(void)
+{
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+/* PyTorch insists on some functions that the simulated driver lacks, and does without them. */
 CUresult cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned version,
                                           cuuint64_t flags, CUdriverProcAddressQueryResult *status)
 {
     if (cuGetProcAddress(name, function, (int)version, flags, NULL) != CUDA_SUCCESS || !*function)
-        *function = (void *)abort;
+        *function = (void *)unsupported;
     *status = CU_GET_PROC_ADDRESS_SUCCESS;
     return CUDA_SUCCESS;
 }

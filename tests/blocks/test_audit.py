@@ -3,12 +3,12 @@
 from typing import Any
 
 import pytest
-from conftest import Run, Runner
+from conftest import RUNTIMES, Run, Runner
 
 EXPANDABLE = {"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True"}
 ALLOCATORS = pytest.mark.parametrize(
     "allocator",
-    [{"torch": release, **setting} for release in ("2.4", "2.11") for setting in ({}, EXPANDABLE)],
+    [{"torch": release, **setting} for release in RUNTIMES for setting in ({}, EXPANDABLE)],
     ids=lambda allocator: " ".join(allocator.values()),
 )
 BUGS = {
@@ -125,7 +125,7 @@ def test_cupy_reports_from_other_threads(run: Runner) -> None:
     assert the_finding(run("cupy_pool_on_a_thread", python=""))["allocation"]["pool"] == "cupy"
 
 
-@pytest.mark.parametrize("torch", ["2.4", "2.11"])
+@pytest.mark.parametrize("torch", RUNTIMES)
 @pytest.mark.parametrize("mode", ["auto", "off"])
 def test_pytorchs_profiler_still_hears_of_blocks(run: Runner, torch: str, mode: str) -> None:
     assert run("profiled", torch=torch, CGSHIM_MODE=mode).done.stdout == "4096\n"
