@@ -42,7 +42,8 @@ enum {
 struct python_layout {
     const char *series;
     int thread_frame;
-    int cframe_frame; /* NONE if the thread points straight at its frame */
+    int thread_base_frame; /* from 3.15 the chain ends in a frame inside the thread's state */
+    int cframe_frame;      /* NONE if the thread points straight at its frame */
     int frame_previous, frame_code, frame_instruction;
     int frame_owner; /* NONE in 3.10, whose frames have an index in place of a pointer */
     int code_size;   /* from 3.11 the instructions follow */
@@ -51,11 +52,12 @@ struct python_layout {
 };
 
 static const struct python_layout LAYOUTS[] = {
-    {"3.10.", 24, NONE, 24, 32, 96, NONE, 176, 40, 104, 112, 120, 48, 72},
-    {"3.11.", 56, 8, 48, 32, 56, 69, 184, 72, 112, 120, 136, 48, 72},
-    {"3.12.", 56, 0, 8, 0, 56, 70, 192, 68, 112, 120, 136, 40, 56},
-    {"3.13.", 72, NONE, 8, 0, 56, 70, 200, 68, 112, 120, 136, 40, 56},
-    {"3.14.", 72, NONE, 8, 0, 56, 74, 208, 68, 112, 120, 136, 40, 56},
+    {"3.10.", 24, NONE, NONE, 24, 32, 96, NONE, 176, 40, 104, 112, 120, 48, 72},
+    {"3.11.", 56, NONE, 8, 48, 32, 56, 69, 184, 72, 112, 120, 136, 48, 72},
+    {"3.12.", 56, NONE, 0, 8, 0, 56, 70, 192, 68, 112, 120, 136, 40, 56},
+    {"3.13.", 72, NONE, NONE, 8, 0, 56, 70, 200, 68, 112, 120, 136, 40, 56},
+    {"3.14.", 72, NONE, NONE, 8, 0, 56, 74, 208, 68, 112, 120, 136, 40, 56},
+    {"3.15.", 72, 80, NONE, 8, 0, 56, 74, 208, 68, 112, 120, 136, 40, 56},
 };
 
 static const struct python_layout *layout;
@@ -139,11 +141,16 @@ static const unsigned char *read_state(const void *state, int offset)
     return Py_IsInitialized() ? value : NULL;
 }
 
-static const unsigned char *innermost_frame(void)
+/* `end` is where the chain of frames stops. It may be freed at any time, so it is never read. */
+static const unsigned char *innermost_frame(const unsigned char **end)
 {
     if (python_support() != PYTHON_READABLE || !Py_IsInitialized())
         return NULL;
-    const unsigned char *frame = read_state(PyGILState_GetThisThreadState(), layout->thread_frame);
+    const void *state = PyGILState_GetThisThreadState();
+
+    if (layout->thread_base_frame != NONE)
+        *end = read_state(state, layout->thread_base_frame);
+    const unsigned char *frame = read_state(state, layout->thread_frame);
 
     return layout->cframe_frame == NONE ? frame : read_state(frame, layout->cframe_frame);
 }
@@ -171,11 +178,14 @@ static bool read_frame(const unsigned char *frame, struct python_frame *found)
 
 uint32_t python_read_frames(struct python_frame frames[PYTHON_MAX_FRAMES])
 {
+    const unsigned char *end = NULL;
+    const unsigned char *frame = innermost_frame(&end);
     uint32_t count = 0;
 
-    for (const unsigned char *frame = innermost_frame(); frame && count < PYTHON_MAX_FRAMES;
-         frame = pointer_at(frame, layout->frame_previous))
+    while (frame && frame != end && count < PYTHON_MAX_FRAMES) {
         count += read_frame(frame, &frames[count]);
+        frame = pointer_at(frame, layout->frame_previous);
+    }
     return count;
 }
 

@@ -339,6 +339,20 @@ def threads_forks_and_exit() -> None:
     globals()["kept_until_exit"] = kept
 
 
+def base_frame_overwritten() -> None:
+    """For 3.15 alone. Finalisation frees a daemon thread's base frame while the thread runs on."""
+    ctypes.pythonapi.PyThreadState_Get.restype = ctypes.c_void_p
+    base_frame = ctypes.c_void_p.from_address(ctypes.pythonapi.PyThreadState_Get() + 80)
+    previous = ctypes.c_uint64.from_address(base_frame.value + 8)
+    previous.value = 0xDDDD_DDDD_DDDD_DDDD
+    x = full(1)  # allocated
+    previous.value = 0
+    with Graph() as graph:
+        x.mix_(x)  # captured
+    del x  # freed
+    graph.replay()  # replayed
+
+
 def profiled() -> None:
     print(gpu.pool.pool_profile(ctypes.c_size_t(4096)))
 

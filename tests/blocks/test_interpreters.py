@@ -4,7 +4,7 @@ import pytest
 from conftest import DEPS, Runner
 from test_audit import own_frame, the_finding
 
-KNOWN = pytest.mark.parametrize("python", ["3.10", "3.11", "3.12", "3.13", "3.14"])
+KNOWN = pytest.mark.parametrize("python", ["3.10", "3.11", "3.12", "3.13", "3.14", "3.15"])
 UNKNOWN = pytest.mark.parametrize("python", ["3.9", "3.14t"])
 
 
@@ -46,6 +46,10 @@ def test_threads_forks_and_exit_are_survived(run: Runner, python: str) -> None:
     outcome = run("threads_forks_and_exit", python, PYTHONMALLOC="debug")
     assert outcome.done.stdout == "7\n"
     assert outcome.events("coverage")[-1]["blocks"]["pytorch"] == 10_004
+
+
+def test_the_frame_inside_a_threads_state_is_not_followed(run: Runner) -> None:
+    assert the_finding(run("base_frame_overwritten", "3.15"))["size"] == 1024
 
 
 @UNKNOWN

@@ -47,7 +47,7 @@ def blind_spots(processes: Sequence[Process]) -> Iterator[Advice]:
     if unread := [process for process in processes if process.unread_python]:
         title = f"cgshim cannot read the frames of this Python {unread[0].unread_python}"
         why = f"So the findings of {who(unread)} have no lines, and are less sure."
-        yield Advice(Severity.NOTE, title, "Use a usual build of CPython 3.10 to 3.14.", [why])
+        yield Advice(Severity.NOTE, title, "Use a usual build of CPython 3.10 to 3.15.", [why])
 
 
 def verdict(processes: Sequence[Process]) -> str:
