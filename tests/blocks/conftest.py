@@ -91,6 +91,7 @@ class Runner:
             "PYTHONPATH": f"{self.packages}:{DEPS}/cupy",
             "KERNELS": str(BUILD / "tests/programs/kernels.fatbin"),
             "TORCH_POOL": str(self.torch_pool(torch)),
+            "TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC": "0",  # or 2.16 asks NVML, which is not simulated
             "CGSHIM_DUMP": str(dump),
             **extra,
         }

@@ -4,6 +4,12 @@
 #include <c10/util/ThreadLocalDebugInfo.h>
 #include <thread>
 
+// No header declares it. libtorch_cuda, which these tests do without, calls it as it loads.
+namespace c10::cuda::_internal
+{
+void setHasPrimaryContext(bool (*)(DeviceIndex));
+}
+
 namespace pool = c10::cuda::CUDACachingAllocator;
 
 namespace
@@ -29,6 +35,7 @@ extern "C" {
 
 void pool_start()
 {
+    c10::cuda::_internal::setHasPrimaryContext([](c10::DeviceIndex) { return true; });
     pool::init(1);
 }
 
