@@ -128,6 +128,13 @@ static char *check_expectations(const struct scenario *scenario, const struct ru
     return NULL;
 }
 
+/* A sanitizer can slow a program until `auto` rightly finds its launches too far apart to hold. */
+static long percent_slowed(const struct run *run)
+{
+    long sparse = IS_SANITISED ? run_stat(run, "direct.sparse") : 0;
+    return sparse > 0 ? 100 * sparse / run_stat(run, "launches") : 0;
+}
+
 static char *check_replay(const struct scenario *scenario, enum replay replay,
                           const struct run *run)
 {
@@ -140,7 +147,7 @@ static char *check_replay(const struct scenario *scenario, enum replay replay,
     int least = replay == REPLAY_EXPECTED || replay == REPLAY_IF_IT_PAYS ? scenario->replayed : 0;
     if (replay == REPLAY_IF_IT_PAYS && !scenario->replays_in_auto)
         least = scenario->may_forward_in_auto ? 0 : least / 5;
-    if (percent_replayed(run) < least)
+    if (percent_replayed(run) + percent_slowed(run) < least)
         return format("%ld%% was replayed, not %d%%", percent_replayed(run), least);
     return replay == REPLAY_EXPECTED ? check_expectations(scenario, run) : NULL;
 }
