@@ -1,7 +1,8 @@
 /* As much of the CUDA runtime as PyTorch's allocator calls, on top of the simulated driver, where
  * the real one cannot start. The two APIs agree on the values of all the results that occur. */
 #include <cuda.h>
-#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
@@ -103,12 +104,14 @@ static CUresult unsupported(void)
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 
-/* PyTorch insists on some functions that the simulated driver lacks, and does without them. */
+/* PyTorch insists on some functions that the simulated driver lacks, but calls only one: 2.16
+ * asks for the driver's log, which it can do without. */
 CUresult cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned version,
                                           cuuint64_t flags, CUdriverProcAddressQueryResult *status)
 {
     if (cuGetProcAddress(name, function, (int)version, flags, NULL) != CUDA_SUCCESS || !*function)
-        *function = (void *)unsupported;
+        *function =
+            strcmp(name, "cuLogsRegisterCallback") == 0 ? (void *)unsupported : (void *)abort;
     *status = CU_GET_PROC_ADDRESS_SUCCESS;
     return CUDA_SUCCESS;
 }
