@@ -109,6 +109,23 @@ static const struct site_pointer *aligned_nearby(struct siblings at, const struc
     return found;
 }
 
+/* Under the same kernel a pointer keeps its place. Any other word that points into the tensor may
+ * be a narrow member written over a left-over pointer. */
+static const struct site_pointer *aligned_in(struct siblings at, const struct path *other,
+                                             const struct allocations *allocations,
+                                             const struct allocation *block,
+                                             struct word_place place)
+{
+    const struct site *site = shared_site(at, other);
+
+    if (!site || site->kernel != at.path->sites[at.index].kernel)
+        return aligned_nearby(at, other, allocations, block);
+
+    const struct site_pointer *same = site_pointer_at(site, place);
+
+    return same && same->is_aligned && is_same_tensor(allocations, same, block) ? same : NULL;
+}
+
 const struct site_pointer *siblings_aligned_block(struct siblings at,
                                                   const struct allocations *allocations,
                                                   const struct past_pointer *now)
@@ -122,7 +139,7 @@ const struct site_pointer *siblings_aligned_block(struct siblings at,
         const struct path *path = at.paths->all[i];
 
         if (path != at.path && path->visits >= path->warm_visits)
-            found = aligned_nearby(at, path, allocations, block);
+            found = aligned_in(at, path, allocations, block, now->place);
     }
     return found;
 }

@@ -164,3 +164,24 @@ Test(blocks, a_view_that_loses_alignment_is_found_under_another_kernel)
         cr_assert_eq(program.mismatches[i].new.address, view + 4);
     }
 }
+
+/* As in PyTorch's optimisers: a float on top of a left-over pointer comes to point into a tensor. */
+Test(blocks, a_new_odd_word_of_an_unchanged_kernel_is_no_view)
+{
+    const uint64_t tensor = segment + BLOCK;
+
+    add_block(segment, 0);
+    add_block(tensor, 0);
+    blocks_catch_up(&blocks);
+    for (int step = 0; step < 40; step++) {
+        launch(0, segment);
+        launch(step < 30 ? 1 : 2, segment);
+        launch(3, segment);
+        launch(FIRST_STRUCT_KERNEL, step < 30 ? tensor : 0, step < 30 ? 0 : tensor + 4);
+        launch(4, segment);
+        wait_for_gpu();
+    }
+    finish();
+    cr_assert_gt(program.steps_found, 0);
+    cr_assert_eq(program.mismatch_count, 0, "%u mismatches", program.mismatch_count);
+}
