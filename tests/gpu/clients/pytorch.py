@@ -279,7 +279,7 @@ def call_libraries(state, choice):
     features = nn.functional.batch_norm(
         features, *state["norm"], training=bool(choice["is_training"]), **settings
     )
-    heads = features.reshape(len(images), 2, -1, 64).bfloat16()
+    heads = features.contiguous().view(len(images), 2, -1, 64).bfloat16()
     backends = [SDPBackend.CUDNN_ATTENTION if DEVICE == "cuda" else SDPBackend.MATH]
     with sdpa_kernel(backends):
         mixed = nn.functional.scaled_dot_product_attention(
