@@ -39,6 +39,7 @@ enum lock_rank {
     LOCK_KERNELS,       /* the kernels, and their handles */
     LOCK_SHARING,       /* the ranges of shared memory */
     LOCK_REGISTRY,      /* the table of allocations */
+    LOCK_BLOCK_LOG,     /* the blocks that it has yet to be told of */
     LOCK_BACKTRACES,    /* the recorded call stacks */
     LOCK_FINDINGS,      /* the table of findings */
     LOCK_STATS,         /* the stats file, and reading the step timer */

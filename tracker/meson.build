@@ -1,5 +1,6 @@
 tracker_sources = files(
   'memory/allocations.c',
+  'memory/block_log.c',
   'memory/blocks.c',
   'memory/pages.c',
   'memory/pool_cache.c',

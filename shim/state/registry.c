@@ -10,7 +10,7 @@
 #include "shim/report/knobs.h"
 #include "shim/state/backtrace.h"
 #include "shim/state/bypass.h"
-#include "tracker/memory/blocks.h"
+#include "tracker/memory/block_log.h"
 #include "tracker/memory/pages.h"
 #include "util/clock.h"
 #include "util/inlining.h"
@@ -30,6 +30,12 @@ static struct blocks blocks;
 static uint64_t block_counts[POOL_NAMES];
 static uint32_t capture = 1;
 
+/* Without a dump, blocks are only logged until somebody looks one up. In most programs nobody does.
+ */
+static struct spinlock log_lock = SPINLOCK(LOCK_BLOCK_LOG);
+static struct block_log block_log;
+static atomic_bool is_log_closed; /* set under both locks */
+
 /* Copies for readers that take no lock. Each is released after the change that it counts, so a
  * reader that acquires a value and then looks at the table finds at least that change. */
 static _Atomic uint64_t published_generation;
@@ -46,6 +52,32 @@ struct change {
     int saved_errno;
 };
 
+/* With the table's lock. */
+static void apply_log(bool closes)
+{
+    if (atomic_load_explicit(&is_log_closed, memory_order_relaxed))
+        return;
+    spinlock_lock(&log_lock);
+    if (block_log.count > 0)
+        block_log_apply(&block_log, &blocks, &table, block_counts);
+    atomic_store_explicit(&is_log_closed, closes, memory_order_relaxed);
+    spinlock_unlock(&log_lock);
+}
+
+/* If it returns false, the change must be made in the table, which also empties the log. */
+static bool add_to_log(struct block_change change)
+{
+    if (knobs.dump || atomic_load_explicit(&is_log_closed, memory_order_relaxed))
+        return false;
+    spinlock_lock(&log_lock);
+
+    bool is_added = !atomic_load_explicit(&is_log_closed, memory_order_relaxed) &&
+                    block_log_append(&block_log, change);
+
+    spinlock_unlock(&log_lock);
+    return is_added;
+}
+
 static struct change begin_change(void)
 {
     static _Thread_local uint32_t thread;
@@ -60,6 +92,7 @@ static struct change begin_change(void)
         .thread = thread,
     };
     mutex_lock(&lock);
+    apply_log(false);
     if (bypass_is_capturing())
         change.when.capture = capture;
     else
@@ -132,9 +165,8 @@ void registry_note_close(uint64_t address, uint64_t generation)
     end_change(&change);
 }
 
-/* A framework calls this and the next once for each operator, so every nanosecond shows. */
-TRACKING FAST_PATH void registry_note_block(uint64_t base, uint64_t size, enum pool_name pool,
-                                            bool has_graph_pool)
+TRACKING FAST_PATH static void add_block(uint64_t base, uint64_t size, enum pool_name pool,
+                                         bool has_graph_pool)
 {
     /* Zeroing a new one would take as long as all the rest. */
     static struct allocation made = {.kind = ALLOCATION_BLOCK};
@@ -151,7 +183,7 @@ TRACKING FAST_PATH void registry_note_block(uint64_t base, uint64_t size, enum p
     end_change(&change);
 }
 
-TRACKING FAST_PATH void registry_note_block_free(uint64_t base)
+TRACKING FAST_PATH static void free_block(uint64_t base)
 {
     struct change change = begin_change();
 
@@ -159,9 +191,24 @@ TRACKING FAST_PATH void registry_note_block_free(uint64_t base)
     end_change(&change);
 }
 
+/* A framework calls this and the next once for each operator, so every nanosecond shows. */
+TRACKING void registry_note_block(uint64_t base, uint64_t size, enum pool_name pool,
+                                  bool has_graph_pool)
+{
+    if (!add_to_log((struct block_change){base, size, pool}))
+        add_block(base, size, pool, has_graph_pool);
+}
+
+TRACKING void registry_note_block_free(uint64_t base)
+{
+    if (!add_to_log((struct block_change){.base = base}))
+        free_block(base);
+}
+
 void registry_count_blocks(uint64_t counts[POOL_NAMES])
 {
     mutex_lock(&lock);
+    apply_log(false);
     memcpy(counts, block_counts, sizeof block_counts);
     mutex_unlock(&lock);
 }
@@ -169,6 +216,7 @@ void registry_count_blocks(uint64_t counts[POOL_NAMES])
 bool registry_has_blocks(void)
 {
     mutex_lock(&lock);
+    apply_log(false);
 
     bool answer = table.blocks != NULL;
 
@@ -284,6 +332,7 @@ const struct allocations *registry_lock(void)
     int saved_errno = errno;
 
     lock_allocations();
+    apply_log(true);
     blocks_catch_up(&blocks);
     errno = saved_errno;
     return &table;

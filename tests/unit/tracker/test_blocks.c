@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "tests/unit/tracker/program.h"
-#include "tracker/memory/blocks.h"
+#include "tracker/memory/block_log.h"
 
 enum {
     SEGMENT = 1 << 24,
@@ -165,7 +165,8 @@ Test(blocks, a_view_that_loses_alignment_is_found_under_another_kernel)
     }
 }
 
-/* As in PyTorch's optimisers: a float on top of a left-over pointer comes to point into a tensor. */
+/* As in PyTorch's optimisers: a float on top of a left-over pointer comes to point into a tensor.
+ */
 Test(blocks, a_new_odd_word_of_an_unchanged_kernel_is_no_view)
 {
     const uint64_t tensor = segment + BLOCK;
@@ -184,4 +185,24 @@ Test(blocks, a_new_odd_word_of_an_unchanged_kernel_is_no_view)
     finish();
     cr_assert_gt(program.steps_found, 0);
     cr_assert_eq(program.mismatch_count, 0, "%u mismatches", program.mismatch_count);
+}
+
+Test(blocks, a_log_is_bounded_and_is_applied_in_order)
+{
+    static struct block_log log;
+    uint64_t counts[POOL_NAMES] = {0};
+
+    for (int i = 0; i < BLOCK_LOG_SIZE / 2 - 1; i++) {
+        cr_assert(block_log_append(&log, (struct block_change){segment, BLOCK, POOL_CUPY}));
+        cr_assert(block_log_append(&log, (struct block_change){.base = segment}));
+    }
+    block_log_append(&log, (struct block_change){segment + BLOCK, BLOCK, POOL_PYTORCH});
+    cr_assert(block_log_append(&log, (struct block_change){.base = segment + BLOCK + 1}));
+    cr_assert_not(block_log_append(&log, (struct block_change){.base = segment + BLOCK}));
+    block_log_apply(&log, &blocks, &program.allocations, counts);
+    blocks_catch_up(&blocks);
+    cr_assert(log.count == 0 && counts[POOL_CUPY] == BLOCK_LOG_SIZE / 2 - 1);
+    cr_assert_null(blocks_find_innermost(&program.allocations, segment));
+    cr_assert_eq(blocks_find_innermost(&program.allocations, segment + BLOCK)->base,
+                 segment + BLOCK);
 }

@@ -1,0 +1,24 @@
+#include "tracker/memory/block_log.h"
+
+#include "util/inlining.h"
+
+FAST_PATH void block_log_apply(struct block_log *log, struct blocks *blocks,
+                               struct allocations *parents, uint64_t counts[POOL_NAMES])
+{
+    struct allocation made = {.kind = ALLOCATION_BLOCK};
+
+    for (uint32_t i = 0; i < log->count; i++) {
+        struct block_change change = log->changes[i];
+
+        if (change.size == 0) {
+            blocks_free(blocks, change.base, &made.freed);
+            continue;
+        }
+        made.base = change.base;
+        made.size = change.size;
+        made.pool = change.pool;
+        counts[made.pool]++;
+        blocks_add(blocks, parents, &made);
+    }
+    log->count = 0;
+}
