@@ -6,7 +6,6 @@
 
 enum {
     FIRST_BATCH = 8,
-    /* Where the end needs no ramp the GPU is behind, so the batches can grow faster. */
     STEEP_RAMP = 3,
     /* Batches of a quarter of the way to the nearer end cost no time, unless the GPU's pace is
      * within a quarter of the program's. */
@@ -32,7 +31,7 @@ static struct pause *pause_slot(struct batcher *batcher, uint32_t *context)
 
 static uint64_t limit_after_start(uint64_t done, const struct cut_plan *plan)
 {
-    if (!plan->ramp_end)
+    if (plan->steeply)
         return FIRST_BATCH + STEEP_RAMP * done;
     return FIRST_BATCH + (plan->gently ? done / GENTLE_SHARE : done);
 }
@@ -52,6 +51,9 @@ static uint32_t batch_limit(const struct batcher *batcher, uint64_t start,
         limit = MIN(limit, limit_after_start(start, plan));
     if (plan->ramp_end && left > LAST_BATCH)
         limit = MIN(limit, limit_before_end(left, plan));
+    /* The GPU is behind, and would lose more between two graphs than by waiting for one. */
+    if (plan->ramp_start && !plan->ramp_end && left > 0 && left <= limit + limit / 2)
+        limit = left;
     if (limit < batcher->min_length)
         limit = batcher->min_length;
     /* Leave no remainder that is too short for a graph. */

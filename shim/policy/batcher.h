@@ -19,6 +19,7 @@ struct cut_plan {
     bool ramp_start;   /* short batches first, so that the GPU starts early */
     bool ramp_end;     /* short batches last, so that little is left when the sync comes */
     bool gently;       /* more of them, for a GPU that may be nearly as slow as the program */
+    bool steeply;      /* fewer, for one that is several times as slow */
 };
 
 struct pause {

@@ -9,7 +9,9 @@ enum {
     VISITS_BEFORE_FIRST_TRIAL = 48,
     /* The GPU needs about 1.2 us for the smallest kernel. Two limits keep the cuts steady. */
     DENSE_BELOW_NS = 1200,
-    SPARSE_ABOVE_NS = 2400,
+    SPARSE_ABOVE_NS = 1800,
+    /* A shorter interval is one batch or two at any pace, and is spared the clock. */
+    SHORTEST_PACED = 16,
     /* From an interval's first operation to its sync. */
     BRIEF_BELOW_NS = 2000000,
     LASTING_ABOVE_NS = 3000000,
@@ -41,6 +43,7 @@ static struct interval new_interval(const struct intervals *intervals, uint64_t 
         .likely_length = before ? before->likely_length : 0,
         .is_brief = before && before->is_brief,
         .is_dense = before && before->is_dense,
+        .lag = before ? before->lag : LAG_SLIGHT,
         .autotune.best = before ? likely_mode(intervals, before) : SUBMIT_GRAPHS,
         .autotune.until_next = VISITS_BEFORE_FIRST_TRIAL,
     };
@@ -85,12 +88,54 @@ static enum submit_mode choose_mode(struct intervals *intervals, struct interval
     return autotune_visit(&interval->autotune, modes, &intervals->sample);
 }
 
+/* A batch leaves the GPU no gap if it is launched in the time that the GPU is behind. The present
+ * answer is favoured, since each has its own graphs. */
+static enum lag judge_lag(enum lag lag, uint64_t launching_ns, uint64_t whole_ns)
+{
+    uint64_t tenths = 10 * whole_ns / launching_ns;
+
+    if (tenths >= (lag == LAG_FOURFOLD ? 35 : 45))
+        return LAG_FOURFOLD;
+    return tenths >= (lag == LAG_SLIGHT ? 18 : 16) ? LAG_DOUBLE : LAG_SLIGHT;
+}
+
+/* An interval is timed up to the start of the next, so that all its after-effects count. */
+static void judge_whole(struct intervals *intervals)
+{
+    uint64_t whole_ns = intervals->clock_ns() - intervals->began_ns;
+    struct interval *interval = intervals->current;
+
+    if (intervals->sample)
+        *intervals->sample = autotune_clamp(whole_ns);
+    if (intervals->launching_ns)
+        interval->lag = judge_lag(interval->lag, intervals->launching_ns, whole_ns);
+    intervals->sample = NULL;
+    intervals->launching_ns = 0;
+}
+
+static bool is_paced(const struct interval *interval)
+{
+    return !interval->is_short || interval->last_length >= SHORTEST_PACED;
+}
+
+static struct cut_plan plan_cuts(const struct interval *interval)
+{
+    bool is_near = interval->is_dense ? interval->lag == LAG_SLIGHT : !interval->is_brief;
+
+    return (struct cut_plan){
+        .expected = interval->expected,
+        .ramp_start = true,
+        .ramp_end = !interval->is_dense,
+        /* A ramp cuts by position, so each length of an interval needs its own graphs for it. */
+        .gently = is_near && !interval->is_irregular,
+        .steeply = interval->is_dense && interval->lag == LAG_FOURFOLD,
+    };
+}
+
 struct plan intervals_begin(struct intervals *intervals, uint64_t first_op)
 {
-    /* An interval is timed up to the start of the next, so that all its after-effects count. */
-    if (intervals->sample)
-        *intervals->sample = autotune_clamp(intervals->clock_ns() - intervals->began_ns);
-    intervals->sample = NULL;
+    if (intervals->sample || intervals->launching_ns)
+        judge_whole(intervals);
 
     struct interval *interval = find_interval(intervals, hash_mix(intervals->previous, first_op));
     uint32_t length = interval->likely_length;
@@ -101,7 +146,7 @@ struct plan intervals_begin(struct intervals *intervals, uint64_t first_op)
     interval->last_visit = ++intervals->visits;
     intervals->current = interval;
     intervals->first_op = first_op;
-    if (intervals->sample || !interval->is_short)
+    if (intervals->sample || is_paced(interval))
         intervals->began_ns = intervals->clock_ns();
     return (struct plan){
         .mode = mode,
@@ -110,11 +155,7 @@ struct plan intervals_begin(struct intervals *intervals, uint64_t first_op)
         .is_brief = interval->is_brief,
         .is_prompt = interval->is_prompt,
         .outgrown_at = 2 * (uint64_t)MAX(MAX(length, interval->expected), SHORT_INTERVAL),
-        .cuts.expected = interval->expected,
-        .cuts.ramp_start = true,
-        .cuts.ramp_end = !interval->is_dense,
-        /* A ramp cuts by position, so each length of an interval needs its own graphs for it. */
-        .cuts.gently = !interval->is_brief && !interval->is_irregular,
+        .cuts = plan_cuts(interval),
     };
 }
 
@@ -129,24 +170,28 @@ static void judge_length(struct interval *interval, uint64_t length)
     interval->is_irregular = interval->surprises >= (interval->is_irregular ? 1 : IRREGULAR_SCORE);
 }
 
-static void judge_pace(struct interval *interval, uint64_t length, uint64_t time_ns)
+static void judge_pace(struct intervals *intervals, uint64_t length)
 {
+    struct interval *interval = intervals->current;
+    uint64_t time_ns = intervals->clock_ns() - intervals->began_ns;
+
     interval->is_dense = time_ns / length < (interval->is_dense ? SPARSE_ABOVE_NS : DENSE_BELOW_NS);
     interval->is_brief = time_ns < (interval->is_brief ? LASTING_ABOVE_NS : BRIEF_BELOW_NS);
     interval->is_prompt = time_ns < PROMPT_BELOW_NS;
+    intervals->launching_ns = interval->is_dense ? time_ns : 0;
 }
 
 void intervals_end(struct intervals *intervals, uint64_t length)
 {
     struct interval *interval = intervals->current;
 
-    if (!interval->is_short && length >= SHORT_INTERVAL)
-        judge_pace(interval, length, intervals->clock_ns() - intervals->began_ns);
+    if (is_paced(interval) && length >= (interval->is_short ? SHORTEST_PACED : SHORT_INTERVAL))
+        judge_pace(intervals, length);
     judge_length(interval, length);
     interval->is_short = length < SHORT_INTERVAL && interval->last_length < SHORT_INTERVAL &&
                          interval->last_length > 0;
     interval->is_brief = interval->is_brief || interval->is_short;
-    interval->is_dense = interval->is_dense && !interval->is_short;
+    interval->is_dense = interval->is_dense && length >= SHORTEST_PACED;
     interval->last_length = autotune_clamp(length);
     interval->likely_length = interval->last_length;
     if (autotune_is_yet_to_begin(&interval->autotune))

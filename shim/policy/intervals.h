@@ -22,6 +22,13 @@ struct plan {
     struct cut_plan cuts;
 };
 
+/* How much longer than its launching a dense interval takes in all. */
+enum lag {
+    LAG_SLIGHT,
+    LAG_DOUBLE,
+    LAG_FOURFOLD,
+};
+
 struct interval {
     uint64_t key;
     uint64_t last_visit;
@@ -34,6 +41,7 @@ struct interval {
     bool is_brief;
     bool is_prompt;
     bool is_dense; /* its launches come faster than a GPU can run them */
+    enum lag lag;
     struct autotune autotune;
 };
 
@@ -46,7 +54,8 @@ struct intervals {
     uint64_t previous; /* sums up the interval before this one */
     uint64_t first_op;
     uint64_t began_ns;
-    uint32_t *sample; /* where this interval's time goes, if it is on trial */
+    uint64_t launching_ns; /* from there to its sync; 0 unless it is dense */
+    uint32_t *sample;      /* where this interval's time goes, if it is on trial */
     struct interval *current;
     struct interval slots[INTERVAL_SLOTS];
 };

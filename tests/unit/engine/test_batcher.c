@@ -150,7 +150,7 @@ Test(batcher, learns_a_pause_after_the_last_of_identical_layers)
 Test(batcher, starts_and_ends_an_interval_with_short_batches)
 {
     uint32_t lengths[STEP];
-    size_t count = cut_interval(&(struct cut_plan){500, true, true, false}, lengths);
+    size_t count = cut_interval(&(struct cut_plan){500, true, true, false, false}, lengths);
 
     cr_assert_eq(lengths[0], 8);
     cr_assert_eq(lengths[1], 16);
@@ -162,7 +162,7 @@ Test(batcher, starts_and_ends_an_interval_with_short_batches)
 static uint64_t gpu_lag(bool gently, uint64_t launch_time, uint64_t kernel_time)
 {
     uint32_t lengths[STEP];
-    size_t count = cut_interval(&(struct cut_plan){STEP, true, true, gently}, lengths);
+    size_t count = cut_interval(&(struct cut_plan){STEP, true, true, gently, false}, lengths);
     uint64_t program = 0;
     uint64_t gpu = 0;
 
@@ -195,9 +195,9 @@ Test(batcher, leaves_no_remainder_too_short_for_a_graph)
     uint32_t lengths[STEP];
 
     for (uint32_t expected = MIN; expected < 600; expected++) {
-        for (int ramps = 0; ramps < 8; ramps++) {
+        for (int ramps = 0; ramps < 16; ramps++) {
             size_t count = cut_interval(
-                &(struct cut_plan){expected, ramps & 1, ramps & 2, ramps & 4}, lengths);
+                &(struct cut_plan){expected, ramps & 1, ramps & 2, ramps & 4, ramps & 8}, lengths);
 
             for (size_t i = 0; i < count; i++)
                 cr_assert(lengths[i] >= MIN && lengths[i] <= MAX, "%u of %u", lengths[i], expected);

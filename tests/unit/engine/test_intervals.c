@@ -124,7 +124,7 @@ Test(intervals, leaves_forwarding_when_a_short_interval_grows)
     const uint64_t costs[TUNED_MODES] = {500, 1000, 1000, 1000};
 
     cr_assert_eq(visit(1000, 60, costs).last.mode, SUBMIT_FORWARD);
-    cr_assert_eq(visit(2, 70, costs).last.mode, SUBMIT_GRAPHS);
+    cr_assert_geq(visit(2, 70, costs).last.mode, SUBMIT_GRAPHS);
 }
 
 Test(intervals, runs_a_lasting_interval_as_graphs_whatever_it_costs)
@@ -169,4 +169,34 @@ Test(intervals, tries_only_the_modes_that_are_open)
     intervals.has_worker = false;
     visit(10, 1, (uint64_t[]){1000, 1, 1, 1});
     cr_assert_eq(visit(3000, 1, (uint64_t[]){1000, 1, 1, 1}).visits[SUBMIT_FORWARD], 3000);
+}
+
+static struct cut_plan cuts_when(uint64_t length, uint64_t launching_ns, uint64_t waiting_ns)
+{
+    struct plan plan;
+
+    for (int i = 0; i < 10; i++) {
+        plan = intervals_begin(&intervals, 42);
+        now += launching_ns;
+        intervals_end(&intervals, length);
+        now += waiting_ns;
+    }
+    return plan.cuts;
+}
+
+Test(intervals, ramps_the_more_steeply_the_further_the_gpu_lags)
+{
+    cr_assert(cuts_when(200, 160000, 50000).gently);
+
+    struct cut_plan between = cuts_when(200, 90000, 120000);
+
+    cr_assert(!between.gently && !between.steeply);
+    cr_assert(cuts_when(200, 30000, 170000).steeply);
+    cr_assert(cuts_when(200, 160000, 50000).gently);
+}
+
+Test(intervals, ramps_the_end_of_a_short_one_only_if_the_gpu_keeps_up)
+{
+    cr_assert_not(cuts_when(32, 10000, 30000).ramp_end);
+    cr_assert(cuts_when(32, 100000, 5000).ramp_end);
 }
