@@ -3,6 +3,9 @@
 _Static_assert(MOST_HELD_FREES * sizeof(CUdeviceptr) <= KERNEL_MAX_ARGS_SIZE / 2,
                "the ring keeps room for no more than a launch");
 
+/* What a pool takes from the device at a time. */
+#define POOL_GRANULE (UINT64_C(32) << 20)
+
 static unsigned count_of(const struct held_frees *frees)
 {
     return atomic_load_explicit(&frees->count, memory_order_relaxed);
@@ -84,6 +87,15 @@ static bool must_go(const struct held_free *entry, bool is_for_wait)
     return !is_for_wait || !entry->outlasts_waits;
 }
 
+bool held_frees_keep_if_small(struct held_frees *frees)
+{
+    if (frees->bytes > POOL_GRANULE)
+        return false;
+    for (unsigned i = 0; i < count_of(frees) && !frees->are_overdue; i++)
+        frees->are_overdue = must_go(&frees->entries[i], true);
+    return true;
+}
+
 void held_frees_release(struct held_frees *frees, struct ring *ring, bool is_for_wait)
 {
     uint32_t sizes[STREAM_SLOTS] = {0};
@@ -111,9 +123,11 @@ void held_frees_release(struct held_frees *frees, struct ring *ring, bool is_for
             }
         }
         set_count(frees, kept);
+        op->frees.trims = frees->are_overdue && !is_for_wait;
         op->mode = SUBMIT_DIRECT;
         op->reason = REASON_UNSUPPORTED;
         ring_commit(ring, op);
         ring_close_batch(ring);
     }
+    frees->are_overdue = false;
 }

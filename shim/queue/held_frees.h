@@ -19,7 +19,8 @@ struct held_free {
 /* All zero is empty. */
 struct held_frees {
     uint64_t bytes;
-    atomic_uint count;                         /* it may be read with no lock */
+    bool are_overdue;  /* some have been kept past a sync at which their pool would have shrunk */
+    atomic_uint count; /* it may be read with no lock */
     struct held_free entries[MOST_HELD_FREES]; /* in order */
 };
 
@@ -36,6 +37,9 @@ bool held_frees_add(struct held_frees *frees, const struct held_free *entry, uin
 bool held_frees_take(struct held_frees *frees, struct held_free *wanted);
 
 bool held_frees_are_on(const struct held_frees *frees, unsigned slot);
+
+/* At a sync. Returns whether they are so small that all of them are kept past it. */
+bool held_frees_keep_if_small(struct held_frees *frees);
 
 /* Turns all of them into operations of the ring, each a batch of its own, or all that do not
  * outlast waits. The ring had room when the last was added, and has no open batch. */

@@ -79,6 +79,9 @@ struct op {
             CUhostFn function;
             void *data;
         } host;
+        struct {
+            bool trims; /* their pools are to shrink, as they would have at an earlier sync */
+        } frees;
     };
     unsigned char data[]; /* a kernel's arguments, or an upload's bytes */
 };

@@ -72,7 +72,8 @@
     X(cuGraphMemsetNodeGetParams)    \
     X(cuGraphNodeGetType)            \
     X(cuKernelGetLibrary)            \
-    X(cuMemPoolGetAttribute)
+    X(cuMemPoolGetAttribute)         \
+    X(cuMemPoolTrimTo)
 
 struct driver {
 #define DRIVER_FIELD(function) __typeof__(function) *(function);

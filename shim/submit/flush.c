@@ -39,6 +39,14 @@ static bool releases_frees(const struct queue *queue, enum occasion occasion)
     return occasion >= FOR_NEW_STREAM && !held_frees_are_empty(&queue->frees);
 }
 
+/* A pool that shrinks at a sync and grows again takes 90 us over it, which only a brief interval
+ * notices. */
+static bool keeps_frees(struct queue *queue, enum occasion occasion)
+{
+    return occasion >= FOR_QUERY && queue->policy.plan.is_brief &&
+           held_frees_keep_if_small(&queue->frees);
+}
+
 /* JAX's threads flush several times for each launch, and would contend for the lock. */
 static bool needs_lock(const struct queue *queue, enum occasion occasion)
 {
@@ -70,7 +78,7 @@ static struct fence cut(struct queue *queue, struct flush_cause *cause, CUstream
         note_wait(queue, stream);
     if (occasion == FOR_TIMER)
         policy_note_timer(&queue->policy);
-    if (releases_frees(queue, occasion)) {
+    if (releases_frees(queue, occasion) && !keeps_frees(queue, occasion)) {
         queue_cut(queue);
         held_frees_release(&queue->frees, &queue->ring, occasion >= FOR_QUERY);
     }

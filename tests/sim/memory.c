@@ -119,6 +119,7 @@ CUresult sim_cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream
     struct block *block = heap_take_back(stream, bytes);
     if (!block)
         TRY(heap_allocate(&block, stream->object.context, BLOCK_POOL, bytes));
+    pool_note_allocation(pool_of(stream->object.context->device));
     *address = block->base;
     return CUDA_SUCCESS;
 }

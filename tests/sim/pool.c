@@ -1,15 +1,39 @@
-/* Each device's default memory pool. It keeps nothing, whatever its threshold. */
+/* Each device's default memory pool. What it keeps in reserve is only a number. */
 #include "tests/sim/pool.h"
+
+#include <sys/param.h>
 
 #include "tests/sim/heap.h"
 
 static struct CUmemPoolHandle_st {
     cuuint64_t release_threshold;
+    cuuint64_t reserved;
 } pools[MAX_DEVICES];
 
 CUmemoryPool pool_of(CUdevice device)
 {
     return &pools[device];
+}
+
+static cuuint64_t used(CUmemoryPool pool)
+{
+    return heap_pooled_bytes((CUdevice)(pool - pools));
+}
+
+static void trim(CUmemoryPool pool, cuuint64_t kept)
+{
+    if (pool->reserved > kept)
+        pool->reserved = MAX(used(pool), kept);
+}
+
+void pool_note_allocation(CUmemoryPool pool)
+{
+    pool->reserved = MAX(pool->reserved, used(pool));
+}
+
+void pool_note_sync(CUmemoryPool pool)
+{
+    trim(pool, pool->release_threshold);
 }
 
 static bool is_pool(CUmemoryPool pool)
@@ -38,9 +62,18 @@ CUresult sim_cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attrib
     if (attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
         *(cuuint64_t *)value = pool->release_threshold;
     else if (attribute == CU_MEMPOOL_ATTR_USED_MEM_CURRENT)
-        *(cuuint64_t *)value = heap_pooled_bytes((CUdevice)(pool - pools));
+        *(cuuint64_t *)value = used(pool);
+    else if (attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)
+        *(cuuint64_t *)value = pool->reserved;
     else
         return CUDA_ERROR_INVALID_VALUE;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuMemPoolTrimTo(CUmemoryPool pool, size_t kept)
+{
+    REQUIRE(is_pool(pool), CUDA_ERROR_INVALID_VALUE);
+    trim(pool, kept);
     return CUDA_SUCCESS;
 }
 

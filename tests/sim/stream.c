@@ -3,6 +3,7 @@
 
 #include "tests/sim/capture.h"
 #include "tests/sim/heap.h"
+#include "tests/sim/pool.h"
 
 static CUstream per_thread_streams;
 
@@ -182,6 +183,7 @@ CUresult sim_cuStreamSynchronize(CUstream stream)
     TRY(observe(&stream, &end));
     CUcontext context = stream->object.context;
     mark_wait(end);
+    pool_note_sync(pool_of(context->device));
     return context->fault;
 }
 

@@ -190,8 +190,7 @@ Test(faults, in_allocations_do_no_harm_with_a_dump_an_audit_and_copies)
 
 Test(faults, in_allocations_do_no_harm_to_library_calls)
 {
-    fail_each_site(&(struct setting){EAGER "CGSHIM_LIBRARY_MB=32", .code = CUDA_ERROR_UNKNOWN,
-                                     .calls_libraries = true},
+    fail_each_site(&(struct setting){EAGER, .code = CUDA_ERROR_UNKNOWN, .calls_libraries = true},
                    false);
 }
 #endif
@@ -236,8 +235,9 @@ Test(faults, in_following_a_destroyed_stream_do_no_harm)
 
 Test(faults, can_reach_every_driver_function)
 {
-    /* One serves only the CUDA runtime, and the other only a fault. */
-    static const char *const out_of_reach[] = {"cuDeviceGetCount", "cuGetErrorName"};
+    /* These serve only the CUDA runtime, a fault, and `auto`. */
+    static const char *const out_of_reach[] = {"cuDeviceGetCount", "cuGetErrorName",
+                                               "cuMemPoolTrimTo"};
     struct run censuses[] = {take_census(&lean), take_census(&laden)};
     struct site site;
     for (const char *at = censuses[0].err; (at = next_site(at, &site));)

@@ -103,6 +103,22 @@ void pools_usage_queried(void)
     job_print(job);
 }
 
+/* With no threshold, a sync leaves the pool with nothing. */
+void pools_reserve_queried(void)
+{
+    struct job job = job_create();
+    cuuint64_t bytes;
+    for (uint32_t step = 1; step <= STEPS; step++) {
+        use_temporaries(job, step);
+        CHECK(cuStreamSynchronize(job.stream));
+        if (step % 40 != 0)
+            continue;
+        CHECK(cuMemPoolGetAttribute(default_pool(), CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &bytes));
+        printf("reserved: %llu\n", (unsigned long long)bytes);
+    }
+    job_print(job);
+}
+
 /* The consumer is slow, so memory that came back to the producer too early would be overwritten. */
 void pools_freed_on_other_stream(void)
 {

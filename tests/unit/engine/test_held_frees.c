@@ -70,3 +70,16 @@ Test(held_frees, are_released_on_their_own_streams_and_at_a_wait_only_if_the_poo
     expect_batch(0, 0x2000);
     cr_assert(held_frees_are_empty(&frees));
 }
+
+Test(held_frees, that_were_kept_past_a_sync_have_their_pool_trimmed)
+{
+    const struct op *op;
+
+    add(0x1000, 64, 0, false);
+    cr_assert(held_frees_keep_if_small(&frees));
+    held_frees_release(&frees, &ring, false);
+    ring_read_batch(&ring, &(struct batch){.ops = &op});
+    cr_assert(op->frees.trims);
+    cr_assert(held_frees_add(&frees, &(struct held_free){.size = 64 << 20}, UINT64_MAX));
+    cr_assert_not(held_frees_keep_if_small(&frees));
+}
