@@ -195,7 +195,7 @@ static bool patch_node(struct graph *graph, CUgraphNode node, const struct op *o
     return ACCEPTS(cuGraphExecNodeSetParams, graph->exec, node, &request.params);
 }
 
-static bool patch_nodes(struct graph *graph, const struct batch *batch, struct patches *patches)
+static bool patch_nodes(struct graph *graph, const struct batch *batch, uint32_t *patched)
 {
     for (uint32_t i = 0; i < batch->count; i++) {
         const struct op *op = batch->ops[i];
@@ -207,8 +207,7 @@ static bool patch_nodes(struct graph *graph, const struct batch *batch, struct p
         if (!patch_node(graph, node->handle, op))
             return false;
         memcpy(node->shadow, op, sizeof *op + (graph->is_generic ? 0 : op->data_size));
-        patches->nodes++;
-        patches->bytes += op->data_size;
+        ++*patched;
     }
     return true;
 }
@@ -224,12 +223,12 @@ static void insisted(CUresult result)
         faults_note_refusal(result, "the order between two streams");
 }
 
-bool graph_replay(struct graph *graph, const struct batch *batch, struct patches *patches)
+bool graph_replay(struct graph *graph, const struct batch *batch, uint32_t *patched)
 {
     unsigned sides = graph->sides ? graph->sides->slots : 0;
 
-    *patches = (struct patches){0};
-    if (context_bind(graph->stream.context) != CUDA_SUCCESS || !patch_nodes(graph, batch, patches))
+    *patched = 0;
+    if (context_bind(graph->stream.context) != CUDA_SUCCESS || !patch_nodes(graph, batch, patched))
         return false;
     FOR_EACH_SLOT (slot, sides)
         if (!ACCEPTS(cuEventRecord, graph->sides->entries[slot], batch->branches->streams[slot]))

@@ -6,13 +6,9 @@
 /* May block until the GPU is idle. */
 bool graph_build(struct graph *graph);
 
-struct patches {
-    uint32_t nodes;
-    uint64_t bytes; /* of their arguments */
-};
-
-/* Patches what differs, and launches. On failure nothing has run, and the graph is unusable. */
-bool graph_replay(struct graph *graph, const struct batch *batch, struct patches *patches);
+/* Patches the nodes that differ, counts them, and launches. On failure nothing has run, and the
+ * graph is unusable. */
+bool graph_replay(struct graph *graph, const struct batch *batch, uint32_t *patched);
 
 /* After a replay and the live records on its sides. The program joined those, so whoever sees the
  * origin finish must find them finished too. */

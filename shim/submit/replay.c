@@ -14,11 +14,6 @@
 #include "shim/state/faults.h"
 #include "shim/submit/builder.h"
 
-enum {
-    /* A patch copies its arguments several times. Beyond this it takes longer than a launch. */
-    MOST_PATCHED_BYTES_PER_NODE = 2048
-};
-
 /* A part of a batch that was meant for one graph, whether or not it gets one. */
 struct candidate {
     struct queue *queue;
@@ -86,15 +81,14 @@ static void send_after_graph(struct queue *queue, const struct batch *all)
     }
 }
 
-static bool launch_graph(const struct candidate *candidate, struct graph *graph,
-                         struct patches *patches)
+static bool launch_graph(const struct candidate *candidate, struct graph *graph, uint32_t *patched)
 {
     struct queue *queue = candidate->queue;
 
     nvtx_push("replay");
     builder_keep_off();
 
-    bool has_run = graph_replay(graph, candidate->nodes, patches);
+    bool has_run = graph_replay(graph, candidate->nodes, patched);
 
     if (has_run) {
         if (candidate->all != candidate->nodes)
@@ -112,9 +106,9 @@ static void replay(const struct candidate *candidate, struct graph *graph,
                    struct cache_outcome *outcome)
 {
     const struct batch *nodes = candidate->nodes;
-    struct patches patches;
+    uint32_t patched;
 
-    if (!launch_graph(candidate, graph, &patches)) {
+    if (!launch_graph(candidate, graph, &patched)) {
         cache_release_refused(&graph_cache, graph);
         outcome->reason = REASON_REFUSED;
         outcome->is_familiar = false;
@@ -123,12 +117,12 @@ static void replay(const struct candidate *candidate, struct graph *graph,
     counters_add_replayed(nodes->launches);
     counters_add(COUNTER_GRAPH_LAUNCHES, 1);
     counters_add(COUNTER_GRAPH_NODES, nodes->count);
-    if (patches.nodes > 0)
-        counters_add(COUNTER_PATCHED, patches.nodes);
-    OBSERVE(replayed, nodes->launches, graph->report.id, patches.nodes);
-    cache_release_replayed(&graph_cache, graph, nodes, patches.nodes);
+    if (patched > 0)
+        counters_add(COUNTER_PATCHED, patched);
+    OBSERVE(replayed, nodes->launches, graph->report.id, patched);
+    cache_release_replayed(&graph_cache, graph, nodes, patched);
     outcome->reason = REASON_NONE;
-    outcome->is_familiar = patches.bytes <= (uint64_t)MOST_PATCHED_BYTES_PER_NODE * nodes->count;
+    outcome->is_familiar = true;
 }
 
 /* The outcome's reason is REASON_NONE if the candidate has run. */
