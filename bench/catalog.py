@@ -128,7 +128,7 @@ JOBS = {
 }
 
 LIBRARY = Path("libcgshim.so")
-SKIPPING = {"CGSHIM_LIBRARY_MB": "32"}
+NO_SKIPPING = {"CGSHIM_LIBRARY_MB": "0"}
 CONTENDERS = {
     contender.name: contender
     for contender in (
@@ -138,13 +138,13 @@ CONTENDERS = {
         Contender("mode_graph", LIBRARY, {"CGSHIM_MODE": "graph"}),
         Contender("direct", LIBRARY, {"CGSHIM_MODE": "direct"}),
         Contender("no_launch", Path("bench/libcgshim_no_launch.so"), drops_launches=True),
-        Contender("skipping", LIBRARY, SKIPPING),
+        Contender("no_skipping", LIBRARY, NO_SKIPPING),
         Contender("no_library", Path("bench/libcgshim_no_library.so"), drops_launches=True),
         Contender("graph", rewrite=Style.GRAPH),
         Contender("reduce_overhead", rewrite=Style.REDUCE_OVERHEAD),
         Contender("plain_1core", one_core=True),
         Contender("default_1core", LIBRARY, one_core=True),
-        Contender("skipping_1core", LIBRARY, SKIPPING, one_core=True),
+        Contender("no_skipping_1core", LIBRARY, NO_SKIPPING, one_core=True),
     )
 }
 

@@ -1,7 +1,5 @@
 /* Stands in for shim/hooks/libraries/skip.c in a build that drops the calls of cuBLAS and cuDNN, to
  * measure the most that skipping them can give. Its results are garbage. It is never installed. */
-#include <stdlib.h>
-
 #include "shim/hooks/libraries/skip.h"
 
 static atomic_bool is_dropping;
@@ -17,9 +15,4 @@ void cgshim_bench_drop_launches(void)
 int skip_or_call(struct library_call *call, const uint64_t *args)
 {
     return is_dropping && call->class == CALL_CALL ? 0 : library_call_real(call, args);
-}
-
-__attribute__((constructor)) static void wrap_library_calls(void)
-{
-    setenv("CGSHIM_LIBRARY_MB", "32", 1);
 }

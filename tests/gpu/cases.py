@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from bench.catalog import SKIPPING
 from bench.machine import ROOT
 from bench.programs import TOOLKIT
 from findings import copies_the_view, finds_no_stale_pointer, names_the_lines, names_the_two_views
@@ -101,7 +100,7 @@ def skips_calls(least_share, _, shimmed):
 
 
 def skipping(name, about, command=None, least_skipped=MOST):
-    environment = dict(SKIPPING)
+    environment = {}
     if command:
         environment["LD_LIBRARY_PATH"] = f"{TOOLKIT}/lib64:{os.environ.get('LD_LIBRARY_PATH', '')}"
     command = command or [*script("pytorch.py"), name]
@@ -130,6 +129,7 @@ def bug(name, about, check=None, **environment):
 
 
 HEADLINE = {"mode": "auto", "least_share": NEARLY_ALL}
+SKIPS_MOST = partial(skips_calls, MOST)
 DUMPED = {"mode": "auto", "dump": True, "keep_dump": True, "check": finds_the_step}
 XLA = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "XLA_FLAGS": "--xla_gpu_autotune_level=0"}
 
@@ -143,15 +143,12 @@ CASES = [
     bug("layoutlm_misaligned", "Two misaligned inputs in LayoutLM", names_the_two_views),
     pytorch("layoutlm_dump", "LayoutLM: dump", **DUMPED),
     pytorch("launch_count", "Launches equal the profiler's", least_share=0, check=counts_agree),
-    pytorch("layoutlm", "LayoutLM training", **HEADLINE),
-    pytorch("resnet50", "ResNet-50 training", **HEADLINE),
-    pytorch("gpt2_decode", "GPT-2 decoding", **HEADLINE),
+    pytorch("layoutlm", "LayoutLM training", check=SKIPS_MOST, **HEADLINE),
+    pytorch("resnet50", "ResNet-50 training", check=SKIPS_MOST, **HEADLINE),
+    # Its growing cache keeps moving the other tensors, so little but the queries repeats.
+    pytorch("gpt2_decode", "GPT-2 decoding", check=partial(skips_calls, 0.3), **HEADLINE),
     pytorch("generate", "transformers `generate`"),
-    skipping("layoutlm", "LayoutLM"),
-    skipping("resnet50", "ResNet-50"),
-    skipping("gpt2_decode", "GPT-2 decoding"),
     skipping("llama_generate", "Llama's `generate`"),
-    skipping("mlp", "MLP"),
     skipping("library_mix", "a random mix in PyTorch", least_skipped=0.2),
     skipping("mix", "a random mix in C", ["{build}/tests/libraries/mix", "1", "20000"], 0.2),
     torchrun("ddp_nccl", "`torchrun`, DDP, one rank on NCCL", ranks=1),
@@ -165,7 +162,7 @@ CASES = [
         [sys.executable, str(ROOT / "examples/train.py")],
         **HEADLINE,
     ),
-    pytorch("mlp", "MLP training", **HEADLINE),
+    pytorch("mlp", "MLP training", check=SKIPS_MOST, **HEADLINE),
     pytorch("dropout", "Dropout"),
     pytorch("lr_schedule", "A learning-rate schedule"),
     pytorch("activation_checkpointing", "Activation checkpointing"),

@@ -238,10 +238,10 @@ static void passing_plugin(void)
     scale(8);
 }
 
-static void new_descriptors(void)
+static void query_and_multiply(int times, float alpha_step)
 {
-    start();
-    for (int i = 0; i < REPEATS + 1; i++) {
+    for (int i = 0; i < times; i++) {
+        const float alpha = 1 + alpha_step * (float)i;
         struct lt_matmul *matmul;
         struct lt_layout *layout;
         struct lt_preference *preference;
@@ -254,12 +254,25 @@ static void new_descriptors(void)
         EXPECT(cublasLtMatmulAlgoGetHeuristic(blas, matmul, layout, layout, layout, layout,
                                               preference, 1, &result, &found) == 0 &&
                found == 1);
-        EXPECT(cublasLtMatmul(blas, matmul, &one, input, layout, input, layout, &one, job.data,
+        EXPECT(cublasLtMatmul(blas, matmul, &alpha, input, layout, input, layout, &one, job.data,
                               layout, job.data, layout, result.algorithm, 0, 0, job.stream) == 0);
         EXPECT(cublasLtMatmulDescDestroy(matmul) == 0 && cublasLtMatrixLayoutDestroy(layout) == 0);
         EXPECT(cublasLtMatmulPreferenceDestroy(preference) == 0);
     }
     job_print(job);
+}
+
+static void new_descriptors(void)
+{
+    start();
+    query_and_multiply(REPEATS + 1, 0);
+}
+
+static void only_queries_repeat(void)
+{
+    start();
+    query_and_multiply(NEVER_REPEATED, 1);
+    query_and_multiply(REPEATS, 0);
 }
 
 /* The descriptor stays the same, and what it points at does not. */
@@ -413,6 +426,7 @@ int main(int argc, char **argv)
         {"plugin", plugin},
         {"passing_plugin", passing_plugin},
         {"new_descriptors", new_descriptors},
+        {"only_queries_repeat", only_queries_repeat},
         {"emulation_descriptor", emulation_descriptor},
         {"convolutions", convolutions},
         {"batch_norm", batch_norm},

@@ -19,10 +19,7 @@ static struct run last;
 /* Returns the run with the library, which stays valid until the next call. */
 static const struct run *compare_command(struct command command, const char *warning)
 {
-    char *environment = format("CGSHIM_LIBRARY_MB=32 %s", command.environment);
-
-    command.environment = environment;
-
+    const char *environment = command.environment;
     struct run plain = run_command(command);
 
     cr_assert(plain.status == 0 && *plain.out, "it fails without the library: %s", plain.err);
@@ -36,7 +33,6 @@ static const struct run *compare_command(struct command command, const char *war
     else
         cr_expect_str_empty(last.err, "%s", last.err);
     run_free(&plain);
-    free(environment);
     return &last;
 }
 
@@ -192,7 +188,7 @@ Test(libraries, a_launch_that_fails_during_play_ends_as_the_library_would_have)
     long first_of_a_call = run_calls(&whole, "cuLaunchKernel") - 9;
 
     for (int is_second = 0; is_second < 2; is_second++) {
-        char *environment = format("CGSHIM_MODE=direct CGSHIM_LIBRARY_MB=32 CGSHIM_EXCLUDE=* "
+        char *environment = format("CGSHIM_MODE=direct CGSHIM_EXCLUDE=* "
                                    "SIM_FAIL=cuLaunchKernel:%ld:1",
                                    first_of_a_call + is_second);
 
@@ -254,6 +250,13 @@ Test(libraries, calls_that_never_repeat_take_no_memory)
 {
     compare("never_repeats", "CGSHIM_LIBRARY_MB=1");
     EXPECT_CALLS("new", ==, NEVER_REPEATED);
+}
+
+Test(libraries, queries_that_repeat_keep_no_other_call_looked_up)
+{
+    compare("only_queries_repeat", "");
+    EXPECT_CALLS("new", >=, NEVER_REPEATED + REPEATS);
+    EXPECT_CALLS("skipped", >=, NEVER_REPEATED * 9 / 10);
 }
 
 Test(libraries, functions_from_dlsym_are_followed)

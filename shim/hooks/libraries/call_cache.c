@@ -18,9 +18,15 @@ enum {
     OVERHEAD = 64,
 };
 
+/* Queries have no pointers, so they go on repeating where the calls that do work never do. */
+struct usefulness {
+    uint32_t found_count, rest_left;
+};
+
 struct call_cache {
     struct known_call *calls; /* the oldest first */
-    uint32_t filter_count, found_count, rest_left;
+    struct usefulness of_work, of_queries;
+    uint32_t filter_count;
     uint64_t filter[FILTER_WORDS];
 };
 
@@ -110,6 +116,13 @@ SLOW_PATH static bool create_cache(void)
     return false;
 }
 
+static void judge(struct usefulness *use)
+{
+    if (use->rest_left == 0 && use->found_count < FEWEST_FOUND)
+        use->rest_left = REST_CALLS;
+    use->found_count = 0;
+}
+
 /* Returns whether it was there already. */
 static bool add_to_filter(uint64_t hash)
 {
@@ -119,8 +132,9 @@ static bool add_to_filter(uint64_t hash)
     if ((*word & bits) == bits)
         return true;
     if (++cache->filter_count > FILTER_CAPACITY) {
-        cache->rest_left = cache->found_count < FEWEST_FOUND ? REST_CALLS : 0;
-        cache->filter_count = cache->found_count = 0;
+        judge(&cache->of_work);
+        judge(&cache->of_queries);
+        cache->filter_count = 0;
         memset(cache->filter, 0, sizeof cache->filter);
     }
     *word |= bits;
@@ -143,15 +157,21 @@ SLOW_PATH static struct known_call *add(const struct call_key *key, unsigned siz
     return insert(known, size, hash) ? known : NULL;
 }
 
-bool call_cache_is_resting(void)
+static struct usefulness *usefulness_of(bool is_query)
 {
-    if (!cache || cache->rest_left == 0)
+    return is_query ? &cache->of_queries : &cache->of_work;
+}
+
+bool call_cache_is_resting(bool is_query)
+{
+    if (!cache || usefulness_of(is_query)->rest_left == 0)
         return false;
-    cache->rest_left--;
+    usefulness_of(is_query)->rest_left--;
     return true;
 }
 
-struct known_call *call_cache_find(const struct call_key *key, enum library_outcome *why_not)
+struct known_call *call_cache_find(const struct call_key *key, bool is_query,
+                                   enum library_outcome *why_not)
 {
     unsigned size = (unsigned)(key->count * sizeof *key->words);
     uint64_t hash = hash_bytes(0, key->words, size);
@@ -162,7 +182,7 @@ struct known_call *call_cache_find(const struct call_key *key, enum library_outc
         return NULL;
     HASH_FIND_BYHASHVALUE(hh, cache->calls, key->words, size, (unsigned)hash, known);
     if (known) {
-        cache->found_count += cache->found_count < FEWEST_FOUND;
+        usefulness_of(is_query)->found_count += usefulness_of(is_query)->found_count < FEWEST_FOUND;
         known->was_used = true;
         return known;
     }

@@ -195,10 +195,10 @@ SLOW_PATH static struct known_call *find(const struct library_call *call, const 
         *why_not = LIBRARY_UNSUPPORTED;
     else if (call->has_differed)
         *why_not = LIBRARY_VARIES;
-    else if (call_cache_is_resting())
+    else if (call_cache_is_resting(call->class == CALL_QUERY))
         *why_not = LIBRARY_NEW;
     else if ((*why_not = key_make(&key, call, args, context)) == LIBRARY_SKIPPED)
-        return call_cache_find(&key, why_not);
+        return call_cache_find(&key, call->class == CALL_QUERY, why_not);
     return NULL;
 }
 
