@@ -29,8 +29,9 @@ static struct exec *execs;
 static uint64_t exec_serial;
 
 /* Other threads may launch into a capture, as in a backward pass, but their stacks are not cleared.
- */
-static _Thread_local bool has_begun_capture;
+ * A number outlives a capture that fails or ends elsewhere, and then matches no later one. */
+static _Atomic uint64_t latest_capture;
+static _Thread_local uint64_t own_capture;
 
 static bool is_on(void)
 {
@@ -66,7 +67,7 @@ void audit_note_capture(void)
     registry_lock();
     registry_unlock();
     leftovers_clear();
-    has_begun_capture = true;
+    own_capture = ++latest_capture;
 }
 
 static bool is_captured(CUstream stream)
@@ -101,7 +102,7 @@ void audit_note_launch(CUstream stream, const struct kernel *kernel, const void 
 {
     if (!audit_wants_launches() || !is_captured(stream))
         return;
-    note_given(audit_work_of_args(kernel, args, size), !has_begun_capture);
+    note_given(audit_work_of_args(kernel, args, size), own_capture != latest_capture);
     leftovers_clear();
 }
 
@@ -132,7 +133,6 @@ void audit_note_graph(CUgraph graph)
     for (uint32_t i = 0; i < nodes.count; i += 1 + nodes.all[i].descendants)
         audit_bind_captured(&nodes.all[i].work, here, checks_blocks);
     registry_note_capture_end();
-    has_begun_capture = false;
     audit_nodes_free(&nodes);
 }
 
