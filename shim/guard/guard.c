@@ -38,16 +38,6 @@ SLOW_PATH static enum reason read_code(const struct config *config)
     return reason;
 }
 
-void guard_read_ahead(CUfunction handle)
-{
-    struct code code = kernels_find_code(handle);
-    struct code_facts facts;
-
-    /* Only a library's image is read late. */
-    if (code.library_handle)
-        images_find(kernels_library(code.library_handle), code.kernel->name, &facts);
-}
-
 enum reason guard_check_launch(const struct config *config, const void *args, uint32_t args_size)
 {
     enum reason reason = config->keep_out;

@@ -12,6 +12,3 @@ enum reason guard_check_launch(const struct config *config, const void *args, ui
 
 /* The same for a memset or a copy. */
 enum reason guard_check_transfer(uint64_t destination);
-
-/* Begins to read a kernel's code, so that it is known by the time of a graph. */
-void guard_read_ahead(CUfunction handle);

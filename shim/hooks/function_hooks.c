@@ -52,10 +52,8 @@ static CUresult finish(CUresult result, struct attribute_change *change)
     if (result == CUDA_SUCCESS)
         settings_record(&change->key, change->code, change->value);
     recording_note_change(change->code.kernel);
-    if (!change->is_paused) {
-        bypass_advance_epoch();
+    if (!change->is_paused)
         return result;
-    }
     /* Libraries change this limit from launch to launch, and it is no part of a node. */
     if (change->key.attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
         configs_refresh_shared_limits(change->code);

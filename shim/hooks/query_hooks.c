@@ -6,6 +6,7 @@
 #include "shim/state/kernels.h"
 #include "shim/state/query_cache.h"
 #include "shim/state/registry.h"
+#include "shim/state/settings.h"
 
 /* Answers through `out` from memory, or else by `call`. */
 #define RETURN_MEMOISED(out, call, ...)                        \
@@ -31,14 +32,16 @@ CUresult on_cuKernelGetAttribute(struct api *api, PFN_cuKernelGetAttribute_v1200
                                  CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)
 {
     RETURN_MEMOISED(pi, (calls_begin_load(api, kernel, NULL), real(pi, attrib, kernel, dev)),
-                    .asked = api, .subject = kernel, .detail = pair(dev, (int)attrib));
+                    .asked = api, .subject = kernel, .detail = pair(dev, (int)attrib),
+                    .changes = settings_changes());
 }
 
 CUresult on_cuFuncGetAttribute(struct api *api, PFN_cuFuncGetAttribute_v2020 real, int *pi,
                                CUfunction_attribute attrib, CUfunction hfunc)
 {
     RETURN_MEMOISED(pi, (calls_begin_load(api, hfunc, NULL), real(pi, attrib, hfunc)), .asked = api,
-                    .context = driver_current_context(), .subject = hfunc, .detail = attrib);
+                    .context = driver_current_context(), .subject = hfunc, .detail = attrib,
+                    .changes = settings_changes());
 }
 
 /* The function will be known by its module, which has only now been made. */

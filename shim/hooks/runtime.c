@@ -78,7 +78,8 @@ static int launch_through(int redirect, const void *kernel, struct dim3 grid, st
         return original(kernel, grid, block, args, shared_bytes, stream);
 
     CUcontext context = driver_current_context();
-    struct question question = {&originals[redirect], context, kernel, 0, 0};
+    struct question question = {
+        .asked = &originals[redirect], .context = context, .subject = kernel};
     struct launch launch = {
         .stream = stream ? stream : CU_STREAM_LEGACY,
         .context = context,
@@ -132,7 +133,8 @@ static int get_device(int *device)
         return 0;
     }
 
-    struct question question = {&originals[GET_DEVICE], driver_current_context(), NULL, 0, 0};
+    struct question question = {.asked = &originals[GET_DEVICE],
+                                .context = driver_current_context()};
     uint64_t answer;
 
     if (query_cache_recall(&question, &answer)) {

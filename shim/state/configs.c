@@ -8,6 +8,7 @@
 #include "shim/state/args.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
+#include "shim/state/settings.h"
 #include "util/hash.h"
 #include "util/names.h"
 
@@ -185,6 +186,12 @@ static bool add(struct config *learnt)
     return TABLE_ADDED(learnt);
 }
 
+/* Both only ever grow. */
+uint64_t configs_epoch(void)
+{
+    return bypass_epoch() + settings_changes();
+}
+
 void configs_learn(const struct config_key *key, uint32_t shared_bytes, bool reaches_others,
                    uint64_t epoch)
 {
@@ -202,7 +209,7 @@ void configs_learn(const struct config_key *key, uint32_t shared_bytes, bool rea
     }
     mutex_lock(&configs.lock);
 
-    bool added = bypass_epoch() == epoch && bypass_reason() == REASON_NONE && add(config);
+    bool added = configs_epoch() == epoch && bypass_reason() == REASON_NONE && add(config);
 
     mutex_unlock(&configs.lock);
     if (!added)

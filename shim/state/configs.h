@@ -62,6 +62,9 @@ typedef bool config_filter(const struct config *config, const void *subject);
 const struct config *configs_find(const struct config_key *key);
 bool configs_accept_grid(const struct config *config, const uint32_t grid[3]);
 
+/* Advances whenever what was learnt of a kernel may have become untrue. */
+uint64_t configs_epoch(void);
+
 /* Records a launch that has just succeeded, unless `epoch` is over. */
 void configs_learn(const struct config_key *key, uint32_t shared_bytes, bool reaches_others,
                    uint64_t epoch);

@@ -16,6 +16,7 @@ struct cached_answer {
     _Atomic(const void *) context;
     _Atomic(const void *) subject;
     _Atomic uint64_t detail;
+    _Atomic uint64_t changes;
     _Atomic uint64_t epoch;
     _Atomic uint64_t answer;
 };
@@ -54,7 +55,7 @@ bool query_cache_recall(struct question *question, uint64_t *answer)
     for (int way = 0; way < WAYS && seen % 2 == 0 && query_cache_is_usable(); way++) {
         if (is_about(&set[way], question)) {
             *answer = set[way].answer;
-            return version == seen;
+            return set[way].changes == question->changes && version == seen;
         }
     }
     return false;
@@ -69,12 +70,14 @@ SLOW_PATH void query_cache_keep(const struct question *question, uint64_t answer
         return;
 
     /* The first way, unless what it holds is still good. */
-    struct cached_answer *entry = &set[set[0].asked && set[0].epoch == question->epoch];
+    struct cached_answer *entry =
+        &set[set[0].asked && set[0].epoch == question->epoch && !is_about(&set[0], question)];
 
     entry->asked = question->asked;
     entry->context = question->context;
     entry->subject = question->subject;
     entry->detail = question->detail;
+    entry->changes = question->changes;
     entry->epoch = question->epoch;
     entry->answer = answer;
     version = seen + 2;

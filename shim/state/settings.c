@@ -21,17 +21,23 @@ struct setting {
 
 static struct spinlock lock = SPINLOCK(LOCK_SETTINGS);
 static struct setting *settings;
+static _Atomic uint64_t changes; /* written under the lock */
 
 static struct loser {
     struct code code;
     uint32_t launches_left; /* it is restless unless this is 0 */
 } losers[WATCHED_KERNELS];
 
+static unsigned hash_of(const struct setting_key *key)
+{
+    return (unsigned)hash_bytes(0, key, sizeof *key);
+}
+
 static struct setting *find(const struct setting_key *key)
 {
     struct setting *setting;
 
-    HASH_FIND(hh, settings, key, sizeof *key, setting);
+    HASH_FIND_BYHASHVALUE(hh, settings, key, sizeof *key, hash_of(key), setting);
     return setting;
 }
 
@@ -45,7 +51,7 @@ static struct setting *add(const struct setting_key *key)
     if (!setting)
         return NULL;
     setting->key = *key;
-    HASH_ADD(hh, settings, key, sizeof *key, setting);
+    HASH_ADD_BYHASHVALUE(hh, settings, key, sizeof *key, hash_of(key), setting);
     if (TABLE_ADDED(setting))
         return setting;
     free(setting);
@@ -79,7 +85,14 @@ void settings_record(const struct setting_key *key, struct code code, int value)
         setting->value = value;
         setting->is_known = code.kernel != NULL;
     }
+    atomic_store_explicit(&changes, settings_changes() + 1, memory_order_release);
     spinlock_unlock(&lock);
+}
+
+/* Acquire: whoever sees a count also finds the driver changed. */
+uint64_t settings_changes(void)
+{
+    return atomic_load_explicit(&changes, memory_order_acquire);
 }
 
 void settings_forget(void)

@@ -27,6 +27,10 @@ bool settings_hold_value(const struct setting_key *key, int value);
 void settings_record(const struct setting_key *key, struct code code, int value);
 void settings_forget(void);
 
+/* Counts the values recorded. What was learnt of a kernel at an earlier count may be out of date.
+ */
+uint64_t settings_changes(void);
+
 /* A kernel whose changes keep costing its configurations is restless: none is learnt until several
  * launches have come with no change. Meanwhile nothing of it is held, so a change needs no pause.
  */

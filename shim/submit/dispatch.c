@@ -1,6 +1,5 @@
 #include "shim/submit/dispatch.h"
 
-#include "shim/guard/guard.h"
 #include "shim/guard/sharing.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
@@ -13,7 +12,6 @@
 #include "shim/submit/invalidate.h"
 #include "shim/submit/ordered_memory.h"
 #include "shim/submit/per_thread.h"
-#include "shim/submit/pool.h"
 #include "shim/submit/replay.h"
 
 static bool reaches_shared_memory(const struct launch *launch, const struct kernel *kernel)
@@ -38,9 +36,6 @@ SLOW_PATH static void learn(const struct launch *launch, CUcontext context, uint
     if (!settings_allow_learning(code))
         return;
     configs_learn(&key, launch->shared_bytes, reaches_shared_memory(launch, code.kernel), epoch);
-    /* On a spare core, reading overlaps the rest of the program's start. */
-    if (pool_queue(0)->policy.has_worker)
-        guard_read_ahead(launch->handle);
     if (configs_are_full()) {
         flush_and_pause(launch->cause, NULL, NULL);
         invalidate_everything("too many launch configurations");
@@ -61,7 +56,7 @@ static CUresult forward_once(const struct launch *launch)
 SLOW_PATH static CUresult forward(const struct launch *launch, CUcontext context,
                                   enum reason reason)
 {
-    uint64_t epoch = bypass_epoch();
+    uint64_t epoch = configs_epoch();
 
     /* It may have an attribute that records an event. */
     if (launch->is_unsupported && launch->config)
