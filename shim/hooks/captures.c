@@ -2,6 +2,7 @@
 
 #include "shim/diagnose/audit.h"
 #include "shim/diagnose/audit_binding.h"
+#include "shim/hooks/allocators/cupy.h"
 #include "shim/hooks/calls.h"
 #include "shim/state/bypass.h"
 #include "shim/state/context.h"
@@ -71,6 +72,7 @@ static struct origin begin(struct api *api, CUstream handle)
     flush_by_workers();
     captures_note_may_join(stream);
     audit_note_capture();
+    cupy_note_capture();
     if (driver.cuStreamGetCtx(stream, &origin.context) != CUDA_SUCCESS)
         origin.context = driver_current_context();
     return origin;

@@ -199,6 +199,17 @@ TRACKING void registry_note_block(uint64_t base, uint64_t size, enum pool_name p
         add_block(base, size, pool, has_graph_pool);
 }
 
+void registry_note_earlier_block(uint64_t base, uint64_t size, enum pool_name pool)
+{
+    struct change change = begin_change();
+
+    block_counts[pool]++;
+    blocks_add(
+        &blocks, &table,
+        &(struct allocation){.base = base, .size = size, .kind = ALLOCATION_BLOCK, .pool = pool});
+    end_change(&change);
+}
+
 TRACKING void registry_note_block_free(uint64_t base)
 {
     if (!add_to_log((struct block_change){.base = base}))

@@ -24,6 +24,9 @@ void registry_note_close(uint64_t address, uint64_t generation);
 void registry_note_block(uint64_t base, uint64_t size, enum pool_name pool, bool has_graph_pool);
 void registry_note_block_free(uint64_t base);
 
+/* For one that was handed out at some earlier time, outside any capture. */
+void registry_note_earlier_block(uint64_t base, uint64_t size, enum pool_name pool);
+
 /* How many blocks each pool has handed out. */
 void registry_count_blocks(uint64_t counts[POOL_NAMES]);
 bool registry_has_blocks(void);

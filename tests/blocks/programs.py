@@ -464,6 +464,17 @@ def cupy_pool() -> None:
     graph.replay()  # replayed
 
 
+def cupy_pool_kept() -> None:
+    import cupy_on_simulator
+
+    allocate = cupy_on_simulator.new_pool()
+    x, array, unused = full(1), allocate(4 * WORDS), allocate(4 * WORDS)
+    with Graph() as graph:
+        x.mix_(View(array.ptr))
+    del unused
+    graph.replay()
+
+
 def cupy_pool_on_a_thread() -> None:
     import cupy_on_simulator
 

@@ -125,6 +125,14 @@ def test_cupy_reports_from_other_threads(run: Runner) -> None:
     assert the_finding(run("cupy_pool_on_a_thread", python=""))["allocation"]["pool"] == "cupy"
 
 
+def test_with_no_knobs_cupys_pool_is_followed_from_the_first_capture(run: Runner) -> None:
+    outcome = run("cupy_pool", python="", CGSHIM_DUMP="")
+    (warning,) = outcome.done.stderr.splitlines()
+    assert "warning: stale pointer" in warning
+    assert f"captured at programs.py:{outcome.marked('captured')};" in warning
+    assert run("cupy_pool_kept", python="", CGSHIM_DUMP="").done.stderr == ""
+
+
 @pytest.mark.parametrize("torch", RUNTIMES)
 @pytest.mark.parametrize("mode", ["auto", "off"])
 def test_pytorchs_profiler_still_hears_of_blocks(run: Runner, torch: str, mode: str) -> None:

@@ -1,16 +1,20 @@
 /* CuPy's pool reports only to hooks written in Python, so one is installed while CuPy is imported.
- * It costs microseconds for each array, and so waits for a knob that asks for diagnosis. CuPy keeps
- * its hooks by thread, so each thread that `threading` starts from then on installs it too. */
+ * It costs microseconds for each array, so with no knob that asks for diagnosis it waits for the
+ * first capture. CuPy keeps its hooks by thread, so each thread that `threading` starts from then
+ * on installs it too. */
 #include "shim/hooks/allocators/cupy.h"
 
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "shim/diagnose/leftovers.h"
 #include "shim/hooks/allocators/reporting.h"
 #include "shim/hooks/process.h"
 #include "shim/interpose/loader.h"
 #include "shim/report/knobs.h"
 #include "shim/state/python.h"
+#include "shim/state/registry.h"
 
 /* All are in Python's stable ABI. They are null unless the process began with an interpreter. */
 #define FROM_PYTHON __attribute__((weak, visibility("default")))
@@ -43,20 +47,37 @@ static const char INSTALL[] =
     "    original(thread)\n"
     "threading.Thread._bootstrap_inner = bootstrap\n";
 
+/* The pool does not list its blocks, but the collector knows each pointer to one. */
+static const char LIST_BLOCKS[] =
+    "import ctypes, gc, sys\n"
+    "memory = sys.modules['cupy.cuda.memory']\n"
+    "tell = ctypes.PYFUNCTYPE(None, ctypes.c_size_t, ctypes.c_size_t)(found)\n"
+    "for block in {each.mem for each in gc.get_objects() if type(each) is memory.MemoryPointer}:\n"
+    "    if type(block) is memory.PooledMemory and block.ptr:\n"
+    "        tell(block.ptr, block.size)\n"
+    "block = None\n";
+
 static atomic_bool is_awaited; /* CuPy is being imported, and has no hook of ours yet */
+static atomic_bool awaits_capture;
 
 static void allocated(const void *base, size_t size)
 {
     reporting_allocated(POOL_CUPY, base, size, 0);
 }
 
-static bool run_install(void)
+static void found(const void *base, size_t size)
 {
-    void *code = Py_CompileString(INSTALL, "<cgshim>", PY_FILE_INPUT);
-    void *globals = code ? Py_BuildValue("{sOsssksk}", "__builtins__", PyEval_GetBuiltins(),
-                                         "__name__", "cgshim", "allocated", (uintptr_t)allocated,
-                                         "freed", (uintptr_t)reporting_freed)
-                         : NULL;
+    registry_note_earlier_block((uintptr_t)base, size, POOL_CUPY);
+}
+
+static bool run(const char *source)
+{
+    void *code = Py_CompileString(source, "<cgshim>", PY_FILE_INPUT);
+    void *globals =
+        code ? Py_BuildValue("{sOsssksksk}", "__builtins__", PyEval_GetBuiltins(), "__name__",
+                             "cgshim", "allocated", (uintptr_t)allocated, "freed",
+                             (uintptr_t)reporting_freed, "found", (uintptr_t)found)
+             : NULL;
     void *result = globals ? PyEval_EvalCode(code, globals, globals) : NULL;
 
     PyErr_Clear();
@@ -77,9 +98,29 @@ static bool is_wanted(void)
 static int try_install(void *unused)
 {
     (void)unused;
-    if (is_awaited && (!is_wanted() || run_install()))
+    if (is_awaited && (!is_wanted() || run(INSTALL))) {
         is_awaited = false;
+        awaits_capture = !is_wanted();
+    }
     return 0;
+}
+
+static int install_late(void *unused)
+{
+    (void)unused;
+    if (run(INSTALL))
+        run(LIST_BLOCKS);
+    leftovers_clear();
+    return 0;
+}
+
+/* Only on the main thread does the hook come before the capture's first launch. */
+void cupy_note_capture(void)
+{
+    if (awaits_capture && knobs.audit != AUDIT_OFF && gettid() == getpid()) {
+        awaits_capture = false;
+        Py_AddPendingCall(install_late, NULL);
+    }
 }
 
 /* Each extension module that follows CuPy's module of hooks is a chance to find that one ready. */
