@@ -3,7 +3,6 @@
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "shim/state/faults.h"
-#include "util/spin.h"
 
 static void unpack_args(const struct op *op, struct driver_args *args)
 {
@@ -149,43 +148,40 @@ static CUresult submit_host_function(const struct op *op, CUstream stream)
 }
 
 /* Each is tried again here, since a second try of them all would free some twice. */
-/* It polls, since a sync could come to wait for a kernel of another thread's. */
-static void trim(CUmemoryPool pool, CUstream stream)
+/* On an idle stream nothing uses the memory any more. For a pool's, cuMemFree waits for nothing,
+ * and unlike a stream-ordered free it lets the pool shrink at once. */
+static bool free_and_trim(CUdeviceptr address)
 {
-    uint64_t end = clock_ns() + NS_PER_MS;
+    CUmemoryPool pool =
+        (CUmemoryPool)driver_pointer_attribute(CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, address);
     cuuint64_t threshold;
 
-    while (driver.cuStreamQuery(stream) == CUDA_ERROR_NOT_READY && clock_ns() < end)
-        spin_relax();
-    if (driver.cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold) ==
-        CUDA_SUCCESS)
-        driver.cuMemPoolTrimTo(pool, threshold);
-}
-
-/* Frees on a busy stream cannot be trimmed yet, and the next sync sees to them. */
-static bool may_trim(const struct op *op, CUstream stream)
-{
-    return op->frees.trims && !bypass_is_capturing() && driver.cuMemPoolGetAttribute &&
-           driver.cuMemPoolTrimTo && driver.cuStreamQuery(stream) == CUDA_SUCCESS;
+    if (!pool || !driver.cuMemPoolGetAttribute || !driver.cuMemPoolTrimTo || !driver.cuMemFree ||
+        driver.cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold) !=
+            CUDA_SUCCESS ||
+        driver.cuMemFree(address) != CUDA_SUCCESS)
+        return false;
+    driver.cuMemPoolTrimTo(pool, threshold);
+    return true;
 }
 
 static CUresult submit_frees(const struct op *op, CUstream stream)
 {
-    bool trims = may_trim(op, stream);
+    /* If the stream is busy, the next sync does the trimming. */
+    bool trims =
+        op->frees.trims && !bypass_is_capturing() && driver.cuStreamQuery(stream) == CUDA_SUCCESS;
 
     for (size_t at = 0; at < op->data_size; at += sizeof(CUdeviceptr)) {
         CUdeviceptr address;
 
         memcpy(&address, op->data + at, sizeof address);
+        if (trims && free_and_trim(address))
+            continue;
 
-        uint64_t pool =
-            trims ? driver_pointer_attribute(CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, address) : 0;
         CUresult result = driver.cuMemFreeAsync(address, stream);
 
         if (result != CUDA_SUCCESS && (result = driver.cuMemFreeAsync(address, stream)))
             faults_note_refusal(result, op_classes[OP_FREES].name);
-        else if (pool)
-            trim((CUmemoryPool)pool, stream);
     }
     return CUDA_SUCCESS;
 }

@@ -72,6 +72,7 @@
     X(cuGraphMemsetNodeGetParams)    \
     X(cuGraphNodeGetType)            \
     X(cuKernelGetLibrary)            \
+    X(cuMemFree)                     \
     X(cuMemPoolGetAttribute)         \
     X(cuMemPoolTrimTo)
 

@@ -236,7 +236,7 @@ Test(faults, in_following_a_destroyed_stream_do_no_harm)
 Test(faults, can_reach_every_driver_function)
 {
     /* These serve only the CUDA runtime, a fault, and `auto`. */
-    static const char *const out_of_reach[] = {"cuDeviceGetCount", "cuGetErrorName",
+    static const char *const out_of_reach[] = {"cuDeviceGetCount", "cuGetErrorName", "cuMemFree",
                                                "cuMemPoolTrimTo"};
     struct run censuses[] = {take_census(&lean), take_census(&laden)};
     struct site site;

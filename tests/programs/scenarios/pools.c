@@ -1,5 +1,6 @@
 /* Stream-ordered allocations and frees between launches. */
 #include "tests/programs/scenarios.h"
+#include "tests/programs/signalling.h"
 
 enum {
     TEMPORARIES = 24
@@ -116,6 +117,38 @@ void pools_reserve_queried(void)
         CHECK(cuMemPoolGetAttribute(default_pool(), CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &bytes));
         printf("reserved: %llu\n", (unsigned long long)bytes);
     }
+    job_print(job);
+}
+
+struct waiting {
+    struct signal signal;
+    struct job job;
+};
+
+static void *await_signal(void *argument)
+{
+    const struct waiting *waiting = argument;
+    CHECK(cuCtxSetCurrent(waiting->job.context));
+    signal_await(waiting->signal, waiting->job, 1);
+    return NULL;
+}
+
+/* Giving the memory back must not wait for the GPU. */
+void pools_queried_beside_a_waiting_kernel(void)
+{
+    struct job job = job_create();
+    struct job waiter = job_sibling(job, CU_STREAM_NON_BLOCKING, 1);
+    struct signal signal = signal_create(job);
+    for (uint32_t step = 0; step < STEPS; step++) {
+        use_temporaries(job, step);
+        CHECK(cuStreamSynchronize(job.stream));
+    }
+
+    struct waiting waiting = {signal, waiter};
+    pthread_join(start_thread(await_signal, &waiting), NULL);
+    print_usage();
+    signal_set(signal, job, 1);
+    signal_check(signal);
     job_print(job);
 }
 
