@@ -120,7 +120,9 @@ static bool is_paced(const struct interval *interval)
 
 static struct cut_plan plan_cuts(const struct interval *interval)
 {
-    bool is_near = interval->is_dense ? interval->lag == LAG_SLIGHT : !interval->is_brief;
+    /* The GPU takes four times as long from one graph to the next if they have branches. */
+    bool is_near = interval->is_dense ? interval->lag == LAG_SLIGHT && !interval->has_forks
+                                      : !interval->is_brief;
 
     return (struct cut_plan){
         .expected = interval->expected,

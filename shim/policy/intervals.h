@@ -41,6 +41,7 @@ struct interval {
     bool is_brief;
     bool is_prompt;
     bool is_dense; /* its launches come faster than a GPU can run them */
+    bool has_forks;
     enum lag lag;
     struct autotune autotune;
 };
@@ -65,3 +66,9 @@ struct plan intervals_begin(struct intervals *intervals, uint64_t first_op);
 
 /* At the sync that ends it. */
 void intervals_end(struct intervals *intervals, uint64_t length);
+
+static inline void intervals_note_fork(struct intervals *intervals)
+{
+    if (intervals->current)
+        intervals->current->has_forks = true;
+}

@@ -211,3 +211,8 @@ void policy_note_other_thread(struct policy *policy)
 {
     policy->in_turns_left = INTERVALS_IN_TURNS;
 }
+
+void policy_note_fork(struct policy *policy)
+{
+    intervals_note_fork(&policy->intervals);
+}

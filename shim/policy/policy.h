@@ -90,6 +90,7 @@ void policy_note_flush(struct policy *policy);
 void policy_note_wait(struct policy *policy);
 void policy_note_timer(struct policy *policy);
 void policy_note_other_thread(struct policy *policy);
+void policy_note_fork(struct policy *policy);
 
 /* Whether any operation has come since the last flush. It needs no lock. */
 static inline bool policy_is_dirty(const struct policy *policy)

@@ -129,6 +129,7 @@ static void append_wait(struct admission *admission, struct event_state *state)
 
     if (record)
         record->event.distance = wait->event.distance = distance;
+    policy_note_fork(&admission->queue->policy);
 }
 
 static bool hold_wait(CUevent event, CUstream stream)

@@ -193,6 +193,8 @@ Test(intervals, ramps_the_more_steeply_the_further_the_gpu_lags)
     cr_assert(!between.gently && !between.steeply);
     cr_assert(cuts_when(200, 30000, 170000).steeply);
     cr_assert(cuts_when(200, 160000, 50000).gently);
+    intervals_note_fork(&intervals);
+    cr_assert_not(cuts_when(200, 160000, 50000).gently);
 }
 
 Test(intervals, ramps_the_end_of_a_short_one_only_if_the_gpu_keeps_up)
