@@ -59,5 +59,7 @@ CUresult launch_path_enter(const struct launch *launch)
     CUresult result = is_inspected ? inspect_and_dispatch(launch) : dispatch_launch(launch);
 
     step_timer_end_launch(begun_ns);
+    if (step_timer_wants_identity(launch->handle) && result == CUDA_SUCCESS)
+        step_timer_identify(launch->handle, kernels_find(launch->handle));
     return result;
 }

@@ -108,6 +108,7 @@ static void write_timing(struct json *json, const struct timing *timing)
     json_number(json, "host_ns", timing->host_ns);
     json_number(json, "gpu_ns", timing->gpu_ns);
     json_number(json, "other_ns", timing->other_ns);
+    json_number(json, "full_queue_ns", timing->full_queue_ns);
     json_open_array(json, "windows");
     for (size_t i = 0; i < timing->window_count; i++) {
         json_open_object(json, NULL);

@@ -42,6 +42,8 @@ static _Alignas(CACHE_LINE) _Atomic uint64_t launches;
 static _Atomic uint64_t next_mark;
 static atomic_bool times_launches;
 static _Atomic uint16_t history[HISTORY];
+/* By a handle's number, that of its identity; 0 until it is known. */
+static _Atomic uint16_t identities[(UINT16_MAX + 1) / 2];
 
 static _Atomic uint64_t tallies_ns[TALLY_COUNT];
 static _Atomic uint64_t waits;
@@ -139,13 +141,34 @@ void step_timer_start(void)
     POKE(is_on, true);
 }
 
+static uint16_t number_of(const void *pointer)
+{
+    return (uint16_t)(hash_mix(0, (uintptr_t)pointer) >> 48 & ~PERIOD_AFTER_SYNC);
+}
+
+static _Atomic uint16_t *identity_of(uint16_t number)
+{
+    _Static_assert(PERIOD_AFTER_SYNC == 1, "the division drops that bit");
+    return &identities[number / 2];
+}
+
+bool step_timer_wants_identity(const void *kernel)
+{
+    return PEEK(is_on) && PEEK(*identity_of(number_of(kernel))) == 0;
+}
+
+void step_timer_identify(const void *kernel, const void *identity)
+{
+    POKE(*identity_of(number_of(kernel)), MAX(number_of(identity ? identity : kernel), 2));
+}
+
 uint64_t step_timer_begin_launch(const void *kernel)
 {
     if (!PEEK(is_on))
         return 0;
 
     uint64_t launch = ADD(launches, 1);
-    uint16_t number = (uint16_t)(hash_mix(0, (uintptr_t)kernel) >> 48 & ~PERIOD_AFTER_SYNC);
+    uint16_t number = number_of(kernel);
 
     POKE(history[launch % HISTORY],
          PEEK(last_sync_launches) == launch ? number | PERIOD_AFTER_SYNC : number);
@@ -276,8 +299,11 @@ static struct period find_period(uint64_t from, uint64_t to)
     static uint16_t kernels[HISTORY];
     static struct period_table table;
 
-    for (uint64_t launch = from; launch < to; launch++)
-        kernels[launch - from] = PEEK(history[launch % HISTORY]);
+    for (uint64_t launch = from; launch < to; launch++) {
+        uint16_t entry = PEEK(history[launch % HISTORY]);
+
+        kernels[launch - from] = PEEK(*identity_of(entry)) | (entry & PERIOD_AFTER_SYNC);
+    }
     return period_find(kernels, (uint32_t)(to - from), &table);
 }
 

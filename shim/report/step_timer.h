@@ -14,6 +14,11 @@ void step_timer_start(void);
 uint64_t step_timer_begin_launch(const void *kernel);
 void step_timer_end_launch(uint64_t begun_ns);
 
+/* Handles with the same identity count as one kernel, as cuDNN's for each sequence length should.
+ * It is wanted once for each, after a launch has succeeded. */
+bool step_timer_wants_identity(const void *kernel);
+void step_timer_identify(const void *kernel, const void *identity);
+
 /* Round a driver call that may wait for the GPU. */
 void step_timer_begin_wait(const char *call);
 void step_timer_end_wait(bool has_succeeded);

@@ -117,9 +117,9 @@ static void apportion(const struct timing_input *input, const struct mark *from,
 {
     const uint64_t *totals = input->last_sync.tallies_ns;
     uint64_t time = timing->whole.time_ns;
-    uint64_t gpu =
-        tallied(from, to, TALLY_WAITING) +
+    uint64_t full_queue =
         excess(tallied(from, to, TALLY_LAUNCHING), timing->whole.launches * TIMING_LAUNCH_NS);
+    uint64_t gpu = tallied(from, to, TALLY_WAITING) + full_queue;
     uint64_t spinning =
         totals[TALLY_SAMPLED] ? scale(gpu, totals[TALLY_SAMPLED_CPU], totals[TALLY_SAMPLED]) : gpu;
     uint64_t host = excess(tallied(from, to, TALLY_CPU), spinning);
@@ -133,6 +133,7 @@ static void apportion(const struct timing_input *input, const struct mark *from,
     timing->host_ns = MIN(scale(time, host, sum), time);
     timing->gpu_ns = MIN(scale(time, gpu, sum), time - timing->host_ns);
     timing->other_ns = time - timing->host_ns - timing->gpu_ns;
+    timing->full_queue_ns = MIN(scale(time, full_queue, sum), timing->gpu_ns);
 }
 
 /* What the stretch from `from` to `to` took, with the GPU's backlog at the next sync. Both ways to

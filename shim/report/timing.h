@@ -54,6 +54,7 @@ struct timing {
     uint64_t host_ns; /* these three add up to the whole */
     uint64_t gpu_ns;
     uint64_t other_ns;
+    uint64_t full_queue_ns;                 /* the part of `gpu_ns` that was spent in launches */
     struct stretch windows[TIMING_WINDOWS]; /* so do these */
     size_t window_count;
 };

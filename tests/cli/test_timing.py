@@ -87,6 +87,11 @@ def test_a_job_that_waits_for_its_data_is_not_told_to_turn_knobs(report):
     assert "CGSHIM_MAX_HOLD_US" not in text
 
 
+def test_a_host_that_fills_the_queue_is_not_what_bounds_the_job(report):
+    held_back = timing(host=0.7, gpu=0.3, full_queue_ns=120 * MS)
+    assert "bound by the GPU: 70% on the host" in report(write("a", stats(timing=held_back))).stdout
+
+
 def test_paths_are_counted_one_way_throughout_the_page(report):
     branches = [{"id": i, "parent": 0, "visits": n} for i, n in enumerate((30, 9, 1), 1)]
     paths = {"event": "paths", "nodes": [{"id": 0, "parent": None, "visits": 40}, *branches]}
@@ -115,7 +120,7 @@ def test_durations(nanoseconds, text):
 )
 def test_a_difference_must_show_in_most_windows(paces, verdict):
     def run(windows):
-        return Timing(10, len(windows), sum(windows), (1, 0, 0), windows)
+        return Timing(10, len(windows), sum(windows), (1, 0, 0), 0, windows)
 
     assert next(speed.of_step(run((100, 101, 99, 100)), run(paces))).startswith(verdict)
 

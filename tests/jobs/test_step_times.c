@@ -116,6 +116,11 @@ Test(step_times, bound_by_the_host)
     expect_both_ways(LOOP("steps=60", "host_us=3000"), LATER_STEPS);
 }
 
+Test(step_times, a_kernel_is_known_by_its_name)
+{
+    expect_both_ways(LOOP("steps=60", "host_us=3000", "copies=4"), LATER_STEPS);
+}
+
 Test(step_times, bound_by_the_gpu)
 {
     expect_both_ways(LOOP("steps=60", "gpu_us=3000"), LATER_STEPS);

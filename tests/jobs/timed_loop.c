@@ -8,7 +8,8 @@
 #include "tests/programs/program.h"
 
 enum {
-    MOST_STEPS = 100000
+    MOST_STEPS = 100000,
+    MOST_COPIES = 8,
 };
 
 static struct {
@@ -21,14 +22,15 @@ static struct {
     uint32_t poll_events;   /* likewise: 1, or 2 to ask first about one that is done */
     uint32_t poll_us;       /* asleep between polls */
     uint32_t glances;       /* queries before the host's work, with one more after it */
-} options = {.steps = 100, .sync_every = 1};
+    uint32_t copies;        /* of one kernel, from as many modules, which the steps use in turn */
+} options = {.steps = 100, .sync_every = 1, .copies = 1};
 
 static struct reading {
     uint64_t time_ns, waited_ns, worked_ns, launching_ns;
 } readings[MOST_STEPS + 1], now;
 
 static struct job job;
-static CUfunction delay;
+static CUfunction delays[MOST_COPIES];
 static CUevent done_event, event;
 static pthread_barrier_t turn;
 
@@ -49,6 +51,7 @@ static void read_option(const char *word)
     READ(poll_events);
     READ(poll_us);
     READ(glances);
+    READ(copies);
 }
 
 static uint64_t cpu_ns(void)
@@ -111,7 +114,7 @@ static void *launch_second_halves(void *unused)
 }
 
 /* 2 * CHAIN + 1 launches. */
-static void run_step(void)
+static void run_step(CUfunction delay)
 {
     if (options.sleep_us)
         usleep(options.sleep_us);
@@ -144,7 +147,11 @@ int main(int count, char **words)
         read_option(words[i]);
     EXPECT(options.steps <= MOST_STEPS && pthread_barrier_init(&turn, NULL, 2) == 0);
     job = job_create();
-    delay = job_kernel(job, "delay");
+    EXPECT(options.copies >= 1 && options.copies <= MOST_COPIES);
+    for (uint32_t i = 0; i < options.copies; i++) {
+        job_load(&job);
+        delays[i] = job_kernel(job, "delay");
+    }
     CHECK(cuEventCreate(&done_event, CU_EVENT_DISABLE_TIMING));
     CHECK(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
     CHECK(cuEventRecord(done_event, job.stream));
@@ -156,7 +163,7 @@ int main(int count, char **words)
 
     take_reading(0);
     for (uint32_t step = 1; step <= options.steps; step++) {
-        run_step();
+        run_step(delays[step % options.copies]);
         if (step == options.steps || (options.sync_every && step % options.sync_every == 0))
             synchronise();
         take_reading(step);

@@ -9,6 +9,7 @@ from cgshim.report.fields import Fields
 from cgshim.terminal import count, duration
 
 _BOUNDS = ("the host", "the GPU", "other waits")
+_FULL_QUEUE_SHARE = 0.1  # less may be a thread that has lost its core
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Timing:
     launches: int
     time_ns: int
     parts_ns: tuple[int, ...]  # in the order of _BOUNDS
+    full_queue_ns: int
     window_paces: tuple[float, ...]
 
     @classmethod
@@ -35,6 +37,7 @@ class Timing:
             launches=launches,
             time_ns=time_ns,
             parts_ns=tuple(map(record.number, ("host_ns", "gpu_ns", "other_ns"))),
+            full_queue_ns=record.number("full_queue_ns"),
             window_paces=paces or (time_ns / launches,),
         )
 
@@ -46,6 +49,7 @@ class Timing:
             launches=sum(run.launches for run in runs),
             time_ns=sum(run.time_ns for run in runs),
             parts_ns=tuple(map(sum, zip(*(run.parts_ns for run in runs)))),
+            full_queue_ns=sum(run.full_queue_ns for run in runs),
             window_paces=tuple(pace for run in runs for pace in run.window_paces),
         )
 
@@ -56,7 +60,10 @@ class Timing:
 
     @property
     def bound(self) -> str:
-        return _BOUNDS[self.parts_ns.index(max(self.parts_ns))]
+        """A host that keeps filling the driver's queue would gain nothing by being faster."""
+        largest = _BOUNDS[self.parts_ns.index(max(self.parts_ns))]
+        is_held_back = self.full_queue_ns > _FULL_QUEUE_SHARE * self.time_ns
+        return "the GPU" if is_held_back and largest == "the host" else largest
 
     @property
     def mostly_waits_for_others(self) -> bool:

@@ -120,6 +120,7 @@ Test(timing, slow_launches_are_waits_for_room_in_the_queue)
         now.tallies_ns[TALLY_LAUNCHING] += 7 * MS;
     }
     expect_step_ms(1.3, 6.7, 0);
+    cr_expect_eq(timing.full_queue_ns, timing.gpu_ns);
 }
 
 Test(timing, a_wait_by_another_thread_counts_while_no_launcher_runs)
