@@ -17,6 +17,10 @@ from pathlib import Path
 
 from bench import machine
 
+sys.path.append(str(machine.ROOT / "cli"))
+from cgshim.report.fields import Fields
+from cgshim.report.timing import Timing
+
 TOLERANCE = 0.05
 MODES = ("off", "auto")
 PATIENCE = 180  # seconds
@@ -25,27 +29,30 @@ PATIENCE = 180  # seconds
 @dataclass(frozen=True)
 class Case:
     steps: int
-    bound: str | None = None  # "host", "gpu" or "other"
+    bound: str | None = None
     sleep: float = 0  # seconds in each step, as if for data
 
 
 CASES = {
-    "mlp": Case(1200, "host"),  # no sync
-    "gpt2_decode": Case(480, "host"),  # a sync in each step, and shapes that grow
+    "mlp": Case(800, "the host"),  # no sync
+    "gpt2_decode": Case(480, "the host"),  # a sync in each step, and shapes that grow
     "resnet50_logged": Case(160),  # a sync in each step, and a GPU about as slow as the host
-    "layoutlm_big": Case(120, "gpu"),  # no sync, so the queue fills
-    "policy": Case(1200, "other", sleep=0.002),
+    "layoutlm_big": Case(64, "the GPU"),  # no sync, so the queue fills
+    "policy": Case(800, "other waits", sleep=0.002),
 }
 
 
 def run_job(name: str) -> None:
     """Prints the step time in nanoseconds, taken as programs do: after a warm-up, between syncs."""
     import torch
+    import torch._dynamo  # an optimiser would, during its turn
 
     from bench.torch_jobs import BUILDERS
 
     case = CASES[name]
     job = BUILDERS[name]()
+    print("ready", flush=True)
+    input()
     job.place("cuda", lambda function: function, capturable=False)
 
     def mean_ns(steps: int) -> int:
@@ -57,31 +64,38 @@ def run_job(name: str) -> None:
         torch.cuda.synchronize()
         return (time.perf_counter_ns() - start) // steps
 
-    warm_up = case.steps * 2 // 5
-    mean_ns(warm_up)
-    print(mean_ns(case.steps - warm_up))
+    # The same steps as the stats cover, since the machine's pace drifts by as much as is allowed.
+    mean_ns(case.steps // 2)
+    print(mean_ns(case.steps * 7 // 16))
+    mean_ns(case.steps // 16)
 
 
-def check(name: str, mode: str, options: argparse.Namespace) -> dict:
-    with tempfile.TemporaryDirectory() as folder:
-        stats = Path(folder, "stats.json")
-        knobs = {**dict(options.set), "CGSHIM_MODE": mode, "CGSHIM_STATS": str(stats)}
-        done = subprocess.run(
-            [sys.executable, __file__, "--inside", name],
-            env=machine.environment([options.build / "libcgshim.so"], knobs),
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE,
-            check=False,
-        )
-        if done.returncode != 0 or not stats.exists():
-            return {"fault": f"no stats; exit status {done.returncode}: {done.stderr[-300:]}"}
-        timing = json.loads(stats.read_text())["timing"]
-    result = {"own_ns": int(done.stdout.split()[-1]), "timing": timing, "fault": None}
+def start(name: str, mode: str, options: argparse.Namespace, stats: Path) -> subprocess.Popen:
+    knobs = {**dict(options.set), "CGSHIM_MODE": mode, "CGSHIM_STATS": str(stats)}
+    return subprocess.Popen(
+        [sys.executable, __file__, "--inside", name],
+        env=machine.environment([options.build / "libcgshim.so"], knobs),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+
+
+def check(name: str, child: subprocess.Popen, stats: Path) -> dict:
+    try:
+        output, _ = child.communicate("go\n", PATIENCE)
+    except subprocess.TimeoutExpired:
+        child.kill()
+        return {"fault": "it timed out"}
+    if child.returncode != 0 or not stats.exists():
+        return {"fault": f"no stats; exit status {child.returncode}"}
+    written = json.loads(stats.read_text())
+    timing = written["timing"]
+    result = {"own_ns": int(output.split()[-1]), "timing": timing, "fault": None}
     if not timing or not timing["step_ns"]:
         return {**result, "fault": "no step was found"}
     result["error"] = timing["step_ns"] / result["own_ns"] - 1
-    result["bound"] = max(("host", "gpu", "other"), key=lambda part: timing[f"{part}_ns"])
+    result["bound"] = Timing.read(Fields(written, name)).bound
     if abs(result["error"]) > TOLERANCE:
         result["fault"] = "the times differ"
     elif CASES[name].bound not in (None, result["bound"]):
@@ -97,7 +111,7 @@ def describe(result: dict) -> str:
     return (
         f"own {result['own_ns'] / 1e6:8.3f} ms, stats {timing['step_ns'] / 1e6:8.3f} ms "
         f"({result['error']:+.1%}), {timing['step_launches']:5} launches, "
-        f"bound by {result['bound']:5}  {verdict}"
+        f"bound by {result['bound']:11}  {verdict}"
     )
 
 
@@ -113,9 +127,15 @@ def main() -> int:
         return 0
     host = machine.describe_gpu()
     results = []
-    for name in options.job or CASES:
-        for mode in MODES:
-            results.append({"job": name, "mode": mode, **check(name, mode, options)})
+    runs = [(name, mode) for name in options.job or CASES for mode in MODES]
+    with tempfile.TemporaryDirectory() as folder:
+        # All load at once, and then take turns with the GPU.
+        files = [Path(folder, f"{name}.{mode}") for name, mode in runs]
+        children = [start(*run, options, stats) for run, stats in zip(runs, files, strict=True)]
+        for child in children:
+            child.stdout.readline()
+        for (name, mode), child, stats in zip(runs, children, files, strict=True):
+            results.append({"job": name, "mode": mode, **check(name, child, stats)})
             print(f"{name:16}{mode:5}{describe(results[-1])}", flush=True)
     options.out.mkdir(parents=True, exist_ok=True)
     record = json.dumps({"machine": host, "results": results}, indent=1)

@@ -1,11 +1,13 @@
-"""Check cgshim under profilers and under torchrun, on a real GPU. One job runs at a time."""
+"""Check cgshim under profilers and under torchrun, on a real GPU. One job works at a time."""
 
 import argparse
 import json
 import statistics
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -52,8 +54,40 @@ class Jobs:
         self.scratch = scratch
 
     def run(self, command: Sequence[str], settings: Mapping[str, str], **knobs: str) -> Job:
+        return self.run_in(Path(tempfile.mkdtemp(dir=self.scratch)), command, settings, knobs)
+
+    def take_turns(
+        self, command: Sequence[str], settings: Mapping[str, str], modes: Sequence[str | None]
+    ) -> list[Job]:
+        """All start at once, and then each is told to go when the one before has its results."""
+        folders = [Path(tempfile.mkdtemp(dir=self.scratch)) for _ in modes]
+        with ThreadPoolExecutor(len(modes)) as pool:
+            runs = {
+                folder: pool.submit(
+                    self.run_in, folder, command, settings, {"MODE": mode} if mode else {}
+                )
+                for folder, mode in zip(folders, modes, strict=True)
+            }
+
+            def await_files(folder: Path, ending: str) -> None:
+                while len(list(folder.glob(f"*.{ending}"))) < RANKS and not runs[folder].done():
+                    time.sleep(0.05)
+
+            for folder in folders:
+                await_files(folder, "ready")
+            for folder in folders:
+                (folder / "go").touch()
+                await_files(folder, "result")
+            return [run.result() for run in runs.values()]
+
+    def run_in(
+        self,
+        folder: Path,
+        command: Sequence[str],
+        settings: Mapping[str, str],
+        knobs: Mapping[str, str],
+    ) -> Job:
         """With no knobs, it runs without the library."""
-        folder = Path(tempfile.mkdtemp(dir=self.scratch))
         environment = machine.environment([], settings)
         if knobs:
             named = {f"CGSHIM_{name}": value for name, value in knobs.items()}
@@ -137,15 +171,15 @@ def check_ranks(job: Job, mode: str) -> Iterator[str]:
 def check_training(kind: str, jobs: Jobs, figures: Figures) -> Iterator[str]:
     launcher = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={RANKS}"]
     launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    run = partial(jobs.run, [*launcher, str(CLIENTS / "rank_torch.py"), kind], LOOPBACK)
-    # In turns, so that a slow spell of the machine falls on both.
-    plain, auto = zip(*((run(), run(MODE="auto")) for _ in range(ROUNDS)), strict=True)
-    graph = run(MODE="graph")
+    command = [*launcher, str(CLIENTS / "rank_torch.py"), kind]
+    # Alternating, so that a slow spell of the machine falls on both.
+    *pairs, graph = jobs.take_turns(command, LOOPBACK, [None, "auto"] * ROUNDS + ["graph"])
+    plain, auto = pairs[::2], pairs[1::2]
 
     figures["plain_ms"] = [job.results[0]["step_ms"] for job in plain]
     figures["cgshim_ms"] = [job.results[0]["step_ms"] for job in auto]
-    pairs = zip(figures["plain_ms"], figures["cgshim_ms"], strict=True)
-    figures["speed_up"] = statistics.median(before / after for before, after in pairs)
+    times = zip(figures["plain_ms"], figures["cgshim_ms"], strict=True)
+    figures["speed_up"] = statistics.median(before / after for before, after in times)
     figures["replayed"] = [steady_share(stats) for stats in auto[-1].stats]
     figures["top_reason"] = top_reason(auto[-1].stats[0])
 

@@ -1,6 +1,7 @@
 """One rank of a training job, for torchrun: `rank_torch.py ddp|fsdp2 FOLDER DEVICE`.
 
-It writes its result and its median step time to FOLDER/RANK.result.
+It leaves FOLDER/RANK.ready and waits for FOLDER/go, so that several jobs can start at once and
+then take turns. It writes its result and its median step time to FOLDER/RANK.result.
 """
 
 import json
@@ -17,10 +18,12 @@ from torch.distributed.fsdp import fully_shard
 from bench.torch_jobs import digest
 from examples.train import BATCH, WIDTH, make_model
 
-STEPS_PER_SYNC = 4
-WARM_UP_SYNCS = 25
-TIMED_SYNCS = 25
-MODULES_PER_SHARD = 12
+STEPS_PER_SYNC = 2
+WARM_UP_SYNCS = 10
+TIMED_SYNCS = 12
+# Ranks that share a GPU wait a time slice for each collective, so a step needs much work between.
+STACKED_MODELS = 8
+SHARDS = 2
 
 
 def join(device: str) -> int:
@@ -39,17 +42,22 @@ def spread(model: nn.Sequential, kind: str, device: str) -> nn.Module:
     if kind == "ddp":
         return nn.parallel.DistributedDataParallel(model)
     mesh = distributed.DeviceMesh.from_group(distributed.group.WORLD, device)
-    starts = range(0, len(model), MODULES_PER_SHARD)
-    shards = [fully_shard(model[at : at + MODULES_PER_SHARD], mesh=mesh) for at in starts]
+    size = len(model) // SHARDS
+    shards = [fully_shard(model[at : at + size], mesh=mesh) for at in range(0, len(model), size)]
     return fully_shard(nn.Sequential(*shards), mesh=mesh)
 
 
 def main(kind: str, folder: str, device: str) -> None:
     rank = join(device)
     torch.manual_seed(0)
-    model = spread(make_model().to(device), kind, device)
+    stack = nn.Sequential(*(make_model() for _ in range(STACKED_MODELS)))
+    model = spread(stack.to(device), kind, device)
     optimizer = torch.optim.AdamW(model.parameters())
     torch.manual_seed(1 + rank)
+    distributed.barrier()
+    Path(folder, f"{rank}.ready").touch()
+    while not Path(folder, "go").exists():
+        time.sleep(0.02)
     step_ms, losses = [], []
     for _ in range(WARM_UP_SYNCS + TIMED_SYNCS):
         began = time.perf_counter()
