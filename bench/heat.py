@@ -65,6 +65,7 @@ class Entrant:
     contender: Contender
     process: Process
     run: Run
+    writes_stats: bool
 
     def file(self, kind: str) -> Path:
         return self.process.log.with_name(f"{self.process.child.pid}.{kind}")
@@ -81,19 +82,23 @@ class Heat:
 
     def start(self) -> None:
         """Start the processes. Only those that compile touch the GPU before `measure`."""
-        self.entrants = self.entrants or [self.enter(contender) for contender in self.contenders]
+        # Stats cost a little time, so only the first of a contender's processes writes them.
+        self.entrants = self.entrants or [
+            self.enter(contender, writes_stats=contender not in self.contenders[:index])
+            for index, contender in enumerate(self.contenders)
+        ]
 
     def device_gb(self, started_ahead: bool) -> float:
         users = [c for c in self.contenders if not started_ahead or c.style(self.job).compiles]
         return len(users) * self.job.device_gb
 
-    def enter(self, contender: Contender) -> Entrant:
+    def enter(self, contender: Contender, writes_stats: bool) -> Entrant:
         setup, style = self.setup, contender.style(self.job)
         preloads = [setup.build / contender.library] if contender.library else []
         if setup.profile_seconds:
             preloads.append(setup.programs["sampler"])
         settings = {
-            "CGSHIM_STATS": str(setup.scratch / "%p.stats"),
+            **({"CGSHIM_STATS": str(setup.scratch / "%p.stats")} if writes_stats else {}),
             "SAMPLER_FOLDER": str(setup.scratch),
             "TORCHINDUCTOR_COMPILE_THREADS": "1",
             **({"PYTORCH_CUDA_ALLOC_CONF": self.job.allocator} if self.job.allocator else {}),
@@ -110,7 +115,7 @@ class Heat:
         )
         if style.compiles:
             process.send("run 0 1")
-        return Entrant(contender, process, Run.of(contender))
+        return Entrant(contender, process, Run.of(contender), writes_stats)
 
     def measure(self) -> list[Run]:
         self.warm_up()
@@ -218,7 +223,7 @@ class Heat:
         for entrant in self.entrants:
             entrant.process.wait(deadline)
             entrant.run.error = entrant.process.error
-            if entrant.contender.is_shim and not entrant.run.error:
+            if entrant.contender.is_shim and entrant.writes_stats and not entrant.run.error:
                 try:
                     entrant.run.stats = json.loads(entrant.file("stats").read_text())
                 except (OSError, ValueError):
