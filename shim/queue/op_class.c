@@ -3,6 +3,12 @@
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "shim/state/faults.h"
+#include "util/spin.h"
+
+enum {
+    /* An idle stream takes this long only on a GPU that many processes share. */
+    TRIM_PATIENCE_NS = 100 * NS_PER_MS
+};
 
 static void unpack_args(const struct op *op, struct driver_args *args)
 {
@@ -148,21 +154,24 @@ static CUresult submit_host_function(const struct op *op, CUstream stream)
 }
 
 /* Each is tried again here, since a second try of them all would free some twice. */
-/* On an idle stream nothing uses the memory any more. For a pool's, cuMemFree waits for nothing,
- * and unlike a stream-ordered free it lets the pool shrink at once. */
-static bool free_and_trim(CUdeviceptr address)
+/* A pool shrinks at a sync that follows its frees. This one is made only once it cannot block. */
+static void trim_pools(CUstream stream)
 {
-    CUmemoryPool pool =
-        (CUmemoryPool)driver_pointer_attribute(CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, address);
-    cuuint64_t threshold;
+    uint64_t end = clock_ns() + TRIM_PATIENCE_NS;
+    CUevent event;
 
-    if (!pool || !driver.cuMemPoolGetAttribute || !driver.cuMemPoolTrimTo || !driver.cuMemFree ||
-        driver.cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold) !=
-            CUDA_SUCCESS ||
-        driver.cuMemFree(address) != CUDA_SUCCESS)
-        return false;
-    driver.cuMemPoolTrimTo(pool, threshold);
-    return true;
+    if (driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
+        return;
+    driver.cuEventRecord(event, stream);
+
+    CUresult answer;
+
+    for (unsigned attempts = 0;
+         (answer = driver.cuEventQuery(event)) == CUDA_ERROR_NOT_READY && clock_ns() < end;)
+        spin_back_off(&attempts);
+    if (answer == CUDA_SUCCESS && driver.cuEventSynchronize)
+        driver.cuEventSynchronize(event);
+    driver.cuEventDestroy(event);
 }
 
 static CUresult submit_frees(const struct op *op, CUstream stream)
@@ -175,14 +184,14 @@ static CUresult submit_frees(const struct op *op, CUstream stream)
         CUdeviceptr address;
 
         memcpy(&address, op->data + at, sizeof address);
-        if (trims && free_and_trim(address))
-            continue;
 
         CUresult result = driver.cuMemFreeAsync(address, stream);
 
         if (result != CUDA_SUCCESS && (result = driver.cuMemFreeAsync(address, stream)))
             faults_note_refusal(result, op_classes[OP_FREES].name);
     }
+    if (trims)
+        trim_pools(stream);
     return CUDA_SUCCESS;
 }
 

@@ -64,6 +64,7 @@
 /* These may be NULL: they are newer than the oldest driver that we support, or holding can do
  * without them. */
 #define DRIVER_OPTIONAL_FUNCTIONS(X) \
+    X(cuEventSynchronize)            \
     X(cuGraphChildGraphNodeGetGraph) \
     X(cuGraphGetNodes)               \
     X(cuGraphKernelNodeGetParams)    \
@@ -72,9 +73,7 @@
     X(cuGraphMemsetNodeGetParams)    \
     X(cuGraphNodeGetType)            \
     X(cuKernelGetLibrary)            \
-    X(cuMemFree)                     \
-    X(cuMemPoolGetAttribute)         \
-    X(cuMemPoolTrimTo)
+    X(cuMemPoolGetAttribute)
 
 struct driver {
 #define DRIVER_FIELD(function) __typeof__(function) *(function);

@@ -2,6 +2,7 @@
 #include "tests/sim/event.h"
 
 #include "tests/sim/capture.h"
+#include "tests/sim/pool.h"
 
 struct CUevent_st {
     struct object object;
@@ -106,6 +107,7 @@ CUresult sim_cuEventSynchronize(CUevent event)
     TRY(observe(event));
     CUcontext context = event->object.context;
     mark_wait(event->mark);
+    pool_note_sync(pool_of(context->device));
     return context->fault;
 }
 

@@ -34,8 +34,7 @@ static CUresult release(CUdeviceptr base, unsigned kinds, CUresult if_unknown)
     TRY(capture_check_unsafe_call());
     struct block *block = allocation_at(base, kinds);
     REQUIRE(block, if_unknown);
-    if (block->kind != BLOCK_POOL)
-        queue_drain(block->context ? block->context : context);
+    queue_drain(block->context ? block->context : context);
     REQUIRE(block == allocation_at(base, kinds), if_unknown);
     if (block->kind == BLOCK_GRAPH)
         block->dormant = true;

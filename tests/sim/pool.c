@@ -20,12 +20,6 @@ static cuuint64_t used(CUmemoryPool pool)
     return heap_pooled_bytes((CUdevice)(pool - pools));
 }
 
-static void trim(CUmemoryPool pool, cuuint64_t kept)
-{
-    if (pool->reserved > kept)
-        pool->reserved = MAX(used(pool), kept);
-}
-
 void pool_note_allocation(CUmemoryPool pool)
 {
     pool->reserved = MAX(pool->reserved, used(pool));
@@ -33,7 +27,7 @@ void pool_note_allocation(CUmemoryPool pool)
 
 void pool_note_sync(CUmemoryPool pool)
 {
-    trim(pool, pool->release_threshold);
+    pool->reserved = MIN(pool->reserved, MAX(used(pool), pool->release_threshold));
 }
 
 static bool is_pool(CUmemoryPool pool)
@@ -67,13 +61,6 @@ CUresult sim_cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attrib
         *(cuuint64_t *)value = pool->reserved;
     else
         return CUDA_ERROR_INVALID_VALUE;
-    return CUDA_SUCCESS;
-}
-
-CUresult sim_cuMemPoolTrimTo(CUmemoryPool pool, size_t kept)
-{
-    REQUIRE(is_pool(pool), CUDA_ERROR_INVALID_VALUE);
-    trim(pool, kept);
     return CUDA_SUCCESS;
 }
 

@@ -236,8 +236,8 @@ Test(faults, in_following_a_destroyed_stream_do_no_harm)
 Test(faults, can_reach_every_driver_function)
 {
     /* These serve only the CUDA runtime, a fault, and `auto`. */
-    static const char *const out_of_reach[] = {"cuDeviceGetCount", "cuGetErrorName", "cuMemFree",
-                                               "cuMemPoolTrimTo"};
+    static const char *const out_of_reach[] = {"cuDeviceGetCount", "cuGetErrorName",
+                                               "cuEventSynchronize"};
     struct run censuses[] = {take_census(&lean), take_census(&laden)};
     struct site site;
     for (const char *at = censuses[0].err; (at = next_site(at, &site));)
