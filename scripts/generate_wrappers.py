@@ -43,6 +43,8 @@ CUresult {definition}({params})
 
     if (!real)
         return API_MISSING;
+    if (recording_begin_driver_call())
+        return recording_end_driver_call({definition}({args}));
     if (!api_intercepts(api))
         return real({args});
 {body}

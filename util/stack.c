@@ -3,8 +3,14 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "util/inlining.h"
+
+enum {
+    CLEARED_BYTES = 64 << 10,
+    SPARE_BYTES = 64 << 10, /* for the guard, and for a signal handler */
+};
 
 static _Thread_local struct {
     void *lowest;
@@ -41,9 +47,17 @@ bool stack_holds(const void *start, size_t size)
            size <= stack.size - offset;
 }
 
-bool stack_has_room(size_t size)
+__attribute__((noinline, no_sanitize("address"))) static void clear(void)
+{
+    char unused[CLEARED_BYTES];
+
+    explicit_bzero(unused, sizeof unused);
+}
+
+void stack_clear_below(void)
 {
     uintptr_t room = offset_of(__builtin_frame_address(0));
 
-    return room < stack.size && room >= size;
+    if (room < stack.size && room >= CLEARED_BYTES + SPARE_BYTES)
+        clear();
 }

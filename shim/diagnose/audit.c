@@ -7,7 +7,6 @@
 #include "shim/diagnose/audit_check.h"
 #include "shim/diagnose/coverage.h"
 #include "shim/diagnose/findings.h"
-#include "shim/diagnose/leftovers.h"
 #include "shim/locks.h"
 #include "shim/report/knobs.h"
 #include "shim/state/backtrace.h"
@@ -15,6 +14,7 @@
 #include "shim/state/driver.h"
 #include "shim/state/registry.h"
 #include "util/inlining.h"
+#include "util/stack.h"
 #include "util/table.h"
 
 struct exec {
@@ -59,14 +59,15 @@ static struct audit_node *find_node(struct exec *exec, CUgraphNode handle)
     return NULL;
 }
 
-/* Catching up handles the address of every live block, so it must come before the clearing. */
+/* The stack often has the address of a tensor from the warm-up, whose free would be blamed.
+ * Catching up handles the address of every live block, so it must come before the clearing. */
 void audit_note_capture(void)
 {
     if (!is_on())
         return;
     registry_lock();
     registry_unlock();
-    leftovers_clear();
+    stack_clear_below();
     own_capture = ++latest_capture;
 }
 
@@ -103,7 +104,7 @@ void audit_note_launch(CUstream stream, const struct kernel *kernel, const void 
     if (!audit_wants_launches() || !is_captured(stream))
         return;
     note_given(audit_work_of_args(kernel, args, size), own_capture != latest_capture);
-    leftovers_clear();
+    stack_clear_below();
 }
 
 void audit_note_transfer(CUstream stream, uint64_t to, uint64_t from, uint64_t bytes)

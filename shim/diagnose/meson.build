@@ -9,7 +9,6 @@ diagnose_sources = files(
   'finding_table.c',
   'findings.c',
   'host_memory.c',
-  'leftovers.c',
   'obstacles.c',
   'timeline.c',
   'watch.c',

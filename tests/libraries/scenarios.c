@@ -63,6 +63,13 @@ static void three_sizes(void)
     scale(16);
 }
 
+static void steady_scaling(void)
+{
+    start();
+    for (int i = 0; i < 10; i++)
+        scale(8);
+}
+
 static void new_limit(void)
 {
     start();
@@ -426,6 +433,7 @@ int main(int argc, char **argv)
         {"plugin", plugin},
         {"passing_plugin", passing_plugin},
         {"new_descriptors", new_descriptors},
+        {"steady_scaling", steady_scaling},
         {"only_queries_repeat", only_queries_repeat},
         {"emulation_descriptor", emulation_descriptor},
         {"convolutions", convolutions},

@@ -171,6 +171,13 @@ Test(libraries, a_recording_ends_with_whatever_it_depends_on)
     EXPECT_CALLS("skipped", >=, 2 * SKIPS);
 }
 
+/* ASan moves such variables off the stack, and fills the rest of it. */
+Test(libraries, what_cgshim_leaves_on_the_stack_is_no_difference, .disabled = IS_SANITISED)
+{
+    compare("steady_scaling", "STAND_IN_QUIRK=pads CGSHIM_MODE=graph CGSHIM_MAX_NODES=5");
+    EXPECT_CALLS("skipped", >=, 9 * REPEATS);
+}
+
 Test(libraries, a_check_that_finds_a_difference_warns_once_and_ends_the_skipping)
 {
     const struct run *run =

@@ -8,13 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "shim/diagnose/leftovers.h"
 #include "shim/hooks/allocators/reporting.h"
 #include "shim/hooks/process.h"
 #include "shim/interpose/loader.h"
 #include "shim/report/knobs.h"
 #include "shim/state/python.h"
 #include "shim/state/registry.h"
+#include "util/stack.h"
 
 /* All are in Python's stable ABI. They are null unless the process began with an interpreter. */
 #define FROM_PYTHON __attribute__((weak, visibility("default")))
@@ -110,7 +110,7 @@ static int install_late(void *unused)
     (void)unused;
     if (run(INSTALL))
         run(LIST_BLOCKS);
-    leftovers_clear();
+    stack_clear_below(); /* as the audit did, before all these addresses came by */
     return 0;
 }
 

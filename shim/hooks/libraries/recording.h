@@ -4,6 +4,7 @@
 #include "shim/hooks/api_rows.h"
 #include "shim/state/launch.h"
 #include "tracker/kernel.h"
+#include "util/stack.h"
 
 /* Every byte is written, so memcmp compares two. `bytes` comes from malloc. */
 struct recording {
@@ -16,10 +17,28 @@ struct recorder {
     CUcontext context;
     /* The driver calls that have an effect, less those that are in the recording. */
     unsigned missing;
+    bool is_in_driver_call;
 };
 
 /* Set while this thread is in a library call that is being recorded. */
 extern _Thread_local struct recorder *recording_thread;
+
+/* What we leave on the stack differs from time to time, and would show in the padding of the
+ * library's next launch. So if this returns true, a wrapper calls itself and then the next. */
+static inline bool recording_begin_driver_call(void)
+{
+    if (__builtin_expect(!recording_thread, true) || recording_thread->is_in_driver_call)
+        return false;
+    recording_thread->is_in_driver_call = true;
+    return true;
+}
+
+static inline CUresult recording_end_driver_call(CUresult result)
+{
+    recording_thread->is_in_driver_call = false;
+    stack_clear_below();
+    return result;
+}
 
 /* For every driver call meanwhile, and then for each of these kinds that has succeeded. */
 void recording_note_call(const struct api *api);

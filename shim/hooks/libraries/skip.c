@@ -12,12 +12,12 @@
 #include "shim/state/driver.h"
 #include "shim/state/query_cache.h"
 #include "shim/state/registry.h"
+#include "util/stack.h"
 
 enum {
     FIRST_CHECK_AFTER = 16,
     LONGEST_CHECK_AFTER = 1024,
     LONGEST_REST = 4096,
-    CLEARED_STACK = 16 << 10,
 
     CUBLAS_STATUS_EXECUTION_FAILED = 13,
     CUDNN_STATUS_EXECUTION_FAILED = 5000,
@@ -39,14 +39,6 @@ static uint64_t current_epoch(const struct library_call *call, const struct know
 
     return recording_epoch(call->class == CALL_QUERY ? &no_work : &known->recording) +
            (known->has_pool_memory ? registry_frees() : 0);
-}
-
-/* Libraries pass kernels structs with padding, which holds whatever was on the stack. */
-SLOW_PATH static void clear_stack(void)
-{
-    unsigned char below[CLEARED_STACK];
-
-    explicit_bzero(below, sizeof below);
 }
 
 /* What the library writes after the last result that it finds is not documented. */
@@ -78,7 +70,7 @@ static int record(const struct library_call *call, const uint64_t *args, struct 
     struct recorder recorder = {.context = driver_current_context()};
 
     recording_thread = &recorder;
-    clear_stack();
+    stack_clear_below();
 
     int status = library_call_real(call, args);
     bool is_whole = status == 0 && recorder.missing == 0;

@@ -174,6 +174,14 @@ static void launch_with_staging(struct job job, int n)
     job_absorb(job, (uintptr_t)staging);
 }
 
+/* The kernel reads none of its large argument, which is whatever was on the stack. */
+__attribute__((noinline)) static void launch_with_padding(struct job job, CUfunction kernel)
+{
+    struct huge unwritten;
+
+    LAUNCH(job, kernel, &job.data, U32(0), &unwritten);
+}
+
 static void show_quirk(struct blas *handle, int n, CUdeviceptr x)
 {
     static atomic_uint calls;
@@ -183,6 +191,12 @@ static void show_quirk(struct blas *handle, int n, CUdeviceptr x)
 
     if (has_quirk("counts"))
         LAUNCH(job, job.twist, &x, U32(WORDS), &count);
+    if (has_quirk("pads")) {
+        CUfunction kernel = job_kernel(job, "absorb_huge");
+
+        LAUNCH(job, job.twist, &x, U32(WORDS), U32(1));
+        launch_with_padding(job, kernel);
+    }
     if (has_quirk("uploads"))
         CHECK(cuMemcpyHtoDAsync(x, &count, sizeof count, job.stream));
     if (has_quirk("waits"))
