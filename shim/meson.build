@@ -23,6 +23,15 @@ shim_sources = [engine_sources, interpose_sources, hook_sources]
 # The launch path is many small functions in many files, and only whole-program inlining joins them.
 shim_flags = get_option('b_sanitize') == 'none' and cc.get_id() == 'gcc' ? ['-flto=auto'] : []
 
+# Otherwise GCC clears and copies the path's small structs with string instructions, which are slow
+# to start.
+if cc.get_id() == 'gcc'
+  shim_flags += cc.get_supported_arguments(
+    '-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign',
+    '-mmemcpy-strategy=vector_loop:256:noalign,libcall:-1:noalign',
+  )
+endif
+
 # The sanitizers' builds are for tests, so they also check the order of locks.
 if get_option('b_sanitize') != 'none'
   shim_flags += '-DCGSHIM_CHECK_LOCKS'
