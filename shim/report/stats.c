@@ -31,7 +31,7 @@ static struct output output;
 static void read_stats(struct stats *stats, bool is_final)
 {
     counters_read(&stats->totals);
-    step_timer_read(&stats->timing);
+    step_timer_read(&stats->timing, stats->totals.choices[SUBMIT_FORWARD]);
     stats->is_final = is_final;
 }
 
@@ -122,7 +122,7 @@ void stats_start(void)
     int saved_errno = errno;
 
     if (knobs.stats || knobs.dump)
-        step_timer_start();
+        step_timer_start(knobs.mode == MODE_OFF);
     if (knobs.stats && output_open(&output, "CGSHIM_STATS", knobs.stats))
         update_file();
     errno = saved_errno;

@@ -38,6 +38,7 @@ struct poll {
 };
 
 static atomic_bool is_on;
+static atomic_bool is_exact;
 static _Alignas(CACHE_LINE) _Atomic uint64_t launches;
 static _Atomic uint64_t next_mark;
 static atomic_bool times_launches;
@@ -136,8 +137,14 @@ SLOW_PATH static void note_launch(uint64_t launch)
     atomic_store(&is_marking, false);
 }
 
-void step_timer_start(void)
+static uint64_t launch_clock_ns(void)
 {
+    return PEEK(is_exact) ? clock_ns() : coarse_clock_ns();
+}
+
+void step_timer_start(bool times_launches_exactly)
+{
+    POKE(is_exact, times_launches_exactly);
     POKE(is_on, true);
 }
 
@@ -174,13 +181,16 @@ uint64_t step_timer_begin_launch(const void *kernel)
          PEEK(last_sync_launches) == launch ? number | PERIOD_AFTER_SYNC : number);
     if (launch >= PEEK(next_mark) || !thread.is_noted)
         note_launch(launch);
-    return PEEK(times_launches) ? coarse_clock_ns() : 0;
+    return PEEK(times_launches) ? launch_clock_ns() : 0;
 }
 
 void step_timer_end_launch(uint64_t begun_ns)
 {
-    uint64_t taken_ns = begun_ns ? coarse_clock_ns() - begun_ns : 0;
+    uint64_t taken_ns = begun_ns ? launch_clock_ns() - begun_ns : 0;
 
+    /* So that quick launches do not make up for those that wait. */
+    if (begun_ns && PEEK(is_exact))
+        taken_ns = MAX(taken_ns, TIMING_LAUNCH_NS);
     if (taken_ns > 0)
         ADD(tallies_ns[TALLY_LAUNCHING], taken_ns);
 }
@@ -337,7 +347,7 @@ static struct period poll_period(uint64_t from, uint64_t launched)
     return sorted[count / 2];
 }
 
-void step_timer_read(struct timing *timing)
+void step_timer_read(struct timing *timing, uint64_t forwarded)
 {
     uint64_t launched = PEEK(launches);
     struct timing_input input = {
@@ -346,6 +356,7 @@ void step_timer_read(struct timing *timing)
         .last_sync = make_mark(PEEK(last_sync_launches), PEEK(last_sync_ns), true),
         .from = launched / 2,
         .to = launched - launched / TAIL_PART,
+        .launch_ns = forwarded > launched / 2 ? TIMING_LAUNCH_NS : TIMING_HELD_LAUNCH_NS,
     };
 
     if (launched - input.from > HISTORY) {

@@ -8,7 +8,8 @@
 
 #include "shim/report/timing.h"
 
-void step_timer_start(void);
+/* Exact timing costs more, and suits only launches that are all forwarded. */
+void step_timer_start(bool times_launches_exactly);
 
 /* Round a launch. The second takes what the first has returned. */
 uint64_t step_timer_begin_launch(const void *kernel);
@@ -33,5 +34,5 @@ enum query_answer {
  * meanwhile, has waited for the GPU. */
 void step_timer_note_query(const void *subject, enum query_answer answer);
 
-/* The caller keeps readers apart. */
-void step_timer_read(struct timing *timing);
+/* The caller keeps readers apart, and says how many launches have been forwarded. */
+void step_timer_read(struct timing *timing, uint64_t forwarded);

@@ -118,7 +118,7 @@ static void apportion(const struct timing_input *input, const struct mark *from,
     const uint64_t *totals = input->last_sync.tallies_ns;
     uint64_t time = timing->whole.time_ns;
     uint64_t full_queue =
-        excess(tallied(from, to, TALLY_LAUNCHING), timing->whole.launches * TIMING_LAUNCH_NS);
+        excess(tallied(from, to, TALLY_LAUNCHING), timing->whole.launches * input->launch_ns);
     uint64_t gpu = tallied(from, to, TALLY_WAITING) + full_queue;
     uint64_t spinning =
         totals[TALLY_SAMPLED] ? scale(gpu, totals[TALLY_SAMPLED_CPU], totals[TALLY_SAMPLED]) : gpu;

@@ -12,6 +12,7 @@ enum {
     TIMING_WINDOWS = 8,
     /* If launches take longer than this on average, the rest is a wait for room in a full queue. */
     TIMING_LAUNCH_NS = 10000,
+    TIMING_HELD_LAUNCH_NS = 5000, /* the same for held ones, whose caller may also send them */
 };
 
 /* Times that add up as the program runs. All but the last are those of the threads that launch. */
@@ -40,6 +41,7 @@ struct timing_input {
     uint64_t from;         /* the steady state, in launches */
     uint64_t to;
     struct period period;
+    uint64_t launch_ns; /* one of those two limits */
 };
 
 struct stretch {

@@ -10,7 +10,8 @@ enum {
 };
 
 static struct mark marks[1024];
-static struct timing_input input = {.marks = marks, .period = {.launches = STEP, .steps = 1}};
+static struct timing_input input = {
+    .marks = marks, .period = {.launches = STEP, .steps = 1}, .launch_ns = TIMING_LAUNCH_NS};
 static struct mark now = {.follows_sync = true};
 static struct timing timing;
 
