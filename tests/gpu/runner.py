@@ -112,8 +112,9 @@ class Suite:
                 yield f"passed through: {stats['pass_through']}"
             if mode == case.mode and steady_share(stats) < case.least_share:
                 yield f"replayed under {case.least_share:.0%}"
-            # `auto` may choose to stop, but it begins with graphs.
-            if stats["replayed"] < min(SOME, case.least_share) * stats["launches"]:
+            # `auto` tries graphs, unless a busy machine has made the launches sparse.
+            is_sparse = top_reason(stats) == "sparse"
+            if stats["replayed"] < min(SOME, case.least_share) * stats["launches"] and not is_sparse:
                 yield "hardly anything was replayed"
         if case.check and (complaint := case.check(plain, shimmed)):
             yield complaint

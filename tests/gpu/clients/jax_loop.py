@@ -12,7 +12,7 @@ assert jax.default_backend() == "gpu"
 random = numpy.random.default_rng(0)
 weights, inputs = jnp.asarray(random.standard_normal((2, 64, 64), dtype=numpy.float32))
 gradient = jax.jit(jax.grad(loss))
-for step in range(300):
+for step in range(1500):
     weights = weights - 0.1 * gradient(weights, inputs)
     if step % 20 == 0:
         print(numpy.asarray(weights)[0, 0])
