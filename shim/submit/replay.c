@@ -270,10 +270,11 @@ static void run_guarded(struct queue *queue, struct batch rest, bool may_wait)
 void replay_batch(struct queue *queue, const struct batch *batch, bool may_wait)
 {
     builder_drain_before_batch(queue_stream(queue, batch->ops[0]->slot), &queue->waiters);
-    if (batch->launches > 0)
-        counters_add_choice(batch->mode, batch->launches);
     if (batch->reason == REASON_NONE || batch->reason == REASON_DEADLINE)
         run_guarded(queue, *batch, may_wait);
     else
         send_one_by_one(queue, batch, batch->reason);
+    /* Last, since the GPU may be waiting. */
+    if (batch->launches > 0)
+        counters_add_choice(batch->mode, batch->launches);
 }
