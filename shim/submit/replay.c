@@ -253,6 +253,9 @@ static void run_guarded(struct queue *queue, struct batch rest, bool may_wait)
             continue;
         if (reason == REASON_WARMUP) {
             send_one_by_one(queue, &rest, reason);
+            /* So that the reading of the other kernels' code begins too. */
+            while (checked < rest.count)
+                check_op(rest.ops[checked++]);
             return;
         }
         run_admitted(queue, take_front(&rest, checked - 1), may_wait);

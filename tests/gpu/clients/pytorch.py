@@ -356,7 +356,7 @@ def device_assert():
     index = torch.zeros(4, dtype=torch.long, device=DEVICE)
     try:
         for step in range(2 * STEPS):
-            if step == 2:
+            if step == 8:
                 time.sleep(1)  # the rest is over before cgshim could read the kernels' code
             print((table[index].sin() * 2 + 1).cos().sum().item())
             index += 1
