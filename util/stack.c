@@ -1,14 +1,15 @@
 #include "util/stack.h"
 
+#include <alloca.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/inlining.h"
 
 enum {
-    CLEARED_BYTES = 64 << 10,
     SPARE_BYTES = 64 << 10, /* for the guard, and for a signal handler */
 };
 
@@ -47,17 +48,15 @@ bool stack_holds(const void *start, size_t size)
            size <= stack.size - offset;
 }
 
-__attribute__((noinline, no_sanitize("address"))) static void clear(void)
+__attribute__((noinline, no_sanitize("address"))) static void clear(size_t size)
 {
-    char unused[CLEARED_BYTES];
-
-    explicit_bzero(unused, sizeof unused);
+    explicit_bzero(alloca(size), size);
 }
 
-void stack_clear_below(void)
+void stack_clear_below(size_t size)
 {
     uintptr_t room = offset_of(__builtin_frame_address(0));
 
-    if (room < stack.size && room >= CLEARED_BYTES + SPARE_BYTES)
-        clear();
+    if (room < stack.size && room > SPARE_BYTES)
+        clear(MIN(size, room - SPARE_BYTES));
 }

@@ -8,6 +8,10 @@
 /* Whether these bytes lie in the frames of the callers, and so can be read. */
 bool stack_holds(const void *start, size_t size);
 
-/* Zeroes the unused stack below the caller, if the thread has enough of it. Kernels take structs
- * with padding and unused array slots, which hold whatever was there. */
-void stack_clear_below(void);
+enum {
+    STACK_OF_A_LAUNCH = 64 << 10 /* with the largest arguments */
+};
+
+/* Zeroes this much of the unused stack below the caller, or what the thread can spare. Kernels take
+ * structs with padding and unused array slots, which hold whatever was there. */
+void stack_clear_below(size_t size);

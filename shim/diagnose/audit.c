@@ -67,7 +67,7 @@ void audit_note_capture(void)
         return;
     registry_lock();
     registry_unlock();
-    stack_clear_below();
+    stack_clear_below(STACK_OF_A_LAUNCH);
     own_capture = ++latest_capture;
 }
 
@@ -104,7 +104,7 @@ void audit_note_launch(CUstream stream, const struct kernel *kernel, const void 
     if (!audit_wants_launches() || !is_captured(stream))
         return;
     note_given(audit_work_of_args(kernel, args, size), own_capture != latest_capture);
-    stack_clear_below();
+    stack_clear_below(STACK_OF_A_LAUNCH);
 }
 
 void audit_note_transfer(CUstream stream, uint64_t to, uint64_t from, uint64_t bytes)

@@ -24,6 +24,7 @@ class Outcome:
     facts: dict[str, int]
     stats: list[dict]  # one for each process that launched kernels
     dump: list[dict]
+    errors: str = ""
 
     def events(self, kind):
         return [event for event in self.dump if event["event"] == kind]
@@ -94,6 +95,8 @@ def skips_calls(least_share, _, shimmed):
     if shimmed.facts.get("stand_ins"):
         return "it ran on the stand-in libraries"
     calls = shimmed.stats[0]["library_calls"]
+    if "did other work" in shimmed.errors:
+        return "a check found a difference"
     if calls.get("skipped", 0) < max(1, least_share * sum(calls.values())):
         return f"too few library calls were skipped: {calls}"
     return None

@@ -54,6 +54,7 @@ def read_outcome(error, folder):
         {name: int(value) for _, name, value in facts},
         [each for each in stats if each["launches"]],
         [json.loads(line) for line in dump],
+        (folder / "stderr").read_text(errors="replace"),
     )
 
 

@@ -178,6 +178,14 @@ Test(libraries, what_cgshim_leaves_on_the_stack_is_no_difference, .disabled = IS
     EXPECT_CALLS("skipped", >=, 9 * REPEATS);
 }
 
+Test(libraries, a_host_address_is_a_difference_only_where_a_kernel_could_follow_it)
+{
+    compare("steady_scaling", "STAND_IN_QUIRK=points_to_host");
+    EXPECT_CALLS("skipped", >=, 9 * REPEATS);
+    compare("steady_scaling", "STAND_IN_QUIRK=points_to_host SIM_HOST_PAGE_TABLES=1");
+    EXPECT_CALLS("skipped", ==, 0);
+}
+
 Test(libraries, a_check_that_finds_a_difference_warns_once_and_ends_the_skipping)
 {
     const struct run *run =

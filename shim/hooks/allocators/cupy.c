@@ -110,7 +110,7 @@ static int install_late(void *unused)
     (void)unused;
     if (run(INSTALL))
         run(LIST_BLOCKS);
-    stack_clear_below(); /* as the audit did, before all these addresses came by */
+    stack_clear_below(STACK_OF_A_LAUNCH); /* as the audit did, before all these addresses came by */
     return 0;
 }
 

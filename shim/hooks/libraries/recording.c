@@ -3,10 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "shim/guard/pageable.h"
 #include "shim/state/args.h"
 #include "shim/state/driver.h"
 #include "shim/state/kernels.h"
 #include "util/hash.h"
+#include "util/readable.h"
 
 enum {
     /* A call that launches this much has little host time to save. */
@@ -162,6 +164,43 @@ uint64_t recording_epoch(const struct recording *recording)
         at += size_with(call->args_size);
     }
     return epoch;
+}
+
+/* Below 4 GiB it could as well be a number. */
+static bool is_out_of_devices_reach(uint64_t word)
+{
+    return word > UINT32_MAX && !pageable_is_shared() &&
+           memory_is_readable((const void *)(uintptr_t)word, 1) &&
+           driver_pointer_attribute(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, word) == 0;
+}
+
+/* cuDNN passes some kernels the addresses of its own copies of scalars, beside their values. */
+static bool args_match(const unsigned char *a, const unsigned char *b, uint32_t size)
+{
+    uint64_t first;
+    uint64_t second;
+
+    for (uint32_t at = 0; at < size; at += sizeof first) {
+        memcpy(&first, a + at, sizeof first);
+        memcpy(&second, b + at, sizeof second);
+        if (first != second && !(is_out_of_devices_reach(first) && is_out_of_devices_reach(second)))
+            return false;
+    }
+    return true;
+}
+
+bool recordings_match(const struct recording *a, const struct recording *b)
+{
+    for (size_t at = 0; a->size == b->size && at < a->size;) {
+        const struct recorded_call *first = (const void *)(a->bytes + at);
+        const struct recorded_call *second = (const void *)(b->bytes + at);
+
+        if (memcmp(a->bytes + at, b->bytes + at, sizeof *first) != 0 ||
+            !args_match(first->args, second->args, first->args_size))
+            return false;
+        at += size_with(first->args_size);
+    }
+    return a->size == b->size;
 }
 
 static CUresult play_launch(const struct recorded_call *call, api_function wrapper)

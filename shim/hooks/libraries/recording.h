@@ -6,7 +6,7 @@
 #include "tracker/kernel.h"
 #include "util/stack.h"
 
-/* Every byte is written, so memcmp compares two. `bytes` comes from malloc. */
+/* Every byte is written, so two can be compared. `bytes` comes from malloc. */
 struct recording {
     unsigned char *bytes;
     size_t size;
@@ -36,7 +36,7 @@ static inline bool recording_begin_driver_call(void)
 static inline CUresult recording_end_driver_call(CUresult result)
 {
     recording_thread->is_in_driver_call = false;
-    stack_clear_below();
+    stack_clear_below(STACK_OF_A_LAUNCH);
     return result;
 }
 
@@ -53,6 +53,10 @@ void recording_note_change(const struct kernel *kernel);
 
 /* Grows with each such change that concerns this recording of driver calls. */
 uint64_t recording_epoch(const struct recording *recording);
+
+/* Whether two recordings of driver calls do the same: their bytes are equal, but for arguments that
+ * point to host memory which no kernel can read. */
+bool recordings_match(const struct recording *a, const struct recording *b);
 
 /* Makes room for `size` zeroed bytes at the end. NULL if there is none. */
 void *recording_extend(struct recording *recording, size_t size);

@@ -18,6 +18,7 @@ enum {
     FIRST_CHECK_AFTER = 16,
     LONGEST_CHECK_AFTER = 1024,
     LONGEST_REST = 4096,
+    STACK_OF_A_LIBRARY = 256 << 10, /* cuDNN has used over 64 KiB */
 
     CUBLAS_STATUS_EXECUTION_FAILED = 13,
     CUDNN_STATUS_EXECUTION_FAILED = 5000,
@@ -70,7 +71,7 @@ static int record(const struct library_call *call, const uint64_t *args, struct 
     struct recorder recorder = {.context = driver_current_context()};
 
     recording_thread = &recorder;
-    stack_clear_below();
+    stack_clear_below(STACK_OF_A_LIBRARY);
 
     int status = library_call_real(call, args);
     bool is_whole = status == 0 && recorder.missing == 0;
@@ -84,9 +85,13 @@ static int record(const struct library_call *call, const uint64_t *args, struct 
     return status;
 }
 
-static bool are_equal(const struct recording *a, const struct recording *b)
+static bool are_equal(const struct library_call *call, const struct recording *a,
+                      const struct recording *b)
 {
-    return a->size > 0 && a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+    if (a->size == 0 || a->size != b->size)
+        return false;
+    return call->class == CALL_QUERY ? memcmp(a->bytes, b->bytes, a->size) == 0
+                                     : recordings_match(a, b);
 }
 
 static void confirm(struct known_call *known)
@@ -125,7 +130,7 @@ SLOW_PATH static int call_and_compare(struct library_call *call, const uint64_t 
     struct recording made;
     int status = record(call, args, &made);
 
-    if (are_equal(&made, &known->recording)) {
+    if (are_equal(call, &made, &known->recording)) {
         free(made.bytes);
         /* That from before the call: if the call has changed anything, the next is made too. */
         known->epoch = epoch;

@@ -182,6 +182,17 @@ __attribute__((noinline)) static void launch_with_padding(struct job job, CUfunc
     LAUNCH(job, kernel, &job.data, U32(0), &unwritten);
 }
 
+/* The kernel reads none of the address, which is another at each call. */
+static void launch_with_host_address(struct job job, uint32_t count)
+{
+    static uint64_t scalars[1024];
+    static struct huge argument;
+
+    /* The argument begins half way through a word. */
+    memcpy(&argument.words[1], &(uint64_t *){&scalars[count % 1024]}, sizeof(void *));
+    LAUNCH(job, job_kernel(job, "absorb_huge"), &job.data, U32(0), &argument);
+}
+
 static void show_quirk(struct blas *handle, int n, CUdeviceptr x)
 {
     static atomic_uint calls;
@@ -197,6 +208,8 @@ static void show_quirk(struct blas *handle, int n, CUdeviceptr x)
         LAUNCH(job, job.twist, &x, U32(WORDS), U32(1));
         launch_with_padding(job, kernel);
     }
+    if (has_quirk("points_to_host"))
+        launch_with_host_address(job, count);
     if (has_quirk("uploads"))
         CHECK(cuMemcpyHtoDAsync(x, &count, sizeof count, job.stream));
     if (has_quirk("waits"))
