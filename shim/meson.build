@@ -24,13 +24,11 @@ shim_sources = [engine_sources, interpose_sources, hook_sources]
 shim_flags = get_option('b_sanitize') == 'none' and cc.get_id() == 'gcc' ? ['-flto=auto'] : []
 
 # Otherwise GCC clears and copies the path's small structs with string instructions, which are slow
-# to start.
-if cc.get_id() == 'gcc'
-  shim_flags += cc.get_supported_arguments(
-    '-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign',
-    '-mmemcpy-strategy=vector_loop:256:noalign,libcall:-1:noalign',
-  )
-endif
+# to start. The code is made at link time.
+string_flags = cc.get_supported_arguments(
+  '-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign',
+  '-mmemcpy-strategy=vector_loop:256:noalign,libcall:-1:noalign',
+)
 
 # The sanitizers' builds are for tests, so they also check the order of locks.
 if get_option('b_sanitize') != 'none'
@@ -52,7 +50,12 @@ shim_core = static_library(
 # and others hold pointers into it.
 shim = declare_dependency(
   compile_args: shim_flags + ['-fvisibility=hidden', '-ftls-model=initial-exec'],
-  link_args: shim_flags + ['-Wl,-Bsymbolic-functions,-z,now,-z,nodelete', hide_decompressors],
+  link_args: [
+    shim_flags,
+    string_flags,
+    '-Wl,-Bsymbolic-functions,-z,now,-z,nodelete',
+    hide_decompressors,
+  ],
   link_whole: shim_core,
   include_directories: [root_include, hook_include],
   sources: generated_headers,
