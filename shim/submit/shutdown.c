@@ -34,10 +34,24 @@ static bool is_given_up(const struct queue *queue)
             queue->last_thread != THIS_THREAD);
 }
 
+static struct flush_cause cause = {.name = "exit"};
+
+/* To be asked before the bypass, which would free a thread that waits for the throttle. */
+static bool has_blocked_thread(void)
+{
+    for (unsigned i = 0; i < pool_count(); i++) {
+        struct queue *queue = pool_queue(i);
+
+        if (is_given_up(queue) && can_lock(queue) &&
+            !worker_await(flush_in_background(queue, &cause), SHORT_PATIENCE_NS))
+            return true;
+    }
+    return false;
+}
+
 /* The workers send, so that the exiting thread cannot be blocked in the driver. */
 static bool send_all(void)
 {
-    static struct flush_cause cause = {.name = "exit"};
     struct fence fences[MAX_QUEUES];
     unsigned count = pool_count();
     bool is_sent = true;
@@ -56,9 +70,11 @@ static bool send_all(void)
 
 bool shutdown_engine(void)
 {
-    bypass_begin(REASON_DISABLED);
     /* A signal handler may call exit() from inside our own code. */
-    if (!context_is_borrowed && send_all()) {
+    if (context_is_borrowed || has_blocked_thread())
+        driver_is_abandoned = true;
+    bypass_begin(REASON_DISABLED);
+    if (!driver_is_abandoned && send_all()) {
         invalidate_at_exit();
         return true;
     }

@@ -4,6 +4,7 @@
 
 #include "shim/state/capture_mode.h"
 #include "shim/state/context.h"
+#include "shim/state/driver.h"
 #include "util/spin.h"
 
 enum {
@@ -15,6 +16,9 @@ enum {
     /* Far less than the GPU needs for the work that it still has. */
     LOOK_INTERVAL_NS = 50 * NS_PER_US,
 };
+
+/* Longer than an exit takes, unless a handler waits for the very thread that sleeps. */
+#define EXIT_NS (UINT64_C(3) * NS_PER_S)
 
 _Static_assert(DRIVER_QUEUE_DEPTH / NODES_PER_MARK + 2 <= THROTTLE_MARKS, "marks would be lost");
 
@@ -42,14 +46,20 @@ static bool await(CUevent event)
 {
     uint64_t began = clock_ns();
     struct capture_mode mode;
-    CUresult answer;
+    CUresult answer = CUDA_ERROR_NOT_READY;
 
     if (bypass_reason() != REASON_NONE || !capture_mode_relax(&mode))
         return false;
     /* Whoever begins a bypass may be waiting for this work. */
-    while ((answer = driver.cuEventQuery(event)) == CUDA_ERROR_NOT_READY &&
+    while (!driver_is_abandoned && (answer = driver.cuEventQuery(event)) == CUDA_ERROR_NOT_READY &&
            bypass_reason() == REASON_NONE && clock_ns() - began < PATIENCE_NS)
         spin_sleep(LOOK_INTERVAL_NS);
+    /* The driver would have kept the program's thread blocked. Freed now, it would run into
+     * libraries that exit is destroying. */
+    if (driver_is_abandoned) {
+        spin_sleep(EXIT_NS);
+        return false;
+    }
     capture_mode_restore(&mode);
     return answer == CUDA_SUCCESS;
 }

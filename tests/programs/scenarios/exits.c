@@ -1,4 +1,6 @@
 /* Programs that exit while the driver's queue is full. */
+#include <stdatomic.h>
+
 #include "tests/programs/scenarios.h"
 #include "tests/programs/signalling.h"
 
@@ -8,12 +10,15 @@
 static struct job job;
 static uint64_t exit_began_ns;
 static uint32_t last_kernel_ran;
+static atomic_uint launches;
+static unsigned launches_at_exit;
 
 static void *launch_until_refused(void *unused)
 {
     CHECK(cuCtxSetCurrent(job.context));
     while (job_try(job, job.stir, STIR_ARGS(job, 1)) == CUDA_SUCCESS)
-        continue;
+        launches++;
+    launches++;
     return unused;
 }
 
@@ -41,12 +46,33 @@ static void exit_when_blocked(void)
     pthread_detach(start_thread(launch_until_refused, NULL));
     usleep(700000);
     exit_began_ns = clock_now_ns();
+    launches_at_exit = launches;
     exit(3);
 }
 
 void exits_over_blocked_thread(void)
 {
     start();
+    exit_when_blocked();
+}
+
+/* A thread that ran on would call into the CUDA runtime while that is being destroyed. */
+static void look_at_thread(void)
+{
+    usleep(50000);
+    puts(launches == launches_at_exit ? "still blocked" : "it ran on");
+}
+
+void exits_leave_the_thread_blocked(void)
+{
+    atexit(look_at_thread);
+    job = job_create();
+    /* With graphs for its launches, the thread is stopped by cgshim and not by the driver. */
+    for (uint32_t i = 1; i <= 6000; i++) {
+        CHECK(job_try(job, job.stir, STIR_ARGS(job, 1)));
+        if (i % 300 == 0)
+            job_sync(job);
+    }
     exit_when_blocked();
 }
 
