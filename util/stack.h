@@ -9,7 +9,8 @@
 bool stack_holds(const void *start, size_t size);
 
 enum {
-    STACK_OF_A_LAUNCH = 64 << 10 /* with the largest arguments */
+    STACK_OF_A_CALL = 16 << 10,
+    STACK_OF_A_LAUNCH = 64 << 10, /* with the largest arguments */
 };
 
 /* Zeroes this much of the unused stack below the caller, or what the thread can spare. Kernels take

@@ -36,7 +36,7 @@ static inline bool recording_begin_driver_call(void)
 static inline CUresult recording_end_driver_call(CUresult result)
 {
     recording_thread->is_in_driver_call = false;
-    stack_clear_below(STACK_OF_A_LAUNCH);
+    stack_clear_below(STACK_OF_A_CALL);
     return result;
 }
 

@@ -18,7 +18,7 @@ enum {
     FIRST_CHECK_AFTER = 16,
     LONGEST_CHECK_AFTER = 1024,
     LONGEST_REST = 4096,
-    STACK_OF_A_LIBRARY = 256 << 10, /* cuDNN has used over 64 KiB */
+    STACK_OF_CUDNN = 256 << 10, /* it has used over 64 KiB; clearing takes microseconds */
 
     CUBLAS_STATUS_EXECUTION_FAILED = 13,
     CUDNN_STATUS_EXECUTION_FAILED = 5000,
@@ -71,7 +71,7 @@ static int record(const struct library_call *call, const uint64_t *args, struct 
     struct recorder recorder = {.context = driver_current_context()};
 
     recording_thread = &recorder;
-    stack_clear_below(STACK_OF_A_LIBRARY);
+    stack_clear_below(call->library == LIBRARY_DNN ? STACK_OF_CUDNN : STACK_OF_A_CALL);
 
     int status = library_call_real(call, args);
     bool is_whole = status == 0 && recorder.missing == 0;

@@ -174,12 +174,13 @@ static void launch_with_staging(struct job job, int n)
     job_absorb(job, (uintptr_t)staging);
 }
 
-/* The kernel reads none of its large argument, which is whatever was on the stack. */
+/* The kernel reads none of its large argument, which ends in whatever was on the stack. */
 __attribute__((noinline)) static void launch_with_padding(struct job job, CUfunction kernel)
 {
-    struct huge unwritten;
+    struct huge argument;
 
-    LAUNCH(job, kernel, &job.data, U32(0), &unwritten);
+    memset(&argument, 0, sizeof argument - 4096);
+    LAUNCH(job, kernel, &job.data, U32(0), &argument);
 }
 
 /* The kernel reads none of the address, which is another at each call. */
