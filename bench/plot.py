@@ -53,8 +53,8 @@ def marker(series: Series, x: float, y: float) -> str:
     return path(f"M{x} {y}{series.outline}", f'fill="{series.colour}"')
 
 
-def frame(axis: Axis, bottom: int, gpu: str) -> Iterator[str]:
-    for number, series in enumerate(SERIES.values()):
+def frame(axis: Axis, bottom: int, gpu: str, shown: list[Series]) -> Iterator[str]:
+    for number, series in enumerate(shown):
         x = LEFT + (0, 90, 270, 440)[number]
         yield marker(series, x, 22) + text(x + 12, 22, series.label)
     for tick in (tick for tick in TICKS if axis.low <= tick <= axis.high):
@@ -84,12 +84,13 @@ def draw(report: dict[str, Any]) -> str:
     }
     axis = Axis([1, *(ratio for row in ratios.values() for ratio in row.values())])
     bottom = TOP + ROW * len(ratios) - ROW // 2
+    shown = [each for name, each in SERIES.items() if any(name in row for row in ratios.values())]
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + BOTTOM}" '
         f'width="{WIDTH}" font-family="sans-serif" font-size="13">',
         "<title>Speed-up over the plain program, by job</title>",
         '<rect width="100%" height="100%" fill="white"/>',
-        *frame(axis, bottom, report["machine"].get("gpu", "no GPU")),
+        *frame(axis, bottom, report["machine"].get("gpu", "no GPU"), shown),
     ]
     for number, (job, row) in enumerate(ratios.items()):
         parts += job_row(axis, TOP + ROW * number, job, row)
