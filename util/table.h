@@ -3,6 +3,10 @@
 
 #include <stdlib.h>
 
+#include "util/hash.h"
+
+/* Its own function takes 70 instructions for a pointer. */
+#define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)hash_bytes(0, key, size))
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 #include <utlist.h>

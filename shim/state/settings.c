@@ -28,16 +28,11 @@ static struct loser {
     uint32_t launches_left; /* it is restless unless this is 0 */
 } losers[WATCHED_KERNELS];
 
-static unsigned hash_of(const struct setting_key *key)
-{
-    return (unsigned)hash_bytes(0, key, sizeof *key);
-}
-
 static struct setting *find(const struct setting_key *key)
 {
     struct setting *setting;
 
-    HASH_FIND_BYHASHVALUE(hh, settings, key, sizeof *key, hash_of(key), setting);
+    HASH_FIND(hh, settings, key, sizeof *key, setting);
     return setting;
 }
 
@@ -51,7 +46,7 @@ static struct setting *add(const struct setting_key *key)
     if (!setting)
         return NULL;
     setting->key = *key;
-    HASH_ADD_BYHASHVALUE(hh, settings, key, sizeof *key, hash_of(key), setting);
+    HASH_ADD(hh, settings, key, sizeof *key, setting);
     if (TABLE_ADDED(setting))
         return setting;
     free(setting);

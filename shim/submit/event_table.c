@@ -1,7 +1,5 @@
 #include "shim/submit/event_table.h"
 
-#include "util/hash.h"
-
 enum {
     MOST_SPARES = 64
 };
@@ -14,18 +12,12 @@ static struct {
     _Atomic uint64_t epoch;
 } events = {.lock = SPINLOCK(LOCK_EVENTS)};
 
-/* Every record looks its event up, and uthash's own function takes 70 instructions. */
-static unsigned hash_of(CUevent handle)
-{
-    return (unsigned)hash_mix(0, (uintptr_t)handle);
-}
-
 struct event_state *event_table_lock(CUevent event)
 {
     struct event_state *state;
 
     spinlock_lock(&events.lock);
-    HASH_FIND_BYHASHVALUE(hh, events.all, &event, sizeof(CUevent), hash_of(event), state);
+    HASH_FIND(hh, events.all, &event, sizeof(CUevent), state);
     return state;
 }
 
@@ -39,7 +31,7 @@ static void insert(struct event_state *state, CUevent event, CUcontext context, 
 {
     *state = (struct event_state){
         .handle = event, .context = context, .flags = flags, .epoch = event_table_epoch()};
-    HASH_ADD_BYHASHVALUE(hh, events.all, handle, sizeof(CUevent), hash_of(event), state);
+    HASH_ADD(hh, events.all, handle, sizeof(CUevent), state);
     if (!TABLE_ADDED(state))
         free(state);
 }

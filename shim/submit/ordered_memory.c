@@ -7,7 +7,6 @@
 #include "shim/submit/enqueue.h"
 #include "shim/submit/flush.h"
 #include "shim/submit/per_thread.h"
-#include "util/hash.h"
 #include "util/table.h"
 
 enum {
@@ -32,17 +31,12 @@ static uint64_t most_bytes(void)
     return (uint64_t)knobs.pool_mb << 20;
 }
 
-static unsigned hash_of(CUdeviceptr address)
-{
-    return (unsigned)hash_mix(0, address);
-}
-
 static struct live_block *take(CUdeviceptr address)
 {
     struct live_block *block;
 
     spinlock_lock(&blocks.lock);
-    HASH_FIND_BYHASHVALUE(hh, blocks.all, &address, sizeof address, hash_of(address), block);
+    HASH_FIND(hh, blocks.all, &address, sizeof address, block);
     if (block)
         HASH_DEL(blocks.all, block);
     spinlock_unlock(&blocks.lock);
@@ -57,8 +51,7 @@ static void add(const struct held_free *as_freed, CUcontext context)
         return;
     *block = (struct live_block){.as_freed = *as_freed, .context = context};
     spinlock_lock(&blocks.lock);
-    HASH_ADD_BYHASHVALUE(hh, blocks.all, as_freed.address, sizeof(CUdeviceptr),
-                         hash_of(as_freed->address), block);
+    HASH_ADD(hh, blocks.all, as_freed.address, sizeof(CUdeviceptr), block);
 
     bool is_added = TABLE_ADDED(block);
 
