@@ -115,7 +115,8 @@ class Suite:
                 yield f"replayed under {case.least_share:.0%}"
             # `auto` tries graphs, unless a busy machine has made the launches sparse.
             is_sparse = top_reason(stats) == "sparse"
-            if stats["replayed"] < min(SOME, case.least_share) * stats["launches"] and not is_sparse:
+            least_replayed = min(SOME, case.least_share) * stats["launches"]
+            if stats["replayed"] < least_replayed and not is_sparse:
                 yield "hardly anything was replayed"
         if case.check and (complaint := case.check(plain, shimmed)):
             yield complaint
