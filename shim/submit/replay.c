@@ -155,7 +155,8 @@ static void run_candidate(const struct candidate *candidate)
     struct cache_outcome outcome = {.reason = nodes->reason};
 
     throttle_wait(throttle, nodes->stream,
-                  atomic_load_explicit(&queue->waits[candidate->origin], memory_order_relaxed));
+                  atomic_load_explicit(&queue->waits[candidate->origin], memory_order_relaxed),
+                  nodes->count);
     if (nodes->reason == REASON_NONE)
         outcome = run_as_graph(candidate);
     if (outcome.reason != REASON_NONE)

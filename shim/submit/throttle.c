@@ -64,7 +64,8 @@ static bool await(CUevent event)
     return answer == CUDA_SUCCESS;
 }
 
-void throttle_wait(struct throttle *throttle, struct stream_key stream, uint64_t waits)
+void throttle_wait(struct throttle *throttle, struct stream_key stream, uint64_t waits,
+                   uint32_t nodes)
 {
     if (!stream_keys_match(throttle->stream, stream) || throttle->waits != waits) {
         change_stream(throttle, stream);
@@ -73,7 +74,7 @@ void throttle_wait(struct throttle *throttle, struct stream_key stream, uint64_t
     while (throttle->oldest != throttle->newest) {
         const struct throttle_mark *mark = &throttle->marks[throttle->oldest % THROTTLE_MARKS];
 
-        if (throttle->nodes - mark->nodes < DRIVER_QUEUE_DEPTH)
+        if (throttle->nodes + nodes - mark->nodes <= DRIVER_QUEUE_DEPTH)
             return;
         throttle->oldest = await(mark->event) ? throttle->oldest + 1 : throttle->newest;
     }

@@ -1,8 +1,8 @@
 /* Keeps the host from running further ahead of a stream than it could without graphs.
  *
  * The driver blocks a launch once about a thousand are pending, but counts a graph as one. So an
- * event of ours follows every few batches, and the next batch waits while a thousand nodes lie
- * behind an event that has not happened. That is never sooner than the driver would have blocked.
+ * event of ours follows every few batches, and a batch waits while it would put over a thousand
+ * nodes behind an event that has not happened. The driver would have blocked by then too.
  */
 #pragma once
 
@@ -31,7 +31,8 @@ struct throttle {
 
 /* Round each batch that may become a graph. `waits` changes whenever the program waits for the
  * stream. */
-void throttle_wait(struct throttle *throttle, struct stream_key stream, uint64_t waits);
+void throttle_wait(struct throttle *throttle, struct stream_key stream, uint64_t waits,
+                   uint32_t nodes);
 void throttle_note_sent(struct throttle *throttle, uint32_t nodes);
 
 /* A context's events end with it. */

@@ -1,15 +1,17 @@
 /* The GPU here finishes nothing until somebody asks for it. */
 #include <criterion/criterion.h>
+#include <sys/param.h>
 
 #include "shim/state/driver.h"
 #include "shim/submit/throttle.h"
 
 enum {
     DEPTH = 1024,
-    BATCH = 100
+    LONGEST_BATCH = 128
 };
 
 static struct throttle throttle;
+static uint32_t batch = 100;
 static uint64_t sent, finished, records;
 static uint64_t event_places[THROTTLE_MARKS];
 static uint64_t least_at_a_query = UINT64_MAX;
@@ -34,7 +36,7 @@ static CUresult record(CUevent event, CUstream stream)
 static CUresult query(CUevent event)
 {
     finished = *(uint64_t *)event;
-    least_at_a_query = sent - finished < least_at_a_query ? sent - finished : least_at_a_query;
+    least_at_a_query = MIN(least_at_a_query, sent + batch - finished);
     return CUDA_SUCCESS;
 }
 
@@ -57,18 +59,21 @@ TestSuite(throttle, .init = start);
 
 static void send(uintptr_t stream, uint64_t waits)
 {
-    throttle_wait(&throttle, (struct stream_key){NULL, (CUstream)stream}, waits);
-    sent += BATCH;
-    throttle_note_sent(&throttle, BATCH);
+    throttle_wait(&throttle, (struct stream_key){NULL, (CUstream)stream}, waits, batch);
+    sent += batch;
+    throttle_note_sent(&throttle, batch);
 }
 
-Test(throttle, waits_no_sooner_than_the_driver_would_and_not_much_later)
+/* The program may have made two more batches by the time that it is stopped. */
+Test(throttle, waits_no_sooner_than_the_driver_would_and_at_most_half_as_late_again)
 {
-    for (int i = 0; i < 1000; i++) {
-        send(1, 0);
-        cr_assert_leq(sent - finished, DEPTH + 3 * BATCH);
+    for (batch = 1; batch <= LONGEST_BATCH; batch++) {
+        for (finished = sent; sent < (uint64_t)batch * 8 * DEPTH;) {
+            send(1, batch);
+            cr_assert_leq(sent - finished + 2ULL * batch, DEPTH * 3 / 2, "batches of %u", batch);
+        }
     }
-    cr_assert_geq(least_at_a_query, DEPTH);
+    cr_assert(least_at_a_query > DEPTH && least_at_a_query < UINT64_MAX);
 }
 
 Test(throttle, costs_nothing_in_a_loop_that_waits_by_itself)
