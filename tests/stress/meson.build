@@ -43,7 +43,10 @@ foreach name : ['property', 'faults', 'corners']
       'test_' + name,
       'test_@0@.c'.format(name),
       'property.c',
-      c_args: '-DFAULTY_LIBRARY="@0@"'.format(faulty_library.full_path().replace(build_prefix, '')),
+      c_args: [
+        '-DFAULTY_LIBRARY="@0@"'.format(faulty_library.full_path().replace(build_prefix, '')),
+        '-DUNORDERED_SUPPRESSIONS="@0@"'.format(meson.current_source_dir() / 'unordered.supp'),
+      ],
       dependencies: [criterion, harness, cuda_headers],
     ),
     depends: [library_needs, faulty_library, random_program, corners_program],

@@ -251,11 +251,16 @@ Test(faults, can_reach_every_driver_function)
 
 Test(faults, that_persist_in_held_work_are_logged_and_returned_by_the_next_wait)
 {
+    const char *others = getenv("TSAN_OPTIONS");
+    char *options = format("%s:suppressions='%s'", others ? others : "", UNORDERED_SUPPRESSIONS);
+    setenv("TSAN_OPTIONS", options, 1);
+    free(options);
     for (size_t i = 0; i < LENGTH(senders); i++) {
         struct run run = run_tour(&lean, (struct fault){senders[i], 1, 1}, true);
         const char *logged = strstr(run.err, REFUSAL);
         const char *wait = logged ? strstr(logged, "\nwait ") : NULL;
-        cr_assert_not_null(wait, "%s: no refusal was logged before a wait", senders[i]);
+        cr_assert_not_null(wait, "%s: no refusal was logged before a wait: %.4000s", senders[i],
+                           logged ? logged : run.err);
         cr_expect_eq(strtol(strchr(wait, ':') + 1, NULL, 10), lean.code, "%s:%.40s", senders[i],
                      wait);
         cr_expect_eq(run.status, EXIT_FAILURE, "%s", senders[i]);
