@@ -153,7 +153,6 @@ static CUresult submit_host_function(const struct op *op, CUstream stream)
     return driver.cuLaunchHostFunc(stream, op->host.function, op->host.data);
 }
 
-/* Each is tried again here, since a second try of them all would free some twice. */
 /* A pool shrinks at a sync that follows its frees. This one is made only once it cannot block. */
 static void trim_pools(CUstream stream)
 {
@@ -174,6 +173,7 @@ static void trim_pools(CUstream stream)
     driver.cuEventDestroy(event);
 }
 
+/* Each is tried again here, since a second try of them all would free some twice. */
 static CUresult submit_frees(const struct op *op, CUstream stream)
 {
     /* If the stream is busy, the next sync does the trimming. */
