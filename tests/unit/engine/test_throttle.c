@@ -70,7 +70,8 @@ Test(throttle, waits_no_sooner_than_the_driver_would_and_at_most_half_as_late_ag
     for (batch = 1; batch <= LONGEST_BATCH; batch++) {
         for (finished = sent; sent < (uint64_t)batch * 8 * DEPTH;) {
             send(1, batch);
-            cr_assert_leq(sent - finished + 2ULL * batch, DEPTH * 3 / 2, "batches of %u", batch);
+            cr_assert_leq(sent - finished, DEPTH * 3 / 2 - 2 * LONGEST_BATCH, "batches of %u",
+                          batch);
         }
     }
     cr_assert(least_at_a_query > DEPTH && least_at_a_query < UINT64_MAX);
