@@ -35,11 +35,13 @@ enum lock_rank {
     LOCK_IMAGES,        /* the loaded images, and the queue of those to read */
     LOCK_AUDIT,         /* the program's executable graphs */
     LOCK_BINDINGS,      /* which allocation each address given to a graph was meant for */
-    LOCK_WATCH,         /* the tracker, and the timeline */
+    LOCK_WATCH,         /* the tracker, the timeline, and reading the journal */
+    LOCK_JOURNAL,       /* appending to it */
     LOCK_KERNELS,       /* the kernels, and their handles */
     LOCK_SHARING,       /* the ranges of shared memory */
-    LOCK_REGISTRY,      /* the table of allocations */
-    LOCK_BLOCK_LOG,     /* the blocks that it has yet to be told of */
+    LOCK_REGISTRY,      /* the tables of allocations and of blocks */
+    LOCK_ALLOCATIONS,   /* enough to read the former; a change to it needs both */
+    LOCK_BLOCK_LOG,     /* the blocks that the latter has yet to be told of */
     LOCK_BACKTRACES,    /* the recorded call stacks */
     LOCK_FINDINGS,      /* the table of findings */
     LOCK_STATS,         /* the stats file, and reading the step timer */

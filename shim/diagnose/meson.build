@@ -9,7 +9,9 @@ diagnose_sources = files(
   'finding_table.c',
   'findings.c',
   'host_memory.c',
+  'journal.c',
   'obstacles.c',
   'timeline.c',
+  'tracking.c',
   'watch.c',
 )

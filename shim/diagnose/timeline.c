@@ -4,7 +4,6 @@
 
 #include "shim/diagnose/events.h"
 #include "shim/report/dump.h"
-#include "util/clock.h"
 
 enum {
     MAX_ENTRIES_WRITTEN = 512
@@ -25,46 +24,36 @@ static struct timeline_entry *newest(struct timeline_ring *ring)
 
 static void append(struct timeline_ring *ring, struct timeline_entry entry)
 {
-    entry.time_ns = clock_ns();
     ring->entries[ring->count++ % TIMELINE_LENGTH] = entry;
 }
 
-static struct launch_range take_launches(struct timeline *timeline, uint32_t launches)
+void timeline_add_send(struct timeline *timeline, const struct timeline_send *send)
 {
-    timeline->launches_sent += launches;
-    return (struct launch_range){timeline->launches_sent - launches, timeline->launches_sent};
-}
-
-void timeline_add_graph(struct timeline *timeline, uint32_t launches, uint64_t graph,
-                        uint32_t patched)
-{
-    append(&timeline->sends, (struct timeline_entry){.launches = take_launches(timeline, launches),
-                                                     .kind = TIMELINE_GRAPH,
-                                                     .graph = graph,
-                                                     .patched = patched});
-}
-
-void timeline_add_direct(struct timeline *timeline, uint32_t launches, enum reason reason)
-{
-    struct launch_range range = take_launches(timeline, launches);
+    struct launch_range range = {timeline->launches_sent, timeline->launches_sent + send->launches};
     struct timeline_entry *last = newest(&timeline->sends);
 
-    if (last && last->kind == TIMELINE_DIRECT && last->reason == reason)
+    timeline->launches_sent = range.end;
+    if (send->reason == REASON_NONE)
+        append(&timeline->sends,
+               (struct timeline_entry){range, send->time_ns, TIMELINE_GRAPH, .graph = send->graph,
+                                       .patched = send->patched});
+    else if (last && last->kind == TIMELINE_DIRECT && last->reason == send->reason)
         last->launches.end = range.end;
     else
-        append(&timeline->sends, (struct timeline_entry){
-                                     .launches = range, .kind = TIMELINE_DIRECT, .reason = reason});
+        append(&timeline->sends, (struct timeline_entry){range, send->time_ns, TIMELINE_DIRECT,
+                                                         .reason = send->reason});
 }
 
 /* Of several calls in a row, only the first cuts anything. A wait after it is worth showing too. */
 void timeline_add_cut(struct timeline *timeline, uint64_t launches_before, const char *call,
-                      bool waits)
+                      bool waits, uint64_t time_ns)
 {
     const struct timeline_entry *last = newest(&timeline->cuts);
 
     if (last && last->launches.end == launches_before && (last->waits || !waits))
         return;
     append(&timeline->cuts, (struct timeline_entry){.launches = {launches_before, launches_before},
+                                                    .time_ns = time_ns,
                                                     .kind = TIMELINE_CUT,
                                                     .call = call,
                                                     .waits = waits});

@@ -43,11 +43,18 @@ struct timeline {
     uint64_t launches_sent;
 };
 
-void timeline_add_graph(struct timeline *timeline, uint32_t launches, uint64_t graph,
-                        uint32_t patched);
-void timeline_add_direct(struct timeline *timeline, uint32_t launches, enum reason reason);
+/* The next launches have gone out: in a graph, unless there is a reason. */
+struct timeline_send {
+    uint64_t time_ns;
+    uint64_t graph;
+    uint32_t launches;
+    uint32_t patched;
+    enum reason reason;
+};
+
+void timeline_add_send(struct timeline *timeline, const struct timeline_send *send);
 void timeline_add_cut(struct timeline *timeline, uint64_t launches_before, const char *call,
-                      bool waits);
+                      bool waits, uint64_t time_ns);
 
 /* Writes a step_pieces event, unless the step is not all sent yet or is no longer all here. */
 bool timeline_write_step(const struct timeline *timeline, const struct step *step);

@@ -1,4 +1,5 @@
-/* Shows the program's launches to the tracker, and reports what it finds. Any thread may call. */
+/* The engine's observer: it writes down what the program does, for the tracker. Any thread may
+ * call. */
 #pragma once
 
 #include "shim/diagnose/events.h"

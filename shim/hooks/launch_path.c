@@ -1,15 +1,18 @@
 #include "shim/hooks/launch_path.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "shim/diagnose/audit.h"
 #include "shim/realign/realign.h"
 #include "shim/report/knobs.h"
 #include "shim/report/step_timer.h"
 #include "shim/state/args.h"
+#include "shim/state/driver.h"
 #include "shim/state/kernels.h"
 #include "shim/state/loaded.h"
 #include "shim/state/observer.h"
+#include "shim/state/query_cache.h"
 #include "shim/submit/dispatch.h"
 #include "shim/submit/flush.h"
 
@@ -22,23 +25,49 @@ static void show_to_tracker(const struct launch_args *args, const struct shift_p
     observer->launched(args->kernel, args->bytes, args->size, copied, plan->count);
 }
 
-SLOW_PATH static CUresult inspect_and_dispatch(const struct launch *launch)
+static const struct kernel *find_kernel(const struct launch *launch)
 {
+    static const char KERNEL_OF_HANDLE;
+    struct question question = {&KERNEL_OF_HANDLE, driver_current_context(),
+                                .subject = launch->handle};
+    uint64_t answer;
+
+    if (query_cache_recall(&question, &answer))
+        return (const struct kernel *)answer;
     /* Asking about a kernel may load it, as its first launch would: after a flush. */
     if (loaded_note(launch->handle, NULL))
         flush_for_launch(launch->cause, launch->stream);
 
-    /* Too large for the stack of a thread that we know nothing about. */
-    struct launch_args args = {kernels_find(launch->handle), malloc(KERNEL_MAX_ARGS_SIZE), 0};
-    struct shift_plan plan = {0};
-    int size = args.kernel && args.bytes
-                   ? args_pack_either(args.kernel, launch->params, launch->extra, args.bytes)
-                   : -1;
+    const struct kernel *kernel = kernels_find(launch->handle);
 
-    if (size < 0)
-        args.kernel = NULL;
-    else
-        args.size = (uint32_t)size;
+    if (kernel)
+        query_cache_keep(&question, (uintptr_t)kernel);
+    return kernel;
+}
+
+/* The kernel is NULL if they cannot be read. The caller frees the bytes, which can be too many for
+ * the stack of a thread that we know nothing about. */
+static struct launch_args copy_args(const struct launch *launch)
+{
+    const struct kernel *kernel = find_kernel(launch);
+    uint32_t size = kernel ? kernel->args_size : 0;
+    const void *buffer;
+
+    if (!kernel || (launch->extra && !args_read_extra(launch->extra, &buffer, &size)))
+        return (struct launch_args){0};
+
+    unsigned char *bytes = malloc(MAX(size, 1));
+
+    if (!bytes || args_pack_either(kernel, launch->params, launch->extra, bytes) < 0)
+        return (struct launch_args){.bytes = bytes};
+    return (struct launch_args){kernel, bytes, size};
+}
+
+SLOW_PATH static CUresult inspect_and_dispatch(const struct launch *launch)
+{
+    struct launch_args args = copy_args(launch);
+    struct shift_plan plan = {0};
+
     if (args.kernel && knobs.realign == REALIGN_COPY)
         realign_plan(&plan, launch, &args);
     if (observer)

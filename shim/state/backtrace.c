@@ -18,6 +18,7 @@
 enum {
     MAX_NATIVE_FRAMES = 28,
     MAX_STACKS = 1 << 15,
+    RECENT_STACKS = 4096,
     MAX_WRITTEN = 12, /* of the user's Python frames, and as many of the libraries' */
     FRAME_TEXT_SIZE = 160,
     THREAD_NAME_SIZE = 16,
@@ -133,9 +134,8 @@ static struct backtrace *keep(struct backtrace *stack)
     return NULL;
 }
 
-static const struct backtrace *intern(const struct raw_stack *raw)
+static const struct backtrace *find_or_name(const struct raw_stack *raw, uint64_t key)
 {
-    uint64_t key = key_of(raw);
     struct backtrace *stack;
 
     mutex_lock(&lock);
@@ -144,6 +144,19 @@ static const struct backtrace *intern(const struct raw_stack *raw)
     mutex_unlock(&lock);
 
     return stack || is_full ? stack : keep(name_stack(raw, key));
+}
+
+/* The latest stack for each slot spares the lock, and the walk through the table's chains. */
+static const struct backtrace *intern(const struct raw_stack *raw)
+{
+    static _Atomic(const struct backtrace *) recent[RECENT_STACKS];
+    uint64_t key = key_of(raw);
+    _Atomic(const struct backtrace *) *slot = &recent[key % RECENT_STACKS];
+    const struct backtrace *stack = *slot;
+
+    if (!stack || stack->key != key)
+        *slot = stack = find_or_name(raw, key);
+    return stack;
 }
 
 SLOW_PATH const struct backtrace *backtrace_here(void)

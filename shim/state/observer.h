@@ -6,6 +6,7 @@
 
 #include "shim/report/counters.h"
 #include "tracker/kernel.h"
+#include "tracker/memory/block_log.h"
 
 struct graph_report {
     uint64_t id;
@@ -31,6 +32,11 @@ struct observer {
 
     void (*graph_built)(const struct graph_report *graph, uint64_t build_ns);
     void (*graph_evicted)(const struct graph_report *graph, const char *cause);
+
+    /* The listener may act on all these later, but in order. So the registry gives it a block's
+     * change to hand back in its turn, and lets it catch up before any other change or look-up. */
+    void (*block_changed)(struct block_change change, const struct moment *when);
+    void (*catch_up)(void);
 };
 
 /* NULL if nobody listens. It is set before the first launch, and then stays. */

@@ -1,4 +1,7 @@
-/* The process's tables of driver allocations and of blocks, behind one lock. */
+/* The process's tables of driver allocations and of blocks.
+ *
+ * `lock` guards both. The engine only reads driver allocations, and must not wait while the tracker
+ * judges a step. So those may be read under `table_lock` instead, and changing them takes both. */
 #include "shim/state/registry.h"
 
 #include <errno.h>
@@ -10,7 +13,7 @@
 #include "shim/report/knobs.h"
 #include "shim/state/backtrace.h"
 #include "shim/state/bypass.h"
-#include "tracker/memory/block_log.h"
+#include "shim/state/observer.h"
 #include "tracker/memory/pages.h"
 #include "util/clock.h"
 #include "util/inlining.h"
@@ -24,14 +27,16 @@ enum {
 };
 
 static struct mutex lock = MUTEX(LOCK_REGISTRY);
+static struct spinlock table_lock = SPINLOCK(LOCK_ALLOCATIONS);
 static struct allocations table;
 static struct pool_cache pool_cache; /* pool memory that the table has not been told of */
 static struct blocks blocks;
 static uint64_t block_counts[POOL_NAMES];
+static uint64_t launch_count;
 static uint32_t capture = 1;
+static atomic_bool is_capture_number_used; /* changed under the lock */
 
-/* Without a dump, blocks are only logged until somebody looks one up. In most programs nobody does.
- */
+/* With no observer, blocks are only logged until one is looked up. In most programs none is. */
 static struct spinlock log_lock = SPINLOCK(LOCK_BLOCK_LOG);
 static struct block_log block_log;
 static atomic_bool is_log_closed; /* set under both locks */
@@ -41,9 +46,6 @@ static atomic_bool is_log_closed; /* set under both locks */
 static _Atomic uint64_t published_generation;
 static _Atomic uint64_t published_frees;
 
-/* Relaxed: it only dates events for the reports. */
-static _Atomic uint64_t launch_count;
-
 /* Written under the lock. Whoever needs to see a free is ordered after it by the program. */
 static _Atomic uint64_t free_count;
 
@@ -52,7 +54,7 @@ struct change {
     int saved_errno;
 };
 
-/* With the table's lock. */
+/* With the lock. */
 static void apply_log(bool closes)
 {
     if (atomic_load_explicit(&is_log_closed, memory_order_relaxed))
@@ -67,7 +69,7 @@ static void apply_log(bool closes)
 /* If it returns false, the change must be made in the table, which also empties the log. */
 static bool add_to_log(struct block_change change)
 {
-    if (knobs.dump || atomic_load_explicit(&is_log_closed, memory_order_relaxed))
+    if (observer || atomic_load_explicit(&is_log_closed, memory_order_relaxed))
         return false;
     spinlock_lock(&log_lock);
 
@@ -78,34 +80,62 @@ static bool add_to_log(struct block_change change)
     return is_added;
 }
 
-static struct change begin_change(void)
+static void lock_up_to_date(bool closes_log)
+{
+    if (observer)
+        observer->catch_up();
+    mutex_lock(&lock);
+    apply_log(closes_log);
+}
+
+/* With the lock. The end of a capture that failed is not announced, so it is noticed here. */
+static uint32_t current_capture(void)
+{
+    bool is_capturing = bypass_is_capturing();
+
+    capture += !is_capturing;
+    atomic_store_explicit(&is_capture_number_used, is_capturing, memory_order_relaxed);
+    return is_capturing ? capture : 0;
+}
+
+/* But for its launch and its capture. */
+static struct moment this_moment(void)
 {
     static _Thread_local uint32_t thread;
-    struct change change = {.saved_errno = errno};
 
     if (thread == 0)
         thread = (uint32_t)gettid();
-    change.when = (struct moment){
+    return (struct moment){
         .time_ns = knobs.dump ? clock_ns() : 0,
-        .launch = atomic_load_explicit(&launch_count, memory_order_relaxed),
         .backtrace = knobs.dump ? backtrace_here() : NULL,
         .thread = thread,
     };
-    mutex_lock(&lock);
-    apply_log(false);
-    if (bypass_is_capturing())
-        change.when.capture = capture;
-    else
-        capture++; /* the end of a capture that failed is not announced */
+}
+
+static struct change begin_change(void)
+{
+    struct change change = {.saved_errno = errno};
+
+    change.when = this_moment();
+    lock_up_to_date(false);
+    spinlock_lock(&table_lock);
+    change.when.launch = launch_count;
+    change.when.capture = current_capture();
     return change;
 }
 
-static void end_change(const struct change *change)
+static void publish_and_unlock(void)
 {
     atomic_store_explicit(&published_generation, table.generation, memory_order_release);
     atomic_store_explicit(&published_frees, table.watched_frees + blocks.table.watched_frees,
                           memory_order_release);
     mutex_unlock(&lock);
+}
+
+static void end_change(const struct change *change)
+{
+    spinlock_unlock(&table_lock);
+    publish_and_unlock();
     errno = change->saved_errno;
 }
 
@@ -165,29 +195,46 @@ void registry_note_close(uint64_t address, uint64_t generation)
     end_change(&change);
 }
 
-TRACKING FAST_PATH static void add_block(uint64_t base, uint64_t size, enum pool_name pool,
-                                         bool has_graph_pool)
+static void enter_block(struct block_change change, const struct moment *when, bool has_graph_pool)
 {
     /* Zeroing a new one would take as long as all the rest. */
     static struct allocation made = {.kind = ALLOCATION_BLOCK};
-    struct change change = begin_change();
 
-    made.base = base;
-    made.size = size;
-    made.pool = pool;
-    made.in_graph_pool = has_graph_pool && change.when.capture != 0;
-    made.allocated = change.when;
-    block_counts[pool]++;
+    if (change.size == 0) {
+        blocks_free(&blocks, change.base, when);
+        return;
+    }
+    made.base = change.base;
+    made.size = change.size;
+    made.pool = change.pool;
+    made.in_graph_pool = has_graph_pool && when->capture != 0;
+    made.allocated = *when;
+    block_counts[change.pool]++;
     blocks.table.extra_history = knobs.dump ? EXTRA_BLOCK_HISTORY : 0;
     blocks_add(&blocks, &table, &made);
-    end_change(&change);
 }
 
-TRACKING FAST_PATH static void free_block(uint64_t base)
+TRACKING void registry_enter_block(struct block_change change, struct moment when)
 {
+    mutex_lock(&lock);
+    when.launch = launch_count;
+    enter_block(change, &when, false);
+    publish_and_unlock();
+}
+
+TRACKING FAST_PATH static void change_block(struct block_change block, bool has_graph_pool)
+{
+    if (observer && !bypass_is_capturing() &&
+        !atomic_load_explicit(&is_capture_number_used, memory_order_relaxed)) {
+        struct moment when = this_moment();
+
+        observer->block_changed(block, &when);
+        return;
+    }
+
     struct change change = begin_change();
 
-    blocks_free(&blocks, base, &change.when);
+    enter_block(block, &change.when, has_graph_pool);
     end_change(&change);
 }
 
@@ -195,8 +242,18 @@ TRACKING FAST_PATH static void free_block(uint64_t base)
 TRACKING void registry_note_block(uint64_t base, uint64_t size, enum pool_name pool,
                                   bool has_graph_pool)
 {
-    if (!add_to_log((struct block_change){base, size, pool}))
-        add_block(base, size, pool, has_graph_pool);
+    struct block_change change = {base, size, pool};
+
+    if (!add_to_log(change))
+        change_block(change, has_graph_pool);
+}
+
+TRACKING void registry_note_block_free(uint64_t base)
+{
+    struct block_change change = {.base = base};
+
+    if (!add_to_log(change))
+        change_block(change, false);
 }
 
 void registry_note_earlier_block(uint64_t base, uint64_t size, enum pool_name pool)
@@ -210,24 +267,16 @@ void registry_note_earlier_block(uint64_t base, uint64_t size, enum pool_name po
     end_change(&change);
 }
 
-TRACKING void registry_note_block_free(uint64_t base)
-{
-    if (!add_to_log((struct block_change){.base = base}))
-        free_block(base);
-}
-
 void registry_count_blocks(uint64_t counts[POOL_NAMES])
 {
-    mutex_lock(&lock);
-    apply_log(false);
+    lock_up_to_date(false);
     memcpy(counts, block_counts, sizeof block_counts);
     mutex_unlock(&lock);
 }
 
 bool registry_has_blocks(void)
 {
-    mutex_lock(&lock);
-    apply_log(false);
+    lock_up_to_date(false);
 
     bool answer = table.blocks != NULL;
 
@@ -239,7 +288,7 @@ uint32_t registry_capture(void)
 {
     mutex_lock(&lock);
 
-    uint32_t number = bypass_is_capturing() ? capture : 0;
+    uint32_t number = current_capture();
 
     mutex_unlock(&lock);
     return number;
@@ -248,7 +297,9 @@ uint32_t registry_capture(void)
 void registry_watch(uint64_t address, uint32_t given_in_capture)
 {
     locks_assert_held(LOCK_REGISTRY);
+    spinlock_lock(&table_lock);
     allocations_watch(&table, address, given_in_capture);
+    spinlock_unlock(&table_lock);
     allocations_watch(&blocks.table, address, given_in_capture);
 }
 
@@ -268,7 +319,9 @@ void registry_note_capture_end(void)
 void registry_note_graph_memory(uint64_t base, uint64_t size)
 {
     registry_lock();
+    spinlock_lock(&table_lock);
     allocations_disown(&table, base, size);
+    spinlock_unlock(&table_lock);
     registry_unlock();
 }
 
@@ -284,20 +337,23 @@ uint64_t registry_frees(void)
 
 uint64_t registry_watched_frees(void)
 {
+    if (observer)
+        observer->catch_up();
     return atomic_load_explicit(&published_frees, memory_order_acquire);
 }
 
 void registry_note_launches(uint64_t launches)
 {
-    atomic_store_explicit(&launch_count, launches, memory_order_relaxed);
+    locks_assert_held(LOCK_REGISTRY);
+    launch_count = launches;
 }
 
-/* The engine looks up driver allocations often, and must not pay for catching up with blocks. */
-static void lock_allocations(void)
+/* With the lock, and it returns with both. */
+static void empty_pool_cache(void)
 {
     int saved_errno = errno;
 
-    mutex_lock(&lock);
+    spinlock_lock(&table_lock);
     pool_cache_empty(&pool_cache, &table);
     errno = saved_errno;
 }
@@ -306,19 +362,25 @@ static bool copy_and_unlock(const struct allocation *live, struct allocation *fo
 {
     if (live)
         *found = *live;
-    registry_unlock();
+    spinlock_unlock(&table_lock);
     return live != NULL;
 }
 
 TRACKING bool registry_find_live(uint64_t address, struct allocation *found)
 {
-    lock_allocations();
+    spinlock_lock(&table_lock);
+    if (pool_cache.count > 0) {
+        spinlock_unlock(&table_lock);
+        mutex_lock(&lock);
+        empty_pool_cache();
+        mutex_unlock(&lock);
+    }
     return copy_and_unlock(allocations_find_live(&table, address), found);
 }
 
 TRACKING bool registry_find_plain(uint64_t address, struct allocation *found)
 {
-    mutex_lock(&lock);
+    spinlock_lock(&table_lock);
 
     const struct allocation *live = allocations_find_live(&table, address);
     bool is_plain = live && (live->kind == ALLOCATION_DEVICE || live->kind == ALLOCATION_PITCHED);
@@ -330,11 +392,11 @@ TRACKING bool registry_is_device_memory(uint64_t address, const void *context)
 {
     static struct pages pages;
 
-    mutex_lock(&lock);
+    spinlock_lock(&table_lock);
 
     bool answer = pages_is_device_memory(&pages, &table, address, context);
 
-    registry_unlock();
+    spinlock_unlock(&table_lock);
     return answer;
 }
 
@@ -342,8 +404,11 @@ const struct allocations *registry_lock(void)
 {
     int saved_errno = errno;
 
-    lock_allocations();
-    apply_log(true);
+    lock_up_to_date(true);
+    if (pool_cache.count > 0) {
+        empty_pool_cache();
+        spinlock_unlock(&table_lock);
+    }
     blocks_catch_up(&blocks);
     errno = saved_errno;
     return &table;

@@ -1,7 +1,7 @@
 /* The process's tables of driver allocations and of blocks. Any thread may call these. */
 #pragma once
 
-#include "tracker/memory/allocations.h"
+#include "tracker/memory/block_log.h"
 
 /* Whatever the range overlaps is taken to have been freed. */
 void registry_note_alloc(uint64_t base, uint64_t size, enum allocation_kind kind,
@@ -23,6 +23,9 @@ void registry_note_close(uint64_t address, uint64_t generation);
 /* A pool has handed out a block, or taken one back. `has_graph_pool` is as in cgshim.h. */
 void registry_note_block(uint64_t base, uint64_t size, enum pool_name pool, bool has_graph_pool);
 void registry_note_block_free(uint64_t base);
+
+/* The observer hands back a change that it was given. */
+void registry_enter_block(struct block_change change, struct moment when);
 
 /* For one that was handed out at some earlier time, outside any capture. */
 void registry_note_earlier_block(uint64_t base, uint64_t size, enum pool_name pool);
@@ -58,10 +61,10 @@ bool registry_is_device_memory(uint64_t address, const void *context);
 /* How many times the program has freed memory of any kind. It takes no lock. */
 uint64_t registry_frees(void);
 
-/* How many watched allocations and blocks have been freed. It takes no lock. */
+/* How many watched allocations and blocks have been freed. With no observer it takes no lock. */
 uint64_t registry_watched_frees(void);
 
-/* Dates later allocations and frees: this many launches have been made. */
+/* Dates later allocations and frees: this many launches have been made. Hold registry_lock(). */
 void registry_note_launches(uint64_t launches);
 
 /* The table itself, for many look-ups at once. It leads to the blocks too. */
