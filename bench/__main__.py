@@ -58,10 +58,12 @@ def parse_options() -> argparse.Namespace:
     add("-r", "--rounds", type=positive, default=8, help="turns for each contender (8)")
     add("-p", "--processes", type=positive, default=1, help="processes that share them (1)")
     add("--round-ms", type=positive, default=100, help="the plain program's turn (100)")
+    add("--settle", type=positive, default=2, metavar="ROUNDS", help="untimed ones at first (2)")
+    add("--stats-for", metavar="NAMES", help="only these contenders write stats, which takes time")
     add(
         "--fixed-cores",
         action="store_true",
-        help="pin the program's threads to one core, and cgshim's to another; not in threaded jobs",
+        help="pin the program's threads to one core, and cgshim's to others; not in threaded jobs",
     )
     add("--profile", type=float, nargs="?", const=1, default=0, metavar="SECONDS", help="sample")
     add("--limit", type=positive, default=540, metavar="SECONDS", help="then stop and report (540)")
@@ -151,6 +153,7 @@ def measure(schedule: Schedule, report: Report, limit: int) -> bool:
 
 def prepare(options: argparse.Namespace, scratch: Path, host: dict[str, str]) -> Schedule:
     jobs, contenders = choose(options)
+    names = [contender.name for contender in contenders]
     needed = [f"worker_{job.cudart}" for job in jobs if job.native]
     setup = Setup(
         build=options.build,
@@ -162,6 +165,8 @@ def prepare(options: argparse.Namespace, scratch: Path, host: dict[str, str]) ->
         round_seconds=options.round_ms / 1e3,
         profile_seconds=options.profile,
         fixed_cores=options.fixed_cores,
+        settling_rounds=options.settle,
+        stats_for=select(options.stats_for, names, {}) if options.stats_for else set(names),
     )
     os.sched_setaffinity(0, setup.cores.background)
     schedule = Schedule(setup, int(host.get("device_mb", 16384)) / 1024, recheck=not options.quick)

@@ -18,7 +18,6 @@ from bench.results import Run
 START_SECONDS = 150  # for the plain program, perhaps from a cold disk
 STRAGGLER_SECONDS = 20  # for the others, after the plain program
 TURN_SECONDS = 10
-SETTLING_ROUNDS = 2
 MIN_STEPS = 3
 
 
@@ -35,6 +34,8 @@ class Setup:
     round_seconds: float
     profile_seconds: float
     fixed_cores: bool
+    settling_rounds: int
+    stats_for: set[str]  # the names of contenders
     started: list[Process] = field(default_factory=list)
 
     def command(self, job: Job, style: Style, deterministic: bool = False) -> list[str]:
@@ -83,8 +84,11 @@ class Heat:
     def start(self) -> None:
         """Start the processes. Only those that compile touch the GPU before `measure`."""
         # Stats cost a little time, so only the first of a contender's processes writes them.
+        wanted = self.setup.stats_for
         self.entrants = self.entrants or [
-            self.enter(contender, writes_stats=contender not in self.contenders[:index])
+            self.enter(
+                contender, contender.name in wanted and contender not in self.contenders[:index]
+            )
             for index, contender in enumerate(self.contenders)
         ]
 
@@ -172,7 +176,7 @@ class Heat:
         All run the same number of steps, here and later, so that their digests can be compared.
         """
         steps = MIN_STEPS
-        for _ in range(SETTLING_ROUNDS):
+        for _ in range(self.setup.settling_rounds):
             turns = [self.turn(entrant, steps, lead_in=1) for entrant in self.entrants]
             if turns[0]:
                 steps = self.steps_in(self.setup.round_seconds, turns[0][0])

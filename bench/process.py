@@ -86,11 +86,12 @@ class Process:
         self.error = self.error or ": ".join([why, *last_words])
 
     def pin(self, cores: list[int], apart: bool = False) -> None:
-        """Confine every thread. `apart` gives cgshim's the last core, and all others the first."""
+        """Confine every thread. `apart` gives the program's the first core, and cgshim's the others."""
         for task in Path(f"/proc/{self.child.pid}/task").glob("*"):
             with contextlib.suppress(ProcessLookupError, FileNotFoundError):
-                is_ours = (task / "comm").read_text() == "cgshim\n"
-                own_core = cores[-1 if is_ours else 0]
+                name = (task / "comm").read_text().strip()
+                helpers_core = cores[len(cores) // 2] if name.startswith("cgshim-") else cores[0]
+                own_core = cores[-1] if name == "cgshim" else helpers_core
                 os.sched_setaffinity(int(task.name), [own_core] if apart else cores)
 
     def resident_mb(self) -> float | None:
