@@ -38,6 +38,7 @@ static struct snapshot snapshots[SLOTS];
  * loaded, and is read after this is cleared. With sequential consistency, no change is missed. */
 static atomic_bool has_changed = true;
 static struct wakeup reader;
+static bool is_stopped;
 
 void counters_note_change(void)
 {
@@ -54,6 +55,11 @@ void counters_await_change(void)
 {
     for (uint32_t ticket = wakeup_ticket(&reader); !has_changed; ticket = wakeup_ticket(&reader))
         wakeup_wait(&reader, ticket, WAKEUP_NO_LIMIT);
+}
+
+void counters_stop(void)
+{
+    is_stopped = true;
 }
 
 static uint64_t add(_Atomic uint64_t *counter, uint64_t amount)
@@ -117,22 +123,25 @@ static void count_launches(_Atomic uint64_t *counter, uint32_t launches)
 
 void counters_add_direct(enum reason reason, uint32_t launches)
 {
-    count_launches(&direct[reason], launches);
+    if (!is_stopped)
+        count_launches(&direct[reason], launches);
 }
 
 void counters_add_replayed(uint32_t launches)
 {
-    count_launches(&replayed, launches);
+    if (!is_stopped)
+        count_launches(&replayed, launches);
 }
 
 void counters_add_choice(enum submit_mode mode, uint32_t launches)
 {
-    add(&choices[mode], launches);
+    if (!is_stopped)
+        add(&choices[mode], launches);
 }
 
 void counters_add_flush(struct flush_cause *cause)
 {
-    if (add(&cause->count, 1) > 0)
+    if (is_stopped || add(&cause->count, 1) > 0)
         return;
     cause->next = atomic_load(&flush_causes);
     while (!atomic_compare_exchange_weak(&flush_causes, &cause->next, cause))
@@ -141,12 +150,14 @@ void counters_add_flush(struct flush_cause *cause)
 
 void counters_add_library_call(enum library_outcome outcome)
 {
-    add(&library_calls[outcome], 1);
+    if (!is_stopped)
+        add(&library_calls[outcome], 1);
 }
 
 void counters_add(enum counter counter, uint64_t amount)
 {
-    add(&counters[counter], amount);
+    if (!is_stopped)
+        add(&counters[counter], amount);
 }
 
 void counters_note_cache_bytes(uint64_t bytes)

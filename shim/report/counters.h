@@ -61,6 +61,10 @@ struct flush_cause {
 
 extern const char *const reason_keys[REASON_COUNT];
 
+/* Nobody is going to read them, so they need not be kept. Call it before any other thread counts.
+ */
+void counters_stop(void);
+
 void counters_add_direct(enum reason reason, uint32_t launches);
 void counters_add_replayed(uint32_t launches);
 void counters_add_choice(enum submit_mode mode, uint32_t launches);

@@ -123,6 +123,8 @@ void stats_start(void)
 
     if (knobs.stats || knobs.dump)
         step_timer_start(knobs.mode == MODE_OFF);
+    else if (knobs.log < LEVEL_INFO)
+        counters_stop();
     if (knobs.stats && output_open(&output, "CGSHIM_STATS", knobs.stats))
         update_file();
     errno = saved_errno;
