@@ -25,6 +25,27 @@ static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t size)
     return hash_mix(hash, word);
 }
 
+/* For long keys. Four hashes grow side by side, so that no multiplication waits for the last. */
+static inline uint64_t hash_long_key(const uint64_t *words, size_t count)
+{
+    uint64_t lanes[4] = {0};
+    size_t at = 0;
+
+    for (; at + 4 <= count; at += 4) {
+        lanes[0] = hash_mix(lanes[0], words[at]);
+        lanes[1] = hash_mix(lanes[1], words[at + 1]);
+        lanes[2] = hash_mix(lanes[2], words[at + 2]);
+        lanes[3] = hash_mix(lanes[3], words[at + 3]);
+    }
+
+    uint64_t hash =
+        hash_mix(hash_mix(hash_mix(hash_mix(count, lanes[0]), lanes[1]), lanes[2]), lanes[3]);
+
+    for (; at < count; at++)
+        hash = hash_mix(hash, words[at]);
+    return hash;
+}
+
 /* Weaker and several times quicker, since no word waits for the one before it. */
 static inline uint16_t hash_digest(const void *data, size_t size)
 {

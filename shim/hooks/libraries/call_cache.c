@@ -174,7 +174,7 @@ struct known_call *call_cache_find(const struct call_key *key, bool is_query,
                                    enum library_outcome *why_not)
 {
     unsigned size = (unsigned)(key->count * sizeof *key->words);
-    uint64_t hash = hash_bytes(0, key->words, size);
+    uint64_t hash = hash_long_key(key->words, key->count);
     struct known_call *known;
 
     *why_not = LIBRARY_MEMORY;
