@@ -3,6 +3,7 @@
 #include "shim/graph/variants.h"
 #include "shim/queue/op_class.h"
 #include "util/hash.h"
+#include "util/inlining.h"
 
 enum {
     /* A graph is safe from eviction until this many cachefuls of launches have passed it by.
@@ -68,7 +69,7 @@ static struct shape *add_shape(struct cache *cache, uint64_t hash)
     return NULL;
 }
 
-static void mark_batch(struct variants *variants, const struct batch *batch)
+SLOW_PATH static void mark_batch(struct variants *variants, const struct batch *batch)
 {
     uint16_t *marks = variants_marks(variants);
 
@@ -181,8 +182,8 @@ static void add_pending(struct cache *cache, struct graph *graph, struct shape *
     cache->has_pending = true;
 }
 
-static struct cache_outcome count_miss(struct cache *cache, const struct batch *batch,
-                                       uint64_t hash)
+SLOW_PATH static struct cache_outcome count_miss(struct cache *cache, const struct batch *batch,
+                                                 uint64_t hash)
 {
     struct seen_count *seen = seen_counts_find(&cache->seen, hash);
     struct cache_outcome outcome = {seen->refused ? REASON_REFUSED : REASON_WARMUP,
@@ -285,7 +286,7 @@ void cache_release_built(struct cache *cache, struct graph *graph)
     spinlock_unlock(&cache->lock);
 }
 
-void cache_release_refused(struct cache *cache, struct graph *graph)
+SLOW_PATH void cache_release_refused(struct cache *cache, struct graph *graph)
 {
     if (lock_and_take_back(cache, graph)) {
         seen_counts_find(&cache->seen, graph->shape->hash)->refused = true;

@@ -10,6 +10,7 @@
 #include "shim/state/context.h"
 #include "shim/state/driver.h"
 #include "shim/state/faults.h"
+#include "util/inlining.h"
 
 #define ACCEPTS(function, ...) \
     (!driver_is_abandoned && accepted(driver.function(__VA_ARGS__), #function))
@@ -185,7 +186,7 @@ static bool patch_kernel(struct graph *graph, CUgraphNode node, const struct op 
     return ACCEPTS(cuGraphExecKernelNodeSetParams, graph->exec, node, &params);
 }
 
-static bool patch_node(struct graph *graph, CUgraphNode node, const struct op *op)
+SLOW_PATH static bool patch_node(struct graph *graph, CUgraphNode node, const struct op *op)
 {
     struct node_request request;
 
@@ -217,7 +218,7 @@ static bool patch_nodes(struct graph *graph, const struct batch *batch, uint32_t
     (driver.function(__VA_ARGS__) == CUDA_SUCCESS ? (void)0 \
                                                   : insisted(driver.function(__VA_ARGS__)))
 
-static void insisted(CUresult result)
+SLOW_PATH static void insisted(CUresult result)
 {
     if (result != CUDA_SUCCESS)
         faults_note_refusal(result, "the order between two streams");

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "shim/queue/op_class.h"
+#include "util/inlining.h"
 
 /* The driver does not say what a graph costs. These cover what an H100's took of host and device
  * memory together, and our own copy. */
@@ -58,7 +59,7 @@ static bool has_same_edges(const struct graph_sides *sides, const struct branche
            memcmp(sides->edges, branches->edges, edge_bytes(branches)) == 0;
 }
 
-struct graph *graph_create(const struct batch *batch, uint64_t id)
+SLOW_PATH struct graph *graph_create(const struct batch *batch, uint64_t id)
 {
     size_t size = sizeof(struct graph) + batch->count * sizeof(struct node);
 

@@ -1,4 +1,5 @@
 #include "shim/graph/variants.h"
+#include "util/inlining.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +22,7 @@ struct variants {
     uint16_t marks[];
 };
 
-struct variants *variants_create(uint32_t nodes)
+SLOW_PATH struct variants *variants_create(uint32_t nodes)
 {
     size_t row_length = ((size_t)nodes + BLOCK - 1) / BLOCK * BLOCK;
     struct variants *variants =
@@ -70,7 +71,7 @@ static int nearest(const struct variants *variants, unsigned first, uint32_t row
     return best;
 }
 
-unsigned variants_choose(const struct variants *variants, uint32_t usable)
+SLOW_PATH unsigned variants_choose(const struct variants *variants, uint32_t usable)
 {
     int slot = nearest(variants, 0, usable, variants->nodes / 2);
 
@@ -85,7 +86,7 @@ void variants_assign(struct variants *variants, unsigned slot)
            variants->row_length * sizeof *variants->marks);
 }
 
-bool variants_would_pay(struct variants *variants, uint32_t patched, uint32_t times)
+SLOW_PATH bool variants_would_pay(struct variants *variants, uint32_t patched, uint32_t times)
 {
     int found = nearest(variants, FIRST_CANDIDATE, UINT32_MAX, patched / 2);
     unsigned candidate = found >= 0 ? (unsigned)found : variants->next_candidate++ % CANDIDATES;

@@ -45,7 +45,7 @@ bool pageable_is_shared(void)
 }
 
 /* The table is asked first, since nearly every address is in it and that takes no system call. */
-static bool is_pageable(uint64_t address)
+SLOW_PATH static bool is_pageable(uint64_t address)
 {
     struct allocation found;
 

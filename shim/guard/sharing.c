@@ -6,6 +6,7 @@
 #include "shim/locks.h"
 #include "shim/report/log.h"
 #include "shim/state/registry.h"
+#include "util/inlining.h"
 #include "util/ranges.h"
 #include "util/table.h"
 
@@ -139,7 +140,7 @@ bool sharing_extends_to_all(void)
     return atomic_load_explicit(&sharing.extends_to_all, memory_order_relaxed);
 }
 
-static bool is_shared(uint64_t address)
+SLOW_PATH static bool is_shared(uint64_t address)
 {
     mutex_lock(&sharing.lock);
 

@@ -9,7 +9,7 @@
 #include "shim/submit/events.h"
 #include "shim/submit/per_thread.h"
 
-static CUresult submit(struct api *api, struct launch *launch)
+static inline CUresult submit(struct api *api, struct launch *launch)
 {
     /* Relaxed: the wrapper has just acquired it on this thread. */
     launch->real = atomic_load_explicit(&api->real, memory_order_relaxed);

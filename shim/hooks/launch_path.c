@@ -8,11 +8,10 @@
 #include "shim/report/knobs.h"
 #include "shim/report/step_timer.h"
 #include "shim/state/args.h"
-#include "shim/state/driver.h"
+#include "shim/state/bypass.h"
 #include "shim/state/kernels.h"
 #include "shim/state/loaded.h"
 #include "shim/state/observer.h"
-#include "shim/state/query_cache.h"
 #include "shim/submit/dispatch.h"
 #include "shim/submit/flush.h"
 
@@ -27,22 +26,10 @@ static void show_to_tracker(const struct launch_args *args, const struct shift_p
 
 static const struct kernel *find_kernel(const struct launch *launch)
 {
-    static const char KERNEL_OF_HANDLE;
-    struct question question = {&KERNEL_OF_HANDLE, driver_current_context(),
-                                .subject = launch->handle};
-    uint64_t answer;
-
-    if (query_cache_recall(&question, &answer))
-        return (const struct kernel *)answer;
     /* Asking about a kernel may load it, as its first launch would: after a flush. */
     if (loaded_note(launch->handle, NULL))
         flush_for_launch(launch->cause, launch->stream);
-
-    const struct kernel *kernel = kernels_find(launch->handle);
-
-    if (kernel)
-        query_cache_keep(&question, (uintptr_t)kernel);
-    return kernel;
+    return kernels_find(launch->handle);
 }
 
 /* The kernel is NULL if they cannot be read. The caller frees the bytes, which can be too many for
@@ -81,7 +68,7 @@ SLOW_PATH static CUresult inspect_and_dispatch(const struct launch *launch)
     return result;
 }
 
-CUresult launch_path_enter(const struct launch *launch)
+SLOW_PATH static CUresult enter_with_diagnosis(const struct launch *launch)
 {
     uint64_t begun_ns = step_timer_begin_launch(launch->handle);
     bool is_inspected = observer || knobs.realign == REALIGN_COPY || audit_wants_launches();
@@ -91,4 +78,11 @@ CUresult launch_path_enter(const struct launch *launch)
     if (step_timer_wants_identity(launch->handle) && result == CUDA_SUCCESS)
         step_timer_identify(launch->handle, kernels_find(launch->handle));
     return result;
+}
+
+CUresult launch_path_enter(const struct launch *launch)
+{
+    if (observer || step_timer_is_on() || knobs.realign == REALIGN_COPY || bypass_is_capturing())
+        return enter_with_diagnosis(launch);
+    return dispatch_launch(launch);
 }

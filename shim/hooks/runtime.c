@@ -209,20 +209,30 @@ static bool is_as_expected(const struct launch *launch, const struct launch *exp
            memcmp(launch->block, expected->block, sizeof launch->block) == 0;
 }
 
+SLOW_PATH static bool note_passed_on(const struct launch *launch)
+{
+    passed_on->launches++;
+    passed_on->handle = is_as_expected(launch, passed_on->expected) ? launch->handle : NULL;
+    return passed_on->is_repeat;
+}
+
+SLOW_PATH static void look_for_slots(uint64_t launches)
+{
+    if (!query_cache_is_usable())
+        return;
+    if ((launches & (launches - 1)) == 0)
+        redirect_all();
+    if (budget_exists())
+        slots_are_ours();
+}
+
 bool runtime_claims(const struct launch *launch)
 {
     static _Thread_local uint64_t unredirected_launches;
 
-    if (passed_on) {
-        passed_on->launches++;
-        passed_on->handle = is_as_expected(launch, passed_on->expected) ? launch->handle : NULL;
-        return passed_on->is_repeat;
-    }
-    if (++unredirected_launches % FIRST_REDIRECT != 0 || !query_cache_is_usable())
-        return false;
-    if ((unredirected_launches & (unredirected_launches - 1)) == 0)
-        redirect_all();
-    if (budget_exists())
-        slots_are_ours();
+    if (passed_on)
+        return note_passed_on(launch);
+    if (++unredirected_launches % FIRST_REDIRECT == 0)
+        look_for_slots(unredirected_launches);
     return false;
 }

@@ -1,6 +1,7 @@
 #include "shim/policy/backoff.h"
 
 #include "shim/policy/samples.h"
+#include "util/inlining.h"
 
 enum {
     WINDOW = 4096,
@@ -39,7 +40,7 @@ static void judge_generic(struct backoff *backoff, const struct backoff_window *
         backoff->mode = worker_helps ? SUBMIT_DIRECT : SUBMIT_FORWARD;
 }
 
-static void judge(struct backoff *backoff, const struct backoff_window *window)
+SLOW_PATH static void judge(struct backoff *backoff, const struct backoff_window *window)
 {
     if (repeats_enough(window)) {
         if (++backoff->good_windows == GOOD_WINDOWS_TO_START_OVER)

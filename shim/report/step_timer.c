@@ -148,6 +148,11 @@ void step_timer_start(bool times_launches_exactly)
     POKE(is_on, true);
 }
 
+bool step_timer_is_on(void)
+{
+    return PEEK(is_on);
+}
+
 static uint16_t number_of(const void *pointer)
 {
     return (uint16_t)(hash_mix(0, (uintptr_t)pointer) >> 48 & ~PERIOD_AFTER_SYNC);

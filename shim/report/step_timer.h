@@ -4,12 +4,14 @@
  * anything. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "shim/report/timing.h"
 
 /* Exact timing costs more, and suits only launches that are all forwarded. */
 void step_timer_start(bool times_launches_exactly);
+bool step_timer_is_on(void);
 
 /* Round a launch. The second takes what the first has returned. */
 uint64_t step_timer_begin_launch(const void *kernel);

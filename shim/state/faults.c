@@ -4,6 +4,7 @@
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "shim/state/kernels.h"
+#include "util/inlining.h"
 #include "util/names.h"
 
 enum {
@@ -77,7 +78,7 @@ static size_t find_suspects(const struct kernel *suspects[MOST_SUSPECTS])
     return count;
 }
 
-static void report_fault(CUresult fault)
+SLOW_PATH static void report_fault(CUresult fault)
 {
     static atomic_bool reported;
     const struct kernel *suspects[MOST_SUSPECTS];
@@ -97,7 +98,7 @@ static void report_fault(CUresult fault)
         log_error("  it may have come from %s", names_readable(suspects[i]->name, name));
 }
 
-void faults_note_refusal(CUresult error, const char *what)
+SLOW_PATH void faults_note_refusal(CUresult error, const char *what)
 {
     CUresult none = CUDA_SUCCESS;
     char name[READABLE_NAME_SIZE];

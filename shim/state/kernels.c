@@ -4,6 +4,8 @@
 
 #include "shim/locks.h"
 #include "shim/state/driver.h"
+#include "shim/state/query_cache.h"
+#include "util/inlining.h"
 #include "util/table.h"
 
 /* Kernels are never freed, so a program that compiles new ones for ever must meet a limit. */
@@ -120,7 +122,7 @@ static void remember(const struct known_handle *found)
         free(entry);
 }
 
-static struct known_handle look_up(CUfunction handle)
+SLOW_PATH static struct known_handle look_up(CUfunction handle)
 {
     struct known_handle found = {.handle = handle, .is_library = true};
     struct known_handle *entry;
@@ -147,16 +149,27 @@ static struct known_handle look_up(CUfunction handle)
     return found;
 }
 
-const struct kernel *kernels_find(CUfunction handle)
-{
-    return look_up(handle).kernel;
-}
-
+/* The query cache spares the lock. The low bit of its answer says which kind the handle is. */
 struct code kernels_find_code(CUfunction handle)
 {
-    struct known_handle found = look_up(handle);
+    struct question question = {.asked = &kernels, .subject = handle};
+    uint64_t answer;
 
-    return (struct code){found.kernel, found.kernel && found.is_library ? (CUkernel)handle : NULL};
+    if (!query_cache_recall(&question, &answer)) {
+        struct known_handle found = look_up(handle);
+
+        if (!found.kernel)
+            return (struct code){0};
+        answer = (uintptr_t)found.kernel | found.is_library;
+        query_cache_keep(&question, answer);
+    }
+    return (struct code){(const struct kernel *)(answer & ~UINT64_C(1)),
+                         answer & 1 ? (CUkernel)handle : NULL};
+}
+
+const struct kernel *kernels_find(CUfunction handle)
+{
+    return kernels_find_code(handle).kernel;
 }
 
 const void *kernels_library(CUkernel kernel)

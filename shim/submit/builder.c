@@ -238,7 +238,7 @@ static bool run(const struct attempt *attempt, _Atomic uint64_t *next_look_ns)
     return can_build;
 }
 
-bool builder_run_before(const struct batch *batch, const atomic_uint *waiters)
+SLOW_PATH bool builder_run_before(const struct batch *batch, const atomic_uint *waiters)
 {
     const struct attempt attempt = {batch->stream, batch->device, waiters != NULL, waiters};
 

@@ -26,14 +26,12 @@ SLOW_PATH static void learn(const struct launch *launch, CUcontext context, uint
 {
     struct config_key key;
     const void *buffer;
-
-    streams_learn(launch->stream);
-    if (launch->is_unsupported || !enqueue_make_key(&key, launch, context, &buffer))
-        return;
-
     struct code code = kernels_find_code(launch->handle);
 
     if (!settings_allow_learning(code))
+        return;
+    streams_learn(launch->stream);
+    if (launch->is_unsupported || !enqueue_make_key(&key, launch, context, &buffer))
         return;
     configs_learn(&key, launch->shared_bytes, reaches_shared_memory(launch, code.kernel), epoch);
     if (configs_are_full()) {
@@ -109,7 +107,7 @@ SLOW_PATH static CUresult dispatch_per_thread(const struct launch *launch, CUcon
     return hold_or_forward(&moved, context);
 }
 
-FAST_PATH CUresult dispatch_launch(const struct launch *launch)
+SHARED_FAST_PATH CUresult dispatch_launch(const struct launch *launch)
 {
     CUcontext context = launch->context ? launch->context : driver_current_context();
 

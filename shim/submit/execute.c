@@ -2,10 +2,11 @@
 
 #include "shim/state/context.h"
 #include "shim/submit/replay.h"
+#include "util/inlining.h"
 
 static _Thread_local volatile bool is_waiting;
 
-static void drain(struct fence fence, bool may_wait)
+SHARED_FAST_PATH static void drain(struct fence fence, bool may_wait)
 {
     struct queue *queue = fence.queue;
     struct batch batch = {.ops = queue->batch_ops};
@@ -13,6 +14,7 @@ static void drain(struct fence fence, bool may_wait)
     locks_assert_held(LOCK_SUBMIT);
     while (!fence_is_reached(fence)) {
         ring_read_batch(&queue->ring, &batch);
+        batch.stream = queue_stream(queue, batch.ops[0]->slot);
         batch.device = atomic_load_explicit(&queue->device, memory_order_relaxed);
         replay_batch(queue, &batch, may_wait);
         ring_release(&queue->ring, &batch);
@@ -20,7 +22,7 @@ static void drain(struct fence fence, bool may_wait)
 }
 
 /* Returns false if somebody else has reached the fence meanwhile. */
-static bool wait_for_submit_lock(struct fence fence, atomic_uint *waiting)
+SLOW_PATH static bool wait_for_submit_lock(struct fence fence, atomic_uint *waiting)
 {
     bool has_lock = false;
 

@@ -13,6 +13,7 @@
 #include "shim/state/driver.h"
 #include "shim/state/faults.h"
 #include "shim/submit/builder.h"
+#include "util/inlining.h"
 
 /* A part of a batch that was meant for one graph, whether or not it gets one. */
 struct candidate {
@@ -47,7 +48,7 @@ static CUresult submit(const struct op *op, struct stream_key stream)
 }
 
 /* With the builder kept off. */
-static void send(struct queue *queue, const struct op *op)
+SLOW_PATH static void send(struct queue *queue, const struct op *op)
 {
     struct stream_key stream = queue_stream(queue, op->slot);
     CUresult result = driver_is_abandoned ? CUDA_SUCCESS : submit(op, stream);
@@ -61,7 +62,8 @@ static void send(struct queue *queue, const struct op *op)
     note_progress(queue);
 }
 
-static void send_one_by_one(struct queue *queue, const struct batch *batch, enum reason reason)
+SLOW_PATH static void send_one_by_one(struct queue *queue, const struct batch *batch,
+                                      enum reason reason)
 {
     builder_keep_off();
     for (uint32_t i = 0; i < batch->count; i++)
@@ -190,7 +192,7 @@ static struct batch take_front(struct batch *batch, uint32_t count)
 }
 
 /* Takes the segment off `rest`. */
-static void run_segment(struct queue *queue, struct batch *rest, bool may_wait)
+SLOW_PATH static void run_segment(struct queue *queue, struct batch *rest, bool may_wait)
 {
     struct segment_space *space = &queue->send_space;
     struct segment segment =
@@ -237,7 +239,7 @@ static enum reason check_op(const struct op *op)
     return op_concerns_event(op) ? REASON_NONE : guard_check_transfer(op->transfer.to);
 }
 
-static void note_kept_out(const struct config *config, enum reason reason)
+SLOW_PATH static void note_kept_out(const struct config *config, enum reason reason)
 {
     kept_out_count(config->kernel->name, reason);
     if (reason == REASON_SHARED_MEMORY)
@@ -245,9 +247,11 @@ static void note_kept_out(const struct config *config, enum reason reason)
                               memory_order_relaxed);
 }
 
-static void run_guarded(struct queue *queue, struct batch rest, bool may_wait)
+/* The guard has admitted the first `checked` operations. */
+SLOW_PATH static void run_in_parts(struct queue *queue, struct batch rest, uint32_t checked,
+                                   bool may_wait)
 {
-    for (uint32_t checked = 0; checked < rest.count;) {
+    while (checked < rest.count) {
         enum reason reason = check_op(rest.ops[checked++]);
 
         if (reason == REASON_NONE)
@@ -271,11 +275,23 @@ static void run_guarded(struct queue *queue, struct batch rest, bool may_wait)
     run_admitted(queue, rest, may_wait);
 }
 
+static void run_guarded(struct queue *queue, const struct batch *batch, bool may_wait)
+{
+    uint32_t checked = 0;
+
+    while (checked < batch->count && check_op(batch->ops[checked]) == REASON_NONE)
+        checked++;
+    if (checked == batch->count && !batch->is_mixed)
+        run_candidate(&(struct candidate){queue, batch, batch, batch->ops[0]->slot, may_wait});
+    else
+        run_in_parts(queue, *batch, checked, may_wait);
+}
+
 void replay_batch(struct queue *queue, const struct batch *batch, bool may_wait)
 {
-    builder_drain_before_batch(queue_stream(queue, batch->ops[0]->slot), &queue->waiters);
+    builder_drain_before_batch(batch->stream, &queue->waiters);
     if (batch->reason == REASON_NONE || batch->reason == REASON_DEADLINE)
-        run_guarded(queue, *batch, may_wait);
+        run_guarded(queue, batch, may_wait);
     else
         send_one_by_one(queue, batch, batch->reason);
     /* Last, since the GPU may be waiting. */

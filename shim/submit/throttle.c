@@ -5,6 +5,7 @@
 #include "shim/state/capture_mode.h"
 #include "shim/state/context.h"
 #include "shim/state/driver.h"
+#include "util/inlining.h"
 #include "util/spin.h"
 
 enum {
@@ -22,7 +23,7 @@ enum {
 
 _Static_assert(DRIVER_QUEUE_DEPTH / NODES_PER_MARK + 2 <= THROTTLE_MARKS, "marks would be lost");
 
-static void change_stream(struct throttle *throttle, struct stream_key stream)
+SLOW_PATH static void change_stream(struct throttle *throttle, struct stream_key stream)
 {
     if (throttle->stream.context != stream.context) {
         for (unsigned i = 0; i < THROTTLE_MARKS && throttle->marks[i].event; i++)
@@ -42,7 +43,7 @@ static void restart(struct throttle *throttle, uint64_t waits)
     throttle->oldest = throttle->newest = 0;
 }
 
-static bool await(CUevent event)
+SLOW_PATH static bool await(CUevent event)
 {
     uint64_t began = clock_ns();
     struct capture_mode mode;
