@@ -45,6 +45,8 @@ class Case:
     ranks: int = 0  # under torchrun
     compared: bool = True
     faults: bool = False
+    # It makes so few launches of its own that on a busy machine `auto` rightly forwards them all.
+    may_be_sparse: bool = False
     seconds: int = 100
 
 
@@ -139,7 +141,13 @@ XLA = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "XLA_FLAGS": "--xla_gpu_autotun
 # The slowest come first.
 CASES = [
     pytorch("layoutlm_compiled_dump", "LayoutLM, 4 layers, compiled: dump", seconds=200, **DUMPED),
-    pytorch("reduce_overhead", "`reduce-overhead` compilation", least_share=SOME, seconds=200),
+    pytorch(
+        "reduce_overhead",
+        "`reduce-overhead` compilation",
+        least_share=SOME,
+        may_be_sparse=True,
+        seconds=200,
+    ),
     sound("static_cache", "Audit: `generate` with a static cache"),
     sound("compiled_training", "Audit: `reduce-overhead` training"),
     sound("compiled_inference", "Audit: `reduce-overhead` inference"),

@@ -113,8 +113,7 @@ class Suite:
                 yield f"passed through: {stats['pass_through']}"
             if mode == case.mode and steady_share(stats) < case.least_share:
                 yield f"replayed under {case.least_share:.0%}"
-            # `auto` tries graphs, unless a busy machine has made the launches sparse.
-            is_sparse = top_reason(stats) == "sparse"
+            is_sparse = case.may_be_sparse and top_reason(stats) == "sparse"
             least_replayed = min(SOME, case.least_share) * stats["launches"]
             if stats["replayed"] < least_replayed and not is_sparse:
                 yield "hardly anything was replayed"

@@ -8,6 +8,7 @@ where it is plain what bounds a job, the stats must say so.
 
 import argparse
 import json
+import select
 import subprocess
 import sys
 import tempfile
@@ -132,8 +133,12 @@ def main() -> int:
         # All load at once, and then take turns with the GPU.
         files = [Path(folder, f"{name}.{mode}") for name, mode in runs]
         children = [start(*run, options, stats) for run, stats in zip(runs, files, strict=True)]
+        deadline = time.monotonic() + PATIENCE
         for child in children:
-            child.stdout.readline()
+            if select.select([child.stdout], [], [], max(0, deadline - time.monotonic()))[0]:
+                child.stdout.readline()
+            else:
+                child.kill()
         for (name, mode), child, stats in zip(runs, children, files, strict=True):
             results.append({"job": name, "mode": mode, **check(name, child, stats)})
             print(f"{name:16}{mode:5}{describe(results[-1])}", flush=True)
