@@ -32,22 +32,23 @@ static const struct kernel *find_kernel(const struct launch *launch)
     return kernels_find(launch->handle);
 }
 
-/* The kernel is NULL if they cannot be read. The caller frees the bytes, which can be too many for
- * the stack of a thread that we know nothing about. */
+/* Arguments can be too large for the stack of a thread that we know nothing about. One buffer is
+ * kept, since a large malloc has glibc merge the program's small free chunks. */
+static _Atomic(unsigned char *) spare_buffer;
+
+/* The kernel is NULL if they cannot be read. */
 static struct launch_args copy_args(const struct launch *launch)
 {
     const struct kernel *kernel = find_kernel(launch);
-    uint32_t size = kernel ? kernel->args_size : 0;
-    const void *buffer;
+    unsigned char *bytes = atomic_exchange(&spare_buffer, NULL);
 
-    if (!kernel || (launch->extra && !args_read_extra(launch->extra, &buffer, &size)))
-        return (struct launch_args){0};
+    if (!bytes)
+        bytes = malloc(KERNEL_MAX_ARGS_SIZE);
 
-    unsigned char *bytes = malloc(MAX(size, 1));
+    int size =
+        kernel && bytes ? args_pack_either(kernel, launch->params, launch->extra, bytes) : -1;
 
-    if (!bytes || args_pack_either(kernel, launch->params, launch->extra, bytes) < 0)
-        return (struct launch_args){.bytes = bytes};
-    return (struct launch_args){kernel, bytes, size};
+    return (struct launch_args){size < 0 ? NULL : kernel, bytes, (uint32_t)MAX(size, 0)};
 }
 
 SLOW_PATH static CUresult inspect_and_dispatch(const struct launch *launch)
@@ -64,7 +65,7 @@ SLOW_PATH static CUresult inspect_and_dispatch(const struct launch *launch)
 
     CUresult result = plan.count ? realign_launch(&plan, launch, &args) : dispatch_launch(launch);
 
-    free(args.bytes);
+    free(atomic_exchange(&spare_buffer, args.bytes));
     return result;
 }
 

@@ -70,7 +70,7 @@ static void read_stack(struct raw_stack *raw)
     }
 }
 
-static uint64_t key_of(const struct raw_stack *raw)
+SHARED_FAST_PATH static uint64_t key_of(const struct raw_stack *raw)
 {
     uint64_t key =
         hash_bytes((uintptr_t)raw->caller, raw->native, raw->native_count * sizeof *raw->native);

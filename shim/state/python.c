@@ -13,6 +13,7 @@
 #include <sys/param.h>
 
 #include "util/hash.h"
+#include "util/inlining.h"
 
 /* Null unless the process began with an interpreter. None of them needs the GIL. */
 #define FROM_PYTHON __attribute__((weak, visibility("default")))
@@ -176,7 +177,7 @@ static bool read_frame(const unsigned char *frame, struct python_frame *found)
     return offset >= 0 && offset < long_at(code, OBJECT_SIZE) * INSTRUCTION_SIZE;
 }
 
-uint32_t python_read_frames(struct python_frame frames[PYTHON_MAX_FRAMES])
+SHARED_FAST_PATH uint32_t python_read_frames(struct python_frame frames[restrict PYTHON_MAX_FRAMES])
 {
     const unsigned char *end = NULL;
     const unsigned char *frame = innermost_frame(&end);
