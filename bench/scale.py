@@ -6,7 +6,7 @@ that runs only then, and so stays within its first tenth. "Late / early" is the 
 ratio. The plain program stops at the first tenth.
 
 "On the caller" leaves out each step's sync: for a repeating program under cgshim it is the cost of
-holding one launch.
+holding one launch. Stats add to that, so a fourth process runs to the first tenth without them.
 """
 
 import argparse
@@ -39,9 +39,12 @@ Figures = dict[str, Any]
 class Program:
     """One process of scale.c."""
 
-    def __init__(self, options: argparse.Namespace, kind: str, log: Path, shimmed: bool) -> None:
+    def __init__(self, options: argparse.Namespace, kind: str, folder: Path, name: str) -> None:
+        log, shimmed = folder / name, name != "plain"
         self.stats = log.with_suffix(".stats")
-        settings = {"CGSHIM_STATS": str(self.stats), **dict(options.set)} if shimmed else {}
+        settings = dict(options.set) if shimmed else {}
+        if shimmed and name != "no_stats":
+            settings["CGSHIM_STATS"] = str(self.stats)
         if options.simulated:
             settings["LD_LIBRARY_PATH"] = str(options.build / "tests/sim")
         self.process = Process(
@@ -89,21 +92,23 @@ def mark(turns: Sequence[Figures], yardstick: Sequence[Figures]) -> Figures:
     }
 
 
-def measure(plain: Program, aging: Program, yardstick: Program, steps: int) -> Figures:
+def measure(started: Sequence[Program], steps: int) -> Figures:
+    plain, no_stats, aging, yardstick = started
     tenth = steps // 10
     turns = min(TURNS, 2 * tenth // 5)
     turn_steps = 2 * tenth // 5 // turns
     window = turns * turn_steps
 
-    plain.run(tenth - window)
-    aging.run(tenth - window)
+    for program in (plain, no_stats, aging):
+        program.run(tenth - window)
     yardstick.run(tenth - 2 * window)
-    unshimmed, early, beside_early = take_turns([plain, aging, yardstick], turns, turn_steps)
+    unshimmed, uncounted, early, beside_early = take_turns(started, turns, turn_steps)
     between = aging.run(steps - tenth - window)
     late, beside_late = take_turns([aging, yardstick], turns, turn_steps)
     marks = [mark(early, beside_early), mark(late, beside_late)]
     return {
         "plain": {"marks": [mark(unshimmed, beside_early)], **plain.finish()},
+        "no_stats": mark(uncounted, beside_early),
         "cgshim": {"marks": marks, "between": between, **aging.finish()},
     }
 
@@ -112,10 +117,9 @@ def run(options: argparse.Namespace, kind: str) -> Figures:
     started: list[Program] = []
     with tempfile.TemporaryDirectory(prefix="cgshim-scale-") as scratch:
         try:
-            for name in ("plain", "aging", "yardstick"):
-                started.append(Program(options, kind, Path(scratch, name), name != "plain"))
-            plain, aging, yardstick = started
-            return measure(plain, aging, yardstick, options.launches // STEP_LAUNCHES)
+            for name in ("plain", "no_stats", "aging", "yardstick"):
+                started.append(Program(options, kind, Path(scratch), name))
+            return measure(started, options.launches // STEP_LAUNCHES)
         finally:
             for program in started:
                 program.process.child.kill()
@@ -130,7 +134,8 @@ def slowing(early: Figures, late: Figures) -> tuple[float, float]:
     return middle, (high - low) / 2
 
 
-def row(kind: str, plain: Figures, shimmed: Figures, times_count: bool) -> dict[str, str]:
+def row(kind: str, figures: Figures, times_count: bool) -> dict[str, str]:
+    plain, shimmed = figures["plain"], figures["cgshim"]
     marks = [*plain["marks"], *shimmed["marks"]]
     extra_mb = [(mark["resident_kb"] - marks[0]["resident_kb"]) / 1024 for mark in marks[1:]]
     # In a container, nvidia-smi may not see the processes.
@@ -149,6 +154,7 @@ def row(kind: str, plain: Figures, shimmed: Figures, times_count: bool) -> dict[
         "ns a launch": " / ".join(f"{mark['ns']:.0f}" for mark in marks),
         "late / early": f"{ratio:.3f} ±{spread:.3f}",
         "on the caller": " / ".join(f"{mark['caller_ns']:.0f}" for mark in marks),
+        "without stats": f"{figures['no_stats']['caller_ns']:.0f}",
         "extra host MiB": " / ".join(f"{extra:.1f}" for extra in extra_mb),
         "extra device MiB": str(device_mb) if is_seen else "unknown",
         "graphs MiB": f"{graphs_mb:.1f}",
@@ -181,7 +187,7 @@ def main() -> int:
         except (OSError, ValueError) as error:
             print(f"{kind} failed: {error}", file=sys.stderr)
             continue
-        rows.append(row(kind, figures["plain"], figures["cgshim"], not options.simulated))
+        rows.append(row(kind, figures, not options.simulated))
         (options.out / "scale.json").write_text(json.dumps({"machine": host, **results}))
     if not rows:
         return 1
