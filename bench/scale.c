@@ -19,6 +19,8 @@
 
 enum {
     STEP_LAUNCHES = 1000,
+    GROUP_LAUNCHES = 10,
+    GROUPS = STEP_LAUNCHES / GROUP_LAUNCHES,
     KERNELS = 16,
     WORDS = 32,
     DRIFT_STEPS = 8,
@@ -114,11 +116,16 @@ static double nanoseconds(clockid_t clock)
     return 1e9 * (double)now.tv_sec + (double)now.tv_nsec;
 }
 
+/* When each group of the latest step began, and when the last ended. */
+static double group_starts[GROUPS + 1];
+
 /* The seed settles the kernels and their arguments. */
 static void launch_step(uint64_t seed)
 {
     uint32_t count = WORDS;
     for (int i = 0; i < STEP_LAUNCHES; i++) {
+        if (i % GROUP_LAUNCHES == 0)
+            group_starts[i / GROUP_LAUNCHES] = nanoseconds(CLOCK_MONOTONIC);
         seed = seed * 6364136223846793005U + 1442695040888963407U;
         uint32_t salt = seed >> 32;
         void *arguments[] = {&words, &count, &salt};
@@ -126,6 +133,22 @@ static void launch_step(uint64_t seed)
         if (fragment_end && i % FRAGMENT_LAUNCHES == 0)
             CALL(cuStreamWriteValue32, NULL, fragment_end, 0, 0);
     }
+    group_starts[GROUPS] = nanoseconds(CLOCK_MONOTONIC);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The few groups in which the caller sends a batch, or waits for one, do not move the median. */
+static double usual_launch_ns(void)
+{
+    double times[GROUPS];
+    for (int i = 0; i < GROUPS; i++)
+        times[i] = group_starts[i + 1] - group_starts[i];
+    qsort(times, GROUPS, sizeof *times, compare_times);
+    return times[GROUPS / 2] / GROUP_LAUNCHES;
 }
 
 static uint32_t checksum(void)
@@ -158,16 +181,16 @@ static void run_steps(long first, long end, long repeats)
     double in_calls = 0;
     double start = nanoseconds(CLOCK_MONOTONIC);
     for (long step = first; step < end; step++) {
-        double step_start = nanoseconds(CLOCK_MONOTONIC);
         launch_step(step / repeats);
-        in_calls += nanoseconds(CLOCK_MONOTONIC) - step_start;
+        in_calls += group_starts[GROUPS] - group_starts[0];
         CALL(cuStreamSynchronize, NULL);
     }
     double elapsed = nanoseconds(CLOCK_MONOTONIC) - start;
     double launches = (double)(end - first) * STEP_LAUNCHES;
-    printf("{\"launches\": %ld, \"ns\": %.1f, \"caller_ns\": %.1f, \"resident_kb\": %ld, "
-           "\"checksum\": %" PRIu32 "}\n",
-           end * STEP_LAUNCHES, elapsed / launches, in_calls / launches, resident_kb(), checksum());
+    printf("{\"launches\": %ld, \"ns\": %.1f, \"caller_ns\": %.1f, \"usual_ns\": %.1f, "
+           "\"resident_kb\": %ld, \"checksum\": %" PRIu32 "}\n",
+           end * STEP_LAUNCHES, elapsed / launches, in_calls / launches, usual_launch_ns(),
+           resident_kb(), checksum());
 }
 
 /* No sync follows the last step, so whatever is held must leave by itself. */

@@ -5,8 +5,8 @@ host's speed drifts in between, so both times it takes turns with a yardstick: a
 that runs only then, and so stays within its first tenth. "Late / early" is the change in their
 ratio. The plain program stops at the first tenth.
 
-"On the caller" leaves out each step's sync: for a repeating program under cgshim it is the cost of
-holding one launch. Stats add to that, so a fourth process runs to the first tenth without them.
+"On the caller" leaves out each step's sync, but not the waits for cgshim's thread. "Holding" is a
+launch's share of the median group of ten, in a fourth process that keeps no stats.
 """
 
 import argparse
@@ -24,6 +24,7 @@ from bench import machine, programs, tables
 from bench.process import Process
 from bench.results import steady_share
 
+TIMES = ("ns", "caller_ns", "usual_ns")
 KINDS = ("repeating", "never_repeating", "drifting", "fragmented")
 STEP_LAUNCHES = 1000
 TURNS = 25
@@ -87,7 +88,7 @@ def mark(turns: Sequence[Figures], yardstick: Sequence[Figures]) -> Figures:
     """The state after the last turn, with the median times."""
     return {
         **turns[-1],
-        **{key: statistics.median(turn[key] for turn in turns) for key in ("ns", "caller_ns")},
+        **{key: statistics.median(turn[key] for turn in turns) for key in TIMES},
         "to_yardstick": [own["ns"] / its["ns"] for own, its in zip(turns, yardstick, strict=True)],
     }
 
@@ -154,7 +155,7 @@ def row(kind: str, figures: Figures, times_count: bool) -> dict[str, str]:
         "ns a launch": " / ".join(f"{mark['ns']:.0f}" for mark in marks),
         "late / early": f"{ratio:.3f} ±{spread:.3f}",
         "on the caller": " / ".join(f"{mark['caller_ns']:.0f}" for mark in marks),
-        "without stats": f"{figures['no_stats']['caller_ns']:.0f}",
+        "holding": f"{figures['no_stats']['usual_ns']:.0f}",
         "extra host MiB": " / ".join(f"{extra:.1f}" for extra in extra_mb),
         "extra device MiB": str(device_mb) if is_seen else "unknown",
         "graphs MiB": f"{graphs_mb:.1f}",
