@@ -72,6 +72,8 @@ static struct decision choose_automatically(struct policy *policy, uint64_t iden
 
         return decision_for(plan->mode, is_too_short ? REASON_SHORT : REASON_SLOWER);
     }
+    if (plan->mode == SUBMIT_FORWARD)
+        return decision_for(SUBMIT_FORWARD, REASON_SLOWER);
     if (gaps_are_long(&policy->gaps, policy->intervals.clock_ns))
         return decision_for(SUBMIT_FORWARD, REASON_SPARSE);
     if (backoff_take(&policy->backoff, &mode))
