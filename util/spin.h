@@ -7,6 +7,7 @@
 
 #include "util/arch.h"
 #include "util/clock.h"
+#include "util/inlining.h"
 
 enum {
     CACHE_LINE = 64
@@ -56,10 +57,16 @@ static inline bool spin_try_lock(atomic_bool *lock)
            !atomic_exchange_explicit(lock, true, memory_order_acquire);
 }
 
-static inline void spin_lock(atomic_bool *lock)
+RARE_PATH __attribute__((unused)) static void spin_lock_contended(atomic_bool *lock)
 {
     for (unsigned attempts = 0; !spin_try_lock(lock);)
         spin_back_off(&attempts);
+}
+
+static inline void spin_lock(atomic_bool *lock)
+{
+    if (atomic_exchange_explicit(lock, true, memory_order_acquire))
+        spin_lock_contended(lock);
 }
 
 static inline void spin_unlock(atomic_bool *lock)

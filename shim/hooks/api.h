@@ -8,6 +8,7 @@
 #include "shim/hooks/api_rows.h"
 #include "shim/hooks/libraries/recording.h"
 #include "shim/hooks/process.h"
+#include "util/inlining.h"
 
 #define EXPORT __attribute__((visibility("default")))
 
@@ -21,16 +22,16 @@ static inline api_function api_real(struct api *api)
     /* Acquire: pairs with api_resolve(), and with unknown_wrap(), which fills the row first. */
     api_function real = atomic_load_explicit(&api->real, memory_order_acquire);
 
-    return real ? real : api_resolve(api);
+    return LIKELY(real) ? real : api_resolve(api);
 }
 
 static inline bool api_intercepts(const struct api *api)
 {
     enum role role = process_role();
 
-    if (recording_thread && role == ROLE_ACTIVE)
+    if (UNLIKELY(recording_thread && role == ROLE_ACTIVE))
         recording_note_call(api);
-    return role == ROLE_ACTIVE ||
+    return LIKELY(role == ROLE_ACTIVE) ||
            (role == ROLE_COUNTING && (api->class == API_COUNTS || api->class == API_WAIT)) ||
            (role != ROLE_ASIDE && api->class == API_ENTRY);
 }

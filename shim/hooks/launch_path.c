@@ -14,6 +14,7 @@
 #include "shim/state/observer.h"
 #include "shim/submit/dispatch.h"
 #include "shim/submit/flush.h"
+#include "util/inlining.h"
 
 static void show_to_tracker(const struct launch_args *args, const struct shift_plan *plan)
 {
@@ -83,7 +84,8 @@ SLOW_PATH static CUresult enter_with_diagnosis(const struct launch *launch)
 
 CUresult launch_path_enter(const struct launch *launch)
 {
-    if (observer || step_timer_is_on() || knobs.realign == REALIGN_COPY || bypass_is_capturing())
+    if (UNLIKELY(observer || step_timer_is_on() || knobs.realign == REALIGN_COPY ||
+                 bypass_is_capturing()))
         return enter_with_diagnosis(launch);
     return dispatch_launch(launch);
 }

@@ -28,6 +28,7 @@
 #include "shim/state/driver.h"
 #include "shim/submit/pool.h"
 #include "shim/submit/shutdown.h"
+#include "util/inlining.h"
 
 /* The first with cuFuncGetParamInfo. */
 enum {
@@ -205,7 +206,7 @@ static bool is_known_symbol(const char *symbol)
     return api_find_symbol(symbol) != NULL;
 }
 
-enum role process_settle_role(void)
+RARE_PATH enum role process_settle_role(void)
 {
     /* Not only at cuInit, since the runtime has private ways into the driver. */
     if (process_current_role == ROLE_WAITING && process_takes_calls() && cuda_is_initialised())

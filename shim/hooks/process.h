@@ -6,6 +6,7 @@
 
 #include "shim/interpose/role.h"
 #include "shim/state/context.h"
+#include "util/inlining.h"
 
 /* Whether to hand out wrappers. The first call reads the knobs. */
 bool process_takes_calls(void);
@@ -23,9 +24,10 @@ static inline enum role process_role(void)
 {
     enum role role = atomic_load_explicit(&process_current_role, memory_order_acquire);
 
-    if (context_is_borrowed)
+    if (UNLIKELY(context_is_borrowed))
         return ROLE_ASIDE;
-    if (role == ROLE_WAITING || atomic_load_explicit(&process_needs_rescan, memory_order_relaxed))
+    if (UNLIKELY(role == ROLE_WAITING ||
+                 atomic_load_explicit(&process_needs_rescan, memory_order_relaxed)))
         return process_settle_role();
     return role;
 }

@@ -2,11 +2,18 @@
  * for microseconds at a time. */
 #include "shim/guard/images.h"
 #include "shim/hooks/calls.h"
+#include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "shim/state/kernels.h"
 #include "shim/state/query_cache.h"
 #include "shim/state/registry.h"
 #include "shim/state/settings.h"
+#include "util/inlining.h"
+
+enum {
+    KEPT_DEVICES = 64,
+    FLAG_BITS = 16,
+};
 
 /* Answers through `out` from memory, or else by `call`. */
 #define RETURN_MEMOISED(out, call, ...)                        \
@@ -80,25 +87,32 @@ CUresult on_cuCtxGetLimit(struct api *api, PFN_cuCtxGetLimit_v3010 real, size_t 
                     .detail = limit);
 }
 
-/* A context becomes active without advancing the epoch, so only that answer is kept. */
+/* PyTorch asks several times for each operator, so the answer has a word of its own: the epoch,
+ * with the flags below it. A context becomes active without advancing the epoch, so only that
+ * answer is kept. */
 CUresult on_cuDevicePrimaryCtxGetState(struct api *api, PFN_cuDevicePrimaryCtxGetState_v7000 real,
                                        CUdevice_v1 dev, unsigned int *flags, int *active)
 {
-    struct question question = {.asked = api, .detail = (uint32_t)dev};
-    uint64_t answer;
+    static _Atomic uint64_t answers[KEPT_DEVICES];
 
-    if (!flags || !active)
+    (void)api;
+    if (UNLIKELY(!flags || !active || (unsigned)dev >= KEPT_DEVICES || !query_cache_is_usable()))
         return real(dev, flags, active);
-    if (query_cache_recall(&question, &answer)) {
-        *flags = (unsigned)answer;
+
+    uint64_t stamp = (bypass_epoch() + 1) << FLAG_BITS;
+    uint64_t kept_flags = answers[dev] ^ stamp;
+
+    if (LIKELY(kept_flags >> FLAG_BITS == 0)) {
+        *flags = (unsigned)kept_flags;
         *active = 1;
         return CUDA_SUCCESS;
     }
 
     CUresult result = real(dev, flags, active);
 
-    if (result == CUDA_SUCCESS && *active == 1)
-        query_cache_keep(&question, *flags);
+    if (result == CUDA_SUCCESS && *active == 1 && *flags >> FLAG_BITS == 0 &&
+        query_cache_is_usable())
+        answers[dev] = stamp | *flags;
     return result;
 }
 

@@ -13,6 +13,7 @@
 #include "shim/report/log.h"
 #include "shim/state/driver.h"
 #include "shim/state/query_cache.h"
+#include "util/inlining.h"
 #include "util/objects.h"
 #include "util/spin.h"
 
@@ -55,7 +56,7 @@ static void *original_of(int redirect)
 {
     void *original;
 
-    while (!(original = originals[redirect]))
+    while (UNLIKELY(!(original = originals[redirect])))
         spin_relax();
     return original;
 }
@@ -74,7 +75,7 @@ static int launch_through(int redirect, const void *kernel, struct dim3 grid, st
 {
     launch_function *original = (launch_function *)original_of(redirect);
 
-    if (process_role() != ROLE_ACTIVE || shared_bytes > UINT32_MAX || recording_thread)
+    if (UNLIKELY(process_role() != ROLE_ACTIVE || shared_bytes > UINT32_MAX || recording_thread))
         return original(kernel, grid, block, args, shared_bytes, stream);
 
     CUcontext context = driver_current_context();
@@ -92,9 +93,9 @@ static int launch_through(int redirect, const void *kernel, struct dim3 grid, st
     struct passed_on call = {.expected = &launch,
                              .is_repeat = query_cache_recall(&question, &handle)};
 
-    if (call.is_repeat) {
+    if (LIKELY(call.is_repeat)) {
         launch.handle = (CUfunction)handle;
-        if (submit_plain(&launch) == CUDA_SUCCESS)
+        if (LIKELY(submit_plain(&launch) == CUDA_SUCCESS))
             return 0;
     }
     passed_on = &call;
@@ -107,31 +108,27 @@ static int launch_through(int redirect, const void *kernel, struct dim3 grid, st
     return result;
 }
 
-static int launch_by_address(const void *kernel, struct dim3 grid, struct dim3 block, void **args,
-                             size_t shared_bytes, CUstream stream)
+FAST_PATH static int launch_by_address(const void *kernel, struct dim3 grid, struct dim3 block,
+                                       void **args, size_t shared_bytes, CUstream stream)
 {
     return launch_through(LAUNCH_BY_ADDRESS, kernel, grid, block, args, shared_bytes, stream);
 }
 
-static int launch_by_handle(const void *kernel, struct dim3 grid, struct dim3 block, void **args,
-                            size_t shared_bytes, CUstream stream)
+FAST_PATH static int launch_by_handle(const void *kernel, struct dim3 grid, struct dim3 block,
+                                      void **args, size_t shared_bytes, CUstream stream)
 {
     return launch_through(LAUNCH_BY_HANDLE, kernel, grid, block, args, shared_bytes, stream);
 }
 
-/* With a context current, the runtime's device is that context's. PyTorch asks a dozen times a
- * launch. */
-static int get_device(int *device)
+static atomic_bool is_only_device;
+
+/* With a context current, the runtime's device is that context's. */
+SLOW_PATH static int look_up_device(int *device)
 {
-    static atomic_bool is_only_device;
     get_device_function *original = (get_device_function *)original_of(GET_DEVICE);
 
     if (process_current_role != ROLE_ACTIVE || !device)
         return original(device);
-    if (is_only_device && query_cache_is_usable()) {
-        *device = 0;
-        return 0;
-    }
 
     struct question question = {.asked = &originals[GET_DEVICE],
                                 .context = driver_current_context()};
@@ -151,6 +148,16 @@ static int get_device(int *device)
         is_only_device = driver.cuDeviceGetCount(&count) == CUDA_SUCCESS && count == 1;
     }
     return result;
+}
+
+/* PyTorch asks a dozen times a launch. */
+FAST_PATH static int get_device(int *device)
+{
+    if (UNLIKELY(process_current_role != ROLE_ACTIVE || !device || !is_only_device ||
+                 !query_cache_is_usable()))
+        return look_up_device(device);
+    *device = 0;
+    return 0;
 }
 
 static const struct {

@@ -16,7 +16,7 @@ bool backoff_take(struct backoff *backoff, enum submit_mode *mode)
 {
     uint32_t left = atomic_load_explicit(&backoff->left, memory_order_relaxed);
 
-    if (left == 0)
+    if (LIKELY(left == 0))
         return false;
     atomic_store_explicit(&backoff->left, left - 1, memory_order_relaxed);
     *mode = atomic_load_explicit(&backoff->mode, memory_order_relaxed);

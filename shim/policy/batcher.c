@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "util/hash.h"
+#include "util/inlining.h"
 
 enum {
     FIRST_BATCH = 8,
@@ -66,7 +67,7 @@ static uint32_t batch_limit(const struct batcher *batcher, uint64_t start,
  * In a short loop the same anchor comes round at once, and must not keep the batches short. */
 static bool anchor_ends_batch(struct batcher *batcher, uint64_t hash)
 {
-    if (hash % ONE_ANCHOR_IN != 0)
+    if (LIKELY(hash % ONE_ANCHOR_IN != 0))
         return false;
 
     bool is_fresh = batcher->seen - batcher->last_anchor > batcher->max_length;
@@ -94,10 +95,10 @@ static bool pause_ends_batch(struct batcher *batcher)
     uint32_t context;
     struct pause *pause = pause_slot(batcher, &context);
 
-    if (batcher->awaited)
+    if (UNLIKELY(batcher->awaited))
         batcher->awaited->score--;
     batcher->awaited = NULL;
-    if (pause->context != context || pause->score == 0)
+    if (LIKELY(pause->context != context || pause->score == 0))
         return false;
     if (pause->score >= SCORE_TO_CUT && pause->cuts_left > 0) {
         pause->cuts_left--;
@@ -110,7 +111,7 @@ static bool pause_ends_batch(struct batcher *batcher)
 bool batcher_add(struct batcher *batcher, uint64_t identity, uint64_t position,
                  const struct cut_plan *plan)
 {
-    if (batcher->length++ == 0)
+    if (UNLIKELY(batcher->length++ == 0))
         batcher->limit = batch_limit(batcher, position, plan);
     batcher->recent = batcher->recent << 16 | (identity & 0xffff);
     batcher->history = (batcher->history << 1) + identity;
@@ -121,10 +122,10 @@ bool batcher_add(struct batcher *batcher, uint64_t identity, uint64_t position,
     bool is_pause = pause_ends_batch(batcher);
 
     batcher->is_before_pause = is_pause || position + 1 == plan->expected;
-    if (is_pause || batcher->length >= batcher->limit ||
-        batcher->length + batcher->carried >= batcher->max_length)
+    if (UNLIKELY(is_pause || batcher->length >= batcher->limit ||
+                 batcher->length + batcher->carried >= batcher->max_length))
         return true;
-    if (plan->expected > position && plan->expected - position <= batcher->min_length)
+    if (UNLIKELY(plan->expected > position && plan->expected - position <= batcher->min_length))
         return false;
     return is_anchor || content_ends_batch(batcher, hash);
 }

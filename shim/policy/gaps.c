@@ -25,7 +25,7 @@ SLOW_PATH static void begin_window(struct gaps *gaps, uint64_t now)
 
 bool gaps_are_long(struct gaps *gaps, uint64_t (*clock_ns)(void))
 {
-    if (gaps->ops % WINDOW == 0)
+    if (UNLIKELY(gaps->ops % WINDOW == 0))
         begin_window(gaps, clock_ns());
     gaps->ops++;
     return gaps->slow_windows == SLOW_WINDOWS;

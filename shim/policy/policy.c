@@ -56,27 +56,27 @@ static struct decision choose_automatically(struct policy *policy, uint64_t iden
     const struct plan *plan = &policy->plan;
     enum submit_mode mode;
 
-    if (policy->position == 0)
+    if (UNLIKELY(policy->position == 0))
         begin_interval(policy, identity);
-    else if (policy->position == plan->outgrown_at)
+    else if (UNLIKELY(policy->position == plan->outgrown_at))
         policy->plan = (struct plan){.mode = SUBMIT_GRAPHS, .is_new = true};
 
-    if (policy->young_left > 0) {
+    if (UNLIKELY(policy->young_left > 0)) {
         policy->young_left--;
         if (plan->is_new)
             return decision_for(SUBMIT_FORWARD, REASON_WARMUP);
     }
-    if (plan->is_short) {
+    if (UNLIKELY(plan->is_short)) {
         bool is_too_short =
             plan->cuts.expected > 0 && plan->cuts.expected < policy->knobs->min_nodes;
 
         return decision_for(plan->mode, is_too_short ? REASON_SHORT : REASON_SLOWER);
     }
-    if (plan->mode == SUBMIT_FORWARD)
+    if (UNLIKELY(plan->mode == SUBMIT_FORWARD))
         return decision_for(SUBMIT_FORWARD, REASON_SLOWER);
-    if (gaps_are_long(&policy->gaps, policy->intervals.clock_ns))
+    if (UNLIKELY(gaps_are_long(&policy->gaps, policy->intervals.clock_ns)))
         return decision_for(SUBMIT_FORWARD, REASON_SPARSE);
-    if (backoff_take(&policy->backoff, &mode))
+    if (UNLIKELY(backoff_take(&policy->backoff, &mode)))
         return decision_for(mode, REASON_NO_REPEAT);
     mode = samples_next(&policy->samples);
     return decision_for(mode == SUBMIT_GRAPHS ? plan->mode : mode, REASON_SHORT);
@@ -86,19 +86,19 @@ struct decision policy_choose(struct policy *policy, uint64_t identity)
 {
     struct decision choice = {SUBMIT_GRAPHS, REASON_NONE, false};
 
-    if (policy->knobs->mode == MODE_AUTO)
+    if (LIKELY(policy->knobs->mode == MODE_AUTO))
         choice = choose_automatically(policy, identity);
     else if (policy->knobs->mode == MODE_DIRECT)
         choice = decision_for(SUBMIT_DIRECT, REASON_MODE);
     policy->position++;
     atomic_store_explicit(&policy->is_dirty, true, memory_order_relaxed);
-    if (policy->timed_left > 0) {
+    if (UNLIKELY(policy->timed_left > 0)) {
         policy->timed_left--;
         return decision_for(SUBMIT_FORWARD, REASON_TIMED);
     }
     choice.starts_batch =
         choice.mode != policy->state.mode || choice.reason != policy->state.reason;
-    if (choice.starts_batch) {
+    if (UNLIKELY(choice.starts_batch)) {
         policy_note_cut(policy);
         policy->state = choice;
     }
@@ -124,7 +124,7 @@ bool policy_add(struct policy *policy, uint32_t identity, bool is_full)
                 (mode == SUBMIT_GENERIC_GRAPHS && batcher->length >= LONGEST_GENERIC_BATCH &&
                  batcher->length >= batcher->min_length);
 
-    if (!ends && !batcher->interrupted)
+    if (LIKELY(!ends && !batcher->interrupted))
         return false;
 
     bool is_due =
@@ -147,7 +147,7 @@ void policy_note_carried(struct policy *policy, uint32_t count)
  * passes do, by more than it saves them. */
 static bool is_worth_polling(const struct policy *policy)
 {
-    if (policy->knobs->thread != THREAD_AUTO)
+    if (UNLIKELY(policy->knobs->thread != THREAD_AUTO))
         return policy->knobs->thread == THREAD_ON;
     return policy->state.mode == SUBMIT_DIRECT || policy->plan.is_brief ||
            (policy->plan.is_prompt && !policy->in_turns_left);

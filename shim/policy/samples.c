@@ -1,4 +1,5 @@
 #include "shim/policy/samples.h"
+#include "util/inlining.h"
 
 #include <stddef.h>
 
@@ -47,7 +48,7 @@ static void begin_window(struct samples *samples)
 
 enum submit_mode samples_next(struct samples *samples)
 {
-    if (samples->ops >= (samples->is_after_sync ? SHORTEST_WINDOW : LONGEST_WINDOW))
+    if (UNLIKELY(samples->ops >= (samples->is_after_sync ? SHORTEST_WINDOW : LONGEST_WINDOW)))
         begin_window(samples);
     samples->ops++;
     samples->runs += !samples->is_in_run;

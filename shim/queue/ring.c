@@ -1,4 +1,5 @@
 #include "shim/queue/ring.h"
+#include "util/inlining.h"
 
 enum {
     CLAIM_AHEAD = 16 * CACHE_LINE,
@@ -15,7 +16,7 @@ bool ring_has_room(struct ring *ring)
 {
     uint64_t end = ring_head(ring) + 3 * (uint64_t)LARGEST_OP;
 
-    if (end - ring->known_tail > RING_SIZE)
+    if (UNLIKELY(end - ring->known_tail > RING_SIZE))
         ring->known_tail = ring_tail(ring);
     return end - ring->known_tail <= RING_SIZE;
 }
@@ -26,7 +27,7 @@ struct op *ring_reserve(struct ring *ring, enum op_kind kind, unsigned slot, uin
     uint64_t head = ring_head(ring);
     uint32_t until_end = RING_SIZE - head % RING_SIZE;
 
-    if (size > until_end) {
+    if (UNLIKELY(size > until_end)) {
         *op_at(ring, head) = (struct op){.size = until_end, .kind = OP_WRAP, .slot = NO_SLOT};
         head += until_end;
     }
@@ -45,7 +46,7 @@ void ring_commit(struct ring *ring, struct op *op)
 {
     uint64_t head = ring_head(ring);
 
-    if (op != op_at(ring, head))
+    if (UNLIKELY(op != op_at(ring, head)))
         head += op_at(ring, head)->size;
     head += op->size;
     atomic_store_explicit(&ring->head, head, memory_order_relaxed);

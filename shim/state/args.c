@@ -1,4 +1,5 @@
 #include "shim/state/args.h"
+#include "util/inlining.h"
 
 #include <string.h>
 
@@ -37,15 +38,15 @@ bool args_pack(const struct kernel *kernel, void **params, unsigned char *packed
     uint32_t end = 0;
     const struct kernel_param *last = kernel->params + kernel->param_count;
 
-    if (kernel->param_count > 0 && !params)
+    if (UNLIKELY(kernel->param_count > 0 && !params))
         return false;
     for (const struct kernel_param *next = kernel->params; next < last; next++) {
         struct kernel_param param = *next;
         const void *value = *params++;
 
-        if (!value)
+        if (UNLIKELY(!value))
             return false;
-        if (param.offset > end)
+        if (UNLIKELY(param.offset > end))
             memset(packed + end, 0, param.offset - end);
         copy_argument(packed + param.offset, value, param.size);
         end = param.offset + param.size;

@@ -66,7 +66,12 @@ SLOW_PATH static enum reason find_lasting_reason(void)
 
 enum reason bypass_reason(void)
 {
-    return __builtin_expect(bypass.total == 0, true) ? REASON_NONE : find_lasting_reason();
+    return LIKELY(bypass.total == 0) ? REASON_NONE : find_lasting_reason();
+}
+
+bool bypass_is_on(void)
+{
+    return bypass.total > 0;
 }
 
 bool bypass_is_capturing(void)

@@ -17,6 +17,7 @@ bool bypass_for_good(const char *why);
 
 /* The weightiest reason in force, or REASON_NONE. */
 enum reason bypass_reason(void);
+bool bypass_is_on(void);
 
 /* Whether a capture of the program's is under way. */
 bool bypass_is_capturing(void);

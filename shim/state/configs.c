@@ -63,7 +63,7 @@ const struct config *configs_find(const struct config_key *key)
     /* Acquire: another thread may have made it, under no lock that this one has taken. */
     const struct config *config = atomic_load_explicit(slot, memory_order_acquire);
 
-    return config && is_key(&config->key, key) ? config : find_and_keep(*key, slot);
+    return LIKELY(config && is_key(&config->key, key)) ? config : find_and_keep(*key, slot);
 }
 
 bool configs_accept_grid(const struct config *config, const uint32_t grid[3])
@@ -71,7 +71,7 @@ bool configs_accept_grid(const struct config *config, const uint32_t grid[3])
     /* The limits of every device that the supported drivers run. Zero wraps round. */
     if (grid[0] - 1 >= INT32_MAX || grid[1] - 1 >= UINT16_MAX || grid[2] - 1 >= UINT16_MAX)
         return false;
-    for (int axis = 0; config->is_clustered && axis < 3; axis++)
+    for (int axis = 0; UNLIKELY(config->is_clustered) && axis < 3; axis++)
         if (grid[axis] % config->grid_multiple[axis] != 0)
             return false;
     return true;

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "util/inlining.h"
+
 /* cuda.h renames these to their current ABI, here and at every use alike. */
 #define DRIVER_FUNCTIONS(X)           \
     X(cuCtxGetCurrent)                \
@@ -99,10 +101,9 @@ static inline CUcontext driver_current_context(void)
 {
     CUcontext context = NULL;
 
-    for (int tries = 0; tries < 2; tries++)
-        if (driver.cuCtxGetCurrent(&context) == CUDA_SUCCESS)
-            return context;
-    return NULL;
+    if (LIKELY(driver.cuCtxGetCurrent(&context) == CUDA_SUCCESS))
+        return context;
+    return driver.cuCtxGetCurrent(&context) == CUDA_SUCCESS ? context : NULL;
 }
 
 /* An attribute of up to eight bytes. 0 for memory that the driver does not know. */

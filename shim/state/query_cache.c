@@ -36,14 +36,16 @@ static struct cached_answer *set_of(const struct question *question)
 
 bool query_cache_is_usable(void)
 {
-    return knobs.shortcuts && bypass_reason() == REASON_NONE;
+    return LIKELY(knobs.shortcuts) && LIKELY(!bypass_is_on());
 }
 
 static bool is_about(const struct cached_answer *entry, const struct question *question)
 {
-    return entry->asked == question->asked && entry->context == question->context &&
-           entry->subject == question->subject && entry->detail == question->detail &&
-           entry->epoch == question->epoch;
+    /* One branch instead of five. */
+    return (((uintptr_t)entry->asked ^ (uintptr_t)question->asked) |
+            ((uintptr_t)entry->context ^ (uintptr_t)question->context) |
+            ((uintptr_t)entry->subject ^ (uintptr_t)question->subject) |
+            (entry->detail ^ question->detail) | (entry->epoch ^ question->epoch)) == 0;
 }
 
 bool query_cache_recall(struct question *question, uint64_t *answer)
@@ -53,7 +55,7 @@ bool query_cache_recall(struct question *question, uint64_t *answer)
 
     question->epoch = bypass_epoch();
     for (int way = 0; way < WAYS && seen % 2 == 0 && query_cache_is_usable(); way++) {
-        if (is_about(&set[way], question)) {
+        if (LIKELY(is_about(&set[way], question))) {
             *answer = set[way].answer;
             return set[way].changes == question->changes && version == seen;
         }

@@ -69,11 +69,11 @@ static void apply_log(bool closes)
 /* If it returns false, the change must be made in the table, which also empties the log. */
 static bool add_to_log(struct block_change change)
 {
-    if (observer || atomic_load_explicit(&is_log_closed, memory_order_relaxed))
+    if (UNLIKELY(observer || atomic_load_explicit(&is_log_closed, memory_order_relaxed)))
         return false;
     spinlock_lock(&log_lock);
 
-    bool is_added = !atomic_load_explicit(&is_log_closed, memory_order_relaxed) &&
+    bool is_added = LIKELY(!atomic_load_explicit(&is_log_closed, memory_order_relaxed)) &&
                     block_log_append(&block_log, change);
 
     spinlock_unlock(&log_lock);
@@ -200,16 +200,16 @@ static void enter_block(struct block_change change, const struct moment *when, b
     /* Zeroing a new one would take as long as all the rest. */
     static struct allocation made = {.kind = ALLOCATION_BLOCK};
 
-    if (change.size == 0) {
+    if (block_change_size(change) == 0) {
         blocks_free(&blocks, change.base, when);
         return;
     }
     made.base = change.base;
-    made.size = change.size;
-    made.pool = change.pool;
+    made.size = block_change_size(change);
+    made.pool = block_change_pool(change);
     made.in_graph_pool = has_graph_pool && when->capture != 0;
     made.allocated = *when;
-    block_counts[change.pool]++;
+    block_counts[block_change_pool(change)]++;
     blocks.table.extra_history = knobs.dump ? EXTRA_BLOCK_HISTORY : 0;
     blocks_add(&blocks, &table, &made);
 }
@@ -239,20 +239,20 @@ TRACKING FAST_PATH static void change_block(struct block_change block, bool has_
 }
 
 /* A framework calls this and the next once for each operator, so every nanosecond shows. */
-TRACKING void registry_note_block(uint64_t base, uint64_t size, enum pool_name pool,
-                                  bool has_graph_pool)
+TRACKING FAST_PATH void registry_note_block(uint64_t base, uint64_t size, enum pool_name pool,
+                                            bool has_graph_pool)
 {
-    struct block_change change = {base, size, pool};
+    struct block_change change = block_change_of(base, size, pool);
 
-    if (!add_to_log(change))
+    if (UNLIKELY(!add_to_log(change)))
         change_block(change, has_graph_pool);
 }
 
-TRACKING void registry_note_block_free(uint64_t base)
+TRACKING FAST_PATH void registry_note_block_free(uint64_t base)
 {
     struct block_change change = {.base = base};
 
-    if (!add_to_log(change))
+    if (UNLIKELY(!add_to_log(change)))
         change_block(change, false);
 }
 

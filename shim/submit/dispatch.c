@@ -13,6 +13,7 @@
 #include "shim/submit/ordered_memory.h"
 #include "shim/submit/per_thread.h"
 #include "shim/submit/replay.h"
+#include "util/inlining.h"
 
 static bool reaches_shared_memory(const struct launch *launch, const struct kernel *kernel)
 {
@@ -22,7 +23,7 @@ static bool reaches_shared_memory(const struct launch *launch, const struct kern
     return false;
 }
 
-SLOW_PATH static void learn(const struct launch *launch, CUcontext context, uint64_t epoch)
+RARE_PATH static void learn(const struct launch *launch, CUcontext context, uint64_t epoch)
 {
     struct config_key key;
     const void *buffer;
@@ -87,7 +88,7 @@ static CUresult hold_or_forward(const struct launch *launch, CUcontext context)
 {
     enum reason reason = enqueue_launch(launch, context);
 
-    if (reason != REASON_NONE)
+    if (UNLIKELY(reason != REASON_NONE))
         return forward(launch, context, reason);
     faults_note_launch(launch->handle);
     return CUDA_SUCCESS;
@@ -111,7 +112,7 @@ SHARED_FAST_PATH CUresult dispatch_launch(const struct launch *launch)
 {
     CUcontext context = launch->context ? launch->context : driver_current_context();
 
-    if (launch->stream == CU_STREAM_PER_THREAD)
+    if (UNLIKELY(launch->stream == CU_STREAM_PER_THREAD))
         return dispatch_per_thread(launch, context);
     return hold_or_forward(launch, context);
 }

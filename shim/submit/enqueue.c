@@ -11,6 +11,7 @@
 #include "shim/submit/flush.h"
 #include "shim/submit/pool.h"
 #include "shim/submit/worker.h"
+#include "util/inlining.h"
 
 enum {
     /* The operations of earlier batches that may still be unsent when another is complete. More
@@ -18,7 +19,7 @@ enum {
     MOST_BEHIND = 64
 };
 
-SLOW_PATH static struct queue *change_stream(struct stream_key stream, enum reason *why_not)
+RARE_PATH static struct queue *change_stream(struct stream_key stream, enum reason *why_not)
 {
     *why_not = REASON_PER_THREAD_STREAM;
     if (stream.stream == CU_STREAM_PER_THREAD)
@@ -57,10 +58,10 @@ static unsigned lock_slot(struct queue *queue, struct stream_key stream)
 
     if (slot == NO_SLOT)
         return slot;
-    if (pool_count() > 1 && queue_blocking_slots(queue) >> slot & 1)
+    if (UNLIKELY(pool_count() > 1 && queue_blocking_slots(queue) >> slot & 1))
         follow_other_queues(queue, stream.stream);
     spinlock_lock(&queue->lock);
-    if (stream_keys_match(queue_stream(queue, slot), stream))
+    if (LIKELY(stream_keys_match(queue_stream(queue, slot), stream)))
         return slot;
     spinlock_unlock(&queue->lock);
     return NO_SLOT;
@@ -68,7 +69,7 @@ static unsigned lock_slot(struct queue *queue, struct stream_key stream)
 
 /* With the lock. Threads that go on to use a stream each must not be left to share a queue, so it
  * gives up its other streams. Returns whether the lock had to be dropped for that. */
-SLOW_PATH static bool take_over(struct queue *queue, struct stream_key stream)
+RARE_PATH static bool take_over(struct queue *queue, struct stream_key stream)
 {
     atomic_store_explicit(&queue->last_thread, THIS_THREAD, memory_order_relaxed);
     policy_note_other_thread(&queue->policy);
@@ -92,7 +93,7 @@ static struct queue *lock_queue(struct stream_key stream, unsigned *slot, enum r
         if (atomic_load_explicit(&queue->last_thread, memory_order_relaxed) != THIS_THREAD &&
             take_over(queue, stream))
             continue;
-        if (ring_has_room(&queue->ring))
+        if (LIKELY(ring_has_room(&queue->ring)))
             return queue;
 
         struct fence half_empty = {queue, ring_head(&queue->ring) - RING_SIZE / 2};
@@ -121,10 +122,10 @@ static enum reason admit(struct admission *admission, struct stream_key stream, 
         return reason;
     note_start(admission, queue, slot);
     /* Again, since only under the lock is the answer sure to last. */
-    if ((reason = bypass_reason()) != REASON_NONE)
+    if (UNLIKELY((reason = bypass_reason()) != REASON_NONE))
         return reason;
     admission->choice = policy_choose(&queue->policy, identity);
-    if (admission->choice.starts_batch)
+    if (UNLIKELY(admission->choice.starts_batch))
         ring_close_batch(&queue->ring);
     return admission->choice.mode == SUBMIT_FORWARD ? admission->choice.reason : REASON_NONE;
 }
@@ -187,7 +188,7 @@ static void append_node(struct admission *admission, struct op *op, uint32_t ide
     struct ring *ring = &queue->ring;
 
     enqueue_append(admission, op);
-    if (!policy_add(&queue->policy, identity, is_batch_full(ring)))
+    if (LIKELY(!policy_add(&queue->policy, identity, is_batch_full(ring))))
         return;
     if (atomic_load_explicit(&queue->events_end, memory_order_relaxed) > ring->ready &&
         policy_most_carried(&queue->policy) > 0)
@@ -233,7 +234,7 @@ static void hand_over(const struct admission *admission)
 {
     struct queue *queue = admission->queue;
 
-    if (admission->is_urgent || queue->ring.ready != admission->ready) {
+    if (UNLIKELY(admission->is_urgent || queue->ring.ready != admission->ready)) {
         hand_over_batch(*admission);
         return;
     }
@@ -242,7 +243,7 @@ static void hand_over(const struct admission *admission)
         worker_note_hold(queue, policy_sender(&queue->policy) == SENDER_POLLING_WORKER);
 
     spinlock_unlock(&queue->lock);
-    if (must_wake)
+    if (UNLIKELY(must_wake))
         worker_wake(queue);
 }
 
@@ -257,7 +258,7 @@ bool enqueue_make_key(struct config_key *key, const struct launch *launch, CUcon
         .attributes = launch->attributes,
     };
     *extra_buffer = NULL;
-    return !launch->extra ||
+    return LIKELY(!launch->extra) ||
            (!launch->params && args_read_extra(launch->extra, extra_buffer, &key->extra_size));
 }
 
@@ -267,7 +268,7 @@ static enum reason write_launch(const struct admission *admission, const struct 
     struct config_key key;
     const void *buffer;
 
-    if (launch->is_unsupported)
+    if (UNLIKELY(launch->is_unsupported))
         return REASON_UNSUPPORTED;
     if (!enqueue_make_key(&key, launch, context, &buffer))
         return REASON_INVALID;
@@ -277,7 +278,7 @@ static enum reason write_launch(const struct admission *admission, const struct 
     if (!config ||
         launch->shared_bytes > atomic_load_explicit(&config->shared_limit, memory_order_relaxed))
         return REASON_FIRST_LAUNCH;
-    if (config->never_held != REASON_NONE)
+    if (UNLIKELY(config->never_held != REASON_NONE))
         return config->never_held;
     if (!configs_accept_grid(config, launch->grid))
         return REASON_INVALID;
@@ -285,7 +286,7 @@ static enum reason write_launch(const struct admission *admission, const struct 
     struct op *op = ring_reserve(&admission->queue->ring, OP_KERNEL, admission->slot,
                                  buffer ? key.extra_size : config->kernel->args_size);
 
-    if (buffer)
+    if (UNLIKELY(buffer))
         memcpy(op->data, buffer, key.extra_size);
     else if (!args_pack(config->kernel, launch->params, op->data))
         return REASON_INVALID;
@@ -301,7 +302,7 @@ static bool is_seen_by_host(const struct op *op)
 {
     const struct config *config = op->kernel.config;
 
-    return atomic_load_explicit(&config->reaches_others, memory_order_relaxed) &&
+    return UNLIKELY(atomic_load_explicit(&config->reaches_others, memory_order_relaxed)) &&
            !config->is_trusted &&
            (config->keep_out == REASON_SHARED_MEMORY ||
             sharing_is_reached_from(op->data, op->data_size));
@@ -316,7 +317,7 @@ enum reason enqueue_launch(const struct launch *launch, CUcontext context)
 
     if (admission.queue && reason == REASON_NONE)
         reason = write_launch(&admission, launch, context, &op);
-    if (!op)
+    if (UNLIKELY(!op))
         return decline(&admission, reason);
     admission.is_urgent = is_seen_by_host(op);
     append_node(&admission, op, op->kernel.config->family);

@@ -17,6 +17,7 @@
 #include "shim/queue/ring.h"
 #include "shim/queue/segment.h"
 #include "shim/submit/throttle.h"
+#include "util/inlining.h"
 #include "util/wakeup.h"
 
 enum worker_state {
@@ -95,7 +96,7 @@ static inline struct stream_key queue_stream(const struct queue *queue, unsigned
 /* The slot of a handle in any context, or NO_SLOT. */
 static inline unsigned queue_find_handle(const struct queue *queue, CUstream stream)
 {
-    if (__builtin_expect(stream && queue_stream(queue, 0).stream == stream, true))
+    if (LIKELY(stream && queue_stream(queue, 0).stream == stream))
         return 0;
     FOR_EACH_SLOT (slot, queue_slots(queue))
         if (queue_stream(queue, slot).stream == stream)

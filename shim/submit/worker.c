@@ -12,6 +12,7 @@
 
 #include "shim/report/knobs.h"
 #include "shim/submit/execute.h"
+#include "util/inlining.h"
 #include "util/thread.h"
 #include "util/ticks.h"
 
@@ -58,12 +59,13 @@ bool worker_note_hold(struct queue *queue, bool wants_polling)
     /* Relaxed, since the lock orders these against the worker's own changes. */
     enum worker_state was = atomic_load_explicit(&queue->worker_state, memory_order_relaxed);
 
-    if (wants_polling != atomic_load_explicit(&queue->wants_polling, memory_order_relaxed))
+    if (UNLIKELY(wants_polling !=
+                 atomic_load_explicit(&queue->wants_polling, memory_order_relaxed)))
         atomic_store_explicit(&queue->wants_polling, wants_polling, memory_order_relaxed);
     if (was == WORKER_POLLING)
         return false;
     atomic_store_explicit(&queue->last_hold_stamp, ticks_now(), memory_order_relaxed);
-    if (was == WORKER_DOZING && !wants_polling)
+    if (LIKELY(was == WORKER_DOZING && !wants_polling))
         return false;
     queue->worker_state = wants_polling ? WORKER_POLLING : WORKER_DOZING;
     return true;

@@ -10,13 +10,13 @@ FAST_PATH void block_log_apply(struct block_log *log, struct blocks *blocks,
     for (uint32_t i = 0; i < log->count; i++) {
         struct block_change change = log->changes[i];
 
-        if (change.size == 0) {
+        if (block_change_size(change) == 0) {
             blocks_free(blocks, change.base, &made.freed);
             continue;
         }
         made.base = change.base;
-        made.size = change.size;
-        made.pool = change.pool;
+        made.size = block_change_size(change);
+        made.pool = block_change_pool(change);
         counts[made.pool]++;
         blocks_add(blocks, parents, &made);
     }

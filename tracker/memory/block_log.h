@@ -5,16 +5,33 @@
 #pragma once
 
 #include "tracker/memory/blocks.h"
+#include "util/inlining.h"
 
 enum {
-    BLOCK_LOG_SIZE = 4096
+    BLOCK_LOG_SIZE = 4096,
+    POOL_BITS = 8,
 };
 
 struct block_change {
     uint64_t base;
-    uint64_t size : 56; /* 0 for a free */
-    uint64_t pool : 8;
+    /* One word, since writing a bit-field would read the log's cold line first. 0 for a free. */
+    uint64_t size_and_pool;
 };
+
+static inline struct block_change block_change_of(uint64_t base, uint64_t size, enum pool_name pool)
+{
+    return (struct block_change){base, size << POOL_BITS | pool};
+}
+
+static inline uint64_t block_change_size(struct block_change change)
+{
+    return change.size_and_pool >> POOL_BITS;
+}
+
+static inline enum pool_name block_change_pool(struct block_change change)
+{
+    return change.size_and_pool % (1 << POOL_BITS);
+}
 
 /* All zero is empty. */
 struct block_log {
@@ -25,7 +42,7 @@ struct block_log {
 /* Returns false if it is full. */
 static inline bool block_log_append(struct block_log *log, struct block_change change)
 {
-    if (log->count == BLOCK_LOG_SIZE)
+    if (UNLIKELY(log->count == BLOCK_LOG_SIZE))
         return false;
     log->changes[log->count++] = change;
     return true;

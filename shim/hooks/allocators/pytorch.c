@@ -38,7 +38,7 @@ static void *find_from(const char *path)
 }
 
 /* Python loads PyTorch with RTLD_LOCAL, where RTLD_NEXT does not look. */
-SLOW_PATH static report_function *find_original(const void *caller)
+RARE_PATH static report_function *find_original(const void *caller)
 {
     int saved_errno = errno;
     void *found = loader_find(RTLD_NEXT, REPORT_SYMBOL);
@@ -51,18 +51,18 @@ SLOW_PATH static report_function *find_original(const void *caller)
     return (report_function *)found;
 }
 
-void pytorch_report(void *base, int64_t change, size_t allocated, size_t reserved,
-                    struct c10_device device)
+FAST_PATH void pytorch_report(void *base, int64_t change, size_t allocated, size_t reserved,
+                              struct c10_device device)
 {
     static _Atomic(report_function *) known;
     report_function *original = known;
 
     if (!original)
         known = original = find_original(__builtin_return_address(0));
-    if (device.type == DEVICE_TYPE_CUDA && change > 0)
+    if (LIKELY(device.type == DEVICE_TYPE_CUDA) && change > 0)
         reporting_allocated(POOL_PYTORCH, base, (size_t)change, CGSHIM_BLOCK_GRAPH_POOL);
-    else if (device.type == DEVICE_TYPE_CUDA && change < 0)
+    else if (LIKELY(device.type == DEVICE_TYPE_CUDA && change < 0))
         reporting_freed(base);
-    if (original)
+    if (LIKELY(original))
         original(base, change, allocated, reserved, device);
 }

@@ -4,6 +4,7 @@
 #include "shim/hooks/api_rows.h"
 #include "shim/state/launch.h"
 #include "tracker/kernel.h"
+#include "util/inlining.h"
 #include "util/stack.h"
 
 /* Every byte is written, so two can be compared. `bytes` comes from malloc. */
@@ -27,7 +28,7 @@ extern _Thread_local struct recorder *recording_thread;
  * library's next launch. So if this returns true, a wrapper calls itself and then the next. */
 static inline bool recording_begin_driver_call(void)
 {
-    if (__builtin_expect(!recording_thread, true) || recording_thread->is_in_driver_call)
+    if (LIKELY(!recording_thread) || recording_thread->is_in_driver_call)
         return false;
     recording_thread->is_in_driver_call = true;
     return true;

@@ -193,10 +193,10 @@ Test(blocks, a_log_is_bounded_and_is_applied_in_order)
     uint64_t counts[POOL_NAMES] = {0};
 
     for (int i = 0; i < BLOCK_LOG_SIZE / 2 - 1; i++) {
-        cr_assert(block_log_append(&log, (struct block_change){segment, BLOCK, POOL_CUPY}));
+        cr_assert(block_log_append(&log, block_change_of(segment, BLOCK, POOL_CUPY)));
         cr_assert(block_log_append(&log, (struct block_change){.base = segment}));
     }
-    block_log_append(&log, (struct block_change){segment + BLOCK, BLOCK, POOL_PYTORCH});
+    block_log_append(&log, block_change_of(segment + BLOCK, BLOCK, POOL_PYTORCH));
     cr_assert(block_log_append(&log, (struct block_change){.base = segment + BLOCK + 1}));
     cr_assert_not(block_log_append(&log, (struct block_change){.base = segment + BLOCK}));
     block_log_apply(&log, &blocks, &program.allocations, counts);
