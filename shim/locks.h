@@ -41,7 +41,6 @@ enum lock_rank {
     LOCK_SHARING,       /* the ranges of shared memory */
     LOCK_REGISTRY,      /* the tables of allocations and of blocks */
     LOCK_ALLOCATIONS,   /* enough to read the former; a change to it needs both */
-    LOCK_BLOCK_LOG,     /* the blocks that the latter has yet to be told of */
     LOCK_BACKTRACES,    /* the recorded call stacks */
     LOCK_FINDINGS,      /* the table of findings */
     LOCK_STATS,         /* the stats file, and reading the step timer */

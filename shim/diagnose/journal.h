@@ -26,6 +26,7 @@ struct journal_entry {
         struct {
             struct block_change change;
             struct moment when;
+            enum pool_name pool;
         } block;
         struct {
             uint64_t to, bytes;

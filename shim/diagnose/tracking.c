@@ -205,7 +205,7 @@ static void track_upload(const struct journal_entry *entry)
 void tracking_handle(const struct journal_entry *entry)
 {
     if (entry->kind == JOURNAL_BLOCK)
-        registry_enter_block(entry->block.change, entry->block.when);
+        registry_enter_block(entry->block.change, entry->block.pool, entry->block.when);
     else if (!tracking.tracker)
         return;
     else if (entry->kind == JOURNAL_LAUNCH)

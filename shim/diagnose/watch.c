@@ -30,11 +30,13 @@ static void on_launched(const struct kernel *kernel, const void *args, uint32_t 
     journal_commit();
 }
 
-static void on_block_changed(struct block_change change, const struct moment *when)
+static void on_block_changed(struct block_change change, enum pool_name pool,
+                             const struct moment *when)
 {
     struct journal_entry *entry = journal_reserve(JOURNAL_BLOCK, 0);
 
     entry->block.change = change;
+    entry->block.pool = pool;
     entry->block.when = *when;
     journal_commit();
 }

@@ -35,7 +35,8 @@ struct observer {
 
     /* The listener may act on all these later, but in order. So the registry gives it a block's
      * change to hand back in its turn, and lets it catch up before any other change or look-up. */
-    void (*block_changed)(struct block_change change, const struct moment *when);
+    void (*block_changed)(struct block_change change, enum pool_name pool,
+                          const struct moment *when);
     void (*catch_up)(void);
 };
 

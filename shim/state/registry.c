@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "shim/locks.h"
@@ -26,6 +27,10 @@ enum {
     EXTRA_BLOCK_HISTORY = 3 * ALLOCATIONS_HISTORY
 };
 
+enum {
+    LOGGED_DEVICES = 16
+};
+
 static struct mutex lock = MUTEX(LOCK_REGISTRY);
 static struct spinlock table_lock = SPINLOCK(LOCK_ALLOCATIONS);
 static struct allocations table;
@@ -36,10 +41,11 @@ static uint64_t launch_count;
 static uint32_t capture = 1;
 static atomic_bool is_capture_number_used; /* changed under the lock */
 
-/* With no observer, blocks are only logged until one is looked up. In most programs none is. */
-static struct spinlock log_lock = SPINLOCK(LOCK_BLOCK_LOG);
-static struct block_log block_log;
-static atomic_bool is_log_closed; /* set under both locks */
+/* With no observer, PyTorch's blocks are only logged until one is looked up. In most programs none
+ * is. Each device has a log, whose writers PyTorch keeps apart. */
+static struct block_log logs[LOGGED_DEVICES];
+static unsigned log_count;
+static atomic_bool are_logs_closed; /* set under the lock */
 
 /* Copies for readers that take no lock. Each is released after the change that it counts, so a
  * reader that acquires a value and then looks at the table finds at least that change. */
@@ -54,38 +60,19 @@ struct change {
     int saved_errno;
 };
 
-/* With the lock. */
-static void apply_log(bool closes)
-{
-    if (atomic_load_explicit(&is_log_closed, memory_order_relaxed))
-        return;
-    spinlock_lock(&log_lock);
-    if (block_log.count > 0)
-        block_log_apply(&block_log, &blocks, &table, block_counts);
-    atomic_store_explicit(&is_log_closed, closes, memory_order_relaxed);
-    spinlock_unlock(&log_lock);
-}
-
-/* If it returns false, the change must be made in the table, which also empties the log. */
-static bool add_to_log(struct block_change change)
-{
-    if (UNLIKELY(observer || atomic_load_explicit(&is_log_closed, memory_order_relaxed)))
-        return false;
-    spinlock_lock(&log_lock);
-
-    bool is_added = LIKELY(!atomic_load_explicit(&is_log_closed, memory_order_relaxed)) &&
-                    block_log_append(&block_log, change);
-
-    spinlock_unlock(&log_lock);
-    return is_added;
-}
-
-static void lock_up_to_date(bool closes_log)
+static void lock_up_to_date(bool closes_logs)
 {
     if (observer)
         observer->catch_up();
     mutex_lock(&lock);
-    apply_log(closes_log);
+    if (closes_logs && !are_logs_closed) {
+        are_logs_closed = true;
+        for (struct block_log *log = logs; log < logs + log_count; log++)
+            block_log_close(log);
+    }
+    for (struct block_log *log = logs; log < logs + log_count; log++)
+        if (!block_log_is_empty(log))
+            block_counts[POOL_PYTORCH] += block_log_apply(log, POOL_PYTORCH, &blocks, &table);
 }
 
 /* With the lock. The end of a capture that failed is not announced, so it is noticed here. */
@@ -195,65 +182,78 @@ void registry_note_close(uint64_t address, uint64_t generation)
     end_change(&change);
 }
 
-static void enter_block(struct block_change change, const struct moment *when, bool has_graph_pool)
+static void enter_block(struct block_change change, enum pool_name pool, const struct moment *when,
+                        bool has_graph_pool)
 {
     /* Zeroing a new one would take as long as all the rest. */
     static struct allocation made = {.kind = ALLOCATION_BLOCK};
 
-    if (block_change_size(change) == 0) {
+    if (change.size == 0) {
         blocks_free(&blocks, change.base, when);
         return;
     }
     made.base = change.base;
-    made.size = block_change_size(change);
-    made.pool = block_change_pool(change);
+    made.size = change.size;
+    made.pool = pool;
     made.in_graph_pool = has_graph_pool && when->capture != 0;
     made.allocated = *when;
-    block_counts[block_change_pool(change)]++;
+    block_counts[pool]++;
     blocks.table.extra_history = knobs.dump ? EXTRA_BLOCK_HISTORY : 0;
     blocks_add(&blocks, &table, &made);
 }
 
-TRACKING void registry_enter_block(struct block_change change, struct moment when)
+TRACKING void registry_enter_block(struct block_change change, enum pool_name pool,
+                                   struct moment when)
 {
     mutex_lock(&lock);
     when.launch = launch_count;
-    enter_block(change, &when, false);
+    enter_block(change, pool, &when, false);
     publish_and_unlock();
 }
 
-TRACKING FAST_PATH static void change_block(struct block_change block, bool has_graph_pool)
+TRACKING FAST_PATH static void change_block(struct block_change block, enum pool_name pool,
+                                            bool has_graph_pool)
 {
     if (observer && !bypass_is_capturing() &&
         !atomic_load_explicit(&is_capture_number_used, memory_order_relaxed)) {
         struct moment when = this_moment();
 
-        observer->block_changed(block, &when);
+        observer->block_changed(block, pool, &when);
         return;
     }
 
     struct change change = begin_change();
 
-    enter_block(block, &change.when, has_graph_pool);
+    enter_block(block, pool, &change.when, has_graph_pool);
     end_change(&change);
 }
 
-/* A framework calls this and the next once for each operator, so every nanosecond shows. */
-TRACKING FAST_PATH void registry_note_block(uint64_t base, uint64_t size, enum pool_name pool,
-                                            bool has_graph_pool)
+TRACKING void registry_note_block(uint64_t base, uint64_t size, enum pool_name pool,
+                                  bool has_graph_pool)
 {
-    struct block_change change = block_change_of(base, size, pool);
-
-    if (UNLIKELY(!add_to_log(change)))
-        change_block(change, has_graph_pool);
+    change_block((struct block_change){base, size}, pool, has_graph_pool);
 }
 
-TRACKING FAST_PATH void registry_note_block_free(uint64_t base)
+TRACKING void registry_note_block_free(uint64_t base)
 {
-    struct block_change change = {.base = base};
+    change_block((struct block_change){.base = base}, POOL_NAMES, false);
+}
 
-    if (UNLIKELY(!add_to_log(change)))
-        change_block(change, false);
+bool registry_log_block(unsigned device, struct block_change change)
+{
+    return LIKELY(device < LOGGED_DEVICES) && block_log_append(&logs[device], change);
+}
+
+void registry_open_log(unsigned device)
+{
+    if (observer || are_logs_closed || device >= LOGGED_DEVICES)
+        return;
+    mutex_lock(&lock);
+    if (!are_logs_closed) {
+        log_count = MAX(log_count, device + 1);
+        block_log_open(&logs[device]);
+    }
+    mutex_unlock(&lock);
 }
 
 void registry_note_earlier_block(uint64_t base, uint64_t size, enum pool_name pool)

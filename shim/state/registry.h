@@ -24,8 +24,13 @@ void registry_note_close(uint64_t address, uint64_t generation);
 void registry_note_block(uint64_t base, uint64_t size, enum pool_name pool, bool has_graph_pool);
 void registry_note_block_free(uint64_t base);
 
+/* The quick way for PyTorch, under its lock for that device. If it returns false, call one of those
+ * two instead, and then open the log. */
+bool registry_log_block(unsigned device, struct block_change change);
+void registry_open_log(unsigned device);
+
 /* The observer hands back a change that it was given. */
-void registry_enter_block(struct block_change change, struct moment when);
+void registry_enter_block(struct block_change change, enum pool_name pool, struct moment when);
 
 /* For one that was handed out at some earlier time, outside any capture. */
 void registry_note_earlier_block(uint64_t base, uint64_t size, enum pool_name pool);

@@ -1,53 +1,69 @@
 /* Allocations and frees of blocks that are yet to be entered in their table.
  *
  * A framework reports a block at every operator, by when the table has left the processor's caches.
- * Appending here touches one line, and the entries are then made together. */
+ * Appending here touches one line and takes no lock, and the entries are then made together. There
+ * is one writer at a time, and one reader, which makes all the other calls. */
 #pragma once
+
+#include <stdatomic.h>
 
 #include "tracker/memory/blocks.h"
 #include "util/inlining.h"
 
 enum {
     BLOCK_LOG_SIZE = 4096,
-    POOL_BITS = 8,
+    BLOCK_LOG_SLOTS = 1024,
 };
 
 struct block_change {
     uint64_t base;
-    /* One word, since writing a bit-field would read the log's cold line first. 0 for a free. */
-    uint64_t size_and_pool;
+    uint64_t size; /* 0 for a free */
 };
 
-static inline struct block_change block_change_of(uint64_t base, uint64_t size, enum pool_name pool)
-{
-    return (struct block_change){base, size << POOL_BITS | pool};
-}
-
-static inline uint64_t block_change_size(struct block_change change)
-{
-    return change.size_and_pool >> POOL_BITS;
-}
-
-static inline enum pool_name block_change_pool(struct block_change change)
-{
-    return change.size_and_pool % (1 << POOL_BITS);
-}
-
-/* All zero is empty. */
+/* All zero is empty, and closed. */
 struct block_log {
-    uint32_t count;
+    _Atomic uint64_t head;
+    _Atomic uint64_t limit;
+    uint64_t tail;
     struct block_change changes[BLOCK_LOG_SIZE];
+
+    /* The reader's, by a hash of the base. */
+    struct block_log_slot {
+        uint64_t latest;   /* the position of an allocation */
+        uint64_t left_out; /* the base of one whose free is to be left out too, or 0 */
+    } slots[BLOCK_LOG_SLOTS];
 };
 
-/* Returns false if it is full. */
+/* Returns false if it is full or closed. */
 static inline bool block_log_append(struct block_log *log, struct block_change change)
 {
-    if (UNLIKELY(log->count == BLOCK_LOG_SIZE))
+    uint64_t head = atomic_load_explicit(&log->head, memory_order_relaxed);
+
+    /* Acquire: the reader is done with that place. Release: it finds the entry written. */
+    if (UNLIKELY(head >= atomic_load_explicit(&log->limit, memory_order_acquire)))
         return false;
-    log->changes[log->count++] = change;
+    log->changes[head % BLOCK_LOG_SIZE] = change;
+    atomic_store_explicit(&log->head, head + 1, memory_order_release);
     return true;
 }
 
-/* Empties it into `blocks`, with no moments. `counts` gains each pool's allocations. */
-void block_log_apply(struct block_log *log, struct blocks *blocks, struct allocations *parents,
-                     uint64_t counts[POOL_NAMES]);
+/* Lets the writer fill all that has been applied. */
+static inline void block_log_open(struct block_log *log)
+{
+    log->limit = log->tail + BLOCK_LOG_SIZE;
+}
+
+/* An append that is under way may still succeed. */
+static inline void block_log_close(struct block_log *log)
+{
+    log->limit = 0;
+}
+
+static inline bool block_log_is_empty(const struct block_log *log)
+{
+    return log->head == log->tail;
+}
+
+/* Empties it into `blocks`, with no moments. Returns how many of the changes were allocations. */
+uint64_t block_log_apply(struct block_log *log, enum pool_name pool, struct blocks *blocks,
+                         struct allocations *parents);

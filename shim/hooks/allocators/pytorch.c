@@ -4,10 +4,12 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
+#include <sys/param.h>
 
 #include "include/cgshim.h"
 #include "shim/hooks/allocators/reporting.h"
 #include "shim/interpose/loader.h"
+#include "shim/state/registry.h"
 #include "util/inlining.h"
 
 /* c10::reportMemoryUsageToProfiler(void *, long, size_t, size_t, c10::Device) */
@@ -51,18 +53,37 @@ RARE_PATH static report_function *find_original(const void *caller)
     return (report_function *)found;
 }
 
+static _Atomic(report_function *) original;
+
+SLOW_PATH static void report_unlogged(void *base, int64_t change, size_t allocated, size_t reserved,
+                                      struct c10_device device, const void *caller)
+{
+    report_function *next = original;
+
+    if (!next)
+        original = next = find_original(caller);
+    if (device.type == DEVICE_TYPE_CUDA && change != 0 && reporting_is_wanted()) {
+        if (change > 0)
+            reporting_allocated(POOL_PYTORCH, base, (size_t)change, CGSHIM_BLOCK_GRAPH_POOL);
+        else
+            reporting_freed(base);
+        registry_open_log((uint8_t)device.index);
+    }
+    if (next)
+        next(base, change, allocated, reserved, device);
+}
+
+/* PyTorch calls this twice for each operator, so every instruction shows. */
 FAST_PATH void pytorch_report(void *base, int64_t change, size_t allocated, size_t reserved,
                               struct c10_device device)
 {
-    static _Atomic(report_function *) known;
-    report_function *original = known;
+    report_function *next = original;
 
-    if (!original)
-        known = original = find_original(__builtin_return_address(0));
-    if (LIKELY(device.type == DEVICE_TYPE_CUDA) && change > 0)
-        reporting_allocated(POOL_PYTORCH, base, (size_t)change, CGSHIM_BLOCK_GRAPH_POOL);
-    else if (LIKELY(device.type == DEVICE_TYPE_CUDA && change < 0))
-        reporting_freed(base);
-    if (LIKELY(original))
-        original(base, change, allocated, reserved, device);
+    if (LIKELY(
+            next && device.type == DEVICE_TYPE_CUDA && base && change != 0 &&
+            registry_log_block((uint8_t)device.index,
+                               (struct block_change){(uintptr_t)base, (uint64_t)MAX(change, 0)})))
+        next(base, change, allocated, reserved, device);
+    else
+        report_unlogged(base, change, allocated, reserved, device, __builtin_return_address(0));
 }

@@ -6,6 +6,8 @@
 
 #include "tracker/memory/allocation.h"
 
+bool reporting_is_wanted(void);
+
 /* `flags` are those of cgshim.h. */
 void reporting_allocated(enum pool_name pool, const void *base, size_t size, unsigned flags);
 void reporting_freed(const void *base);

@@ -3,6 +3,7 @@
 
 #include "tests/unit/tracker/program.h"
 #include "tracker/memory/block_log.h"
+#include "util/hash.h"
 
 enum {
     SEGMENT = 1 << 24,
@@ -187,22 +188,59 @@ Test(blocks, a_new_odd_word_of_an_unchanged_kernel_is_no_view)
     cr_assert_eq(program.mismatch_count, 0, "%u mismatches", program.mismatch_count);
 }
 
+static struct block_log block_log;
+
+static bool log_change(uint64_t base, uint64_t size)
+{
+    return block_log_append(&block_log, (struct block_change){base, size});
+}
+
+static uint64_t apply_log(void)
+{
+    uint64_t count = block_log_apply(&block_log, POOL_PYTORCH, &blocks, &program.allocations);
+
+    block_log_open(&block_log);
+    return count;
+}
+
 Test(blocks, a_log_is_bounded_and_is_applied_in_order)
 {
-    static struct block_log log;
-    uint64_t counts[POOL_NAMES] = {0};
-
-    for (int i = 0; i < BLOCK_LOG_SIZE / 2 - 1; i++) {
-        cr_assert(block_log_append(&log, block_change_of(segment, BLOCK, POOL_CUPY)));
-        cr_assert(block_log_append(&log, (struct block_change){.base = segment}));
-    }
-    block_log_append(&log, block_change_of(segment + BLOCK, BLOCK, POOL_PYTORCH));
-    cr_assert(block_log_append(&log, (struct block_change){.base = segment + BLOCK + 1}));
-    cr_assert_not(block_log_append(&log, (struct block_change){.base = segment + BLOCK}));
-    block_log_apply(&log, &blocks, &program.allocations, counts);
+    cr_assert_not(log_change(segment, BLOCK));
+    block_log_open(&block_log);
+    for (int i = 0; i < BLOCK_LOG_SIZE / 2 - 1; i++)
+        cr_assert(log_change(segment, BLOCK) && log_change(segment, 0));
+    cr_assert(log_change(segment + BLOCK, BLOCK) && log_change(segment + BLOCK + 1, 0));
+    cr_assert_not(log_change(segment + BLOCK, 0));
+    cr_assert_eq(apply_log(), BLOCK_LOG_SIZE / 2);
+    cr_assert(block_log_is_empty(&block_log));
     blocks_catch_up(&blocks);
-    cr_assert(log.count == 0 && counts[POOL_CUPY] == BLOCK_LOG_SIZE / 2 - 1);
     cr_assert_null(blocks_find_innermost(&program.allocations, segment));
     cr_assert_eq(blocks_find_innermost(&program.allocations, segment + BLOCK)->base,
                  segment + BLOCK);
+    block_log_close(&block_log);
+    cr_assert_not(log_change(segment, BLOCK));
+}
+
+/* A few addresses come often and many seldom, and more are live than the pool cache holds. */
+Test(blocks, a_log_leaves_out_nothing_that_decides_what_is_live)
+{
+    enum {
+        PLACES = 4 * POOL_CACHE_SIZE,
+        CHANGES = 100 * BLOCK_LOG_SIZE
+    };
+    static bool is_live[PLACES];
+
+    for (uint64_t i = 1; i <= CHANGES; i++) {
+        uint64_t draw = hash_mix(hash_mix(1, i), i);
+        uint64_t place = draw % (PLACES >> (draw >> 40) % 12);
+
+        is_live[place] = !is_live[place];
+        while (!log_change(segment + place * BLOCK, is_live[place] ? BLOCK : 0))
+            apply_log();
+    }
+    apply_log();
+    blocks_catch_up(&blocks);
+    for (uint64_t place = 0; place < PLACES; place++)
+        cr_assert_eq(allocations_find_live(&blocks.table, segment + place * BLOCK) != NULL,
+                     is_live[place], "block %d", (int)place);
 }
