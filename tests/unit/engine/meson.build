@@ -7,6 +7,7 @@ test(
     'test_cache.c',
     'test_held_frees.c',
     'test_intervals.c',
+    'test_journal.c',
     'test_objects.c',
     'test_policy.c',
     'test_ranks.c',
