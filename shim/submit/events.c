@@ -5,6 +5,7 @@
 #include "shim/submit/flush.h"
 #include "shim/submit/per_thread.h"
 #include "shim/submit/pool.h"
+#include "util/inlining.h"
 
 static bool is_current(const struct event_state *state)
 {
@@ -64,7 +65,7 @@ static struct op *append(struct admission *admission, enum op_kind kind, struct 
     return op;
 }
 
-static bool hold_record(CUevent event, CUstream stream)
+SHARED_FAST_PATH static bool hold_record(CUevent event, CUstream stream)
 {
     struct admission admission;
 
@@ -132,7 +133,7 @@ static void append_wait(struct admission *admission, struct event_state *state)
     policy_note_fork(&admission->queue->policy);
 }
 
-static bool hold_wait(CUevent event, CUstream stream)
+SHARED_FAST_PATH static bool hold_wait(CUevent event, CUstream stream)
 {
     struct admission admission;
 
@@ -183,7 +184,7 @@ bool events_wait(struct flush_cause *cause, CUevent event, CUstream stream, unsi
     return false;
 }
 
-bool events_destroy(struct flush_cause *cause, CUevent event)
+FAST_PATH bool events_destroy(struct flush_cause *cause, CUevent event)
 {
     struct admission admission;
     struct queue *queue = enqueue_begin_holding(&admission, NULL) ? admission.queue : NULL;

@@ -8,6 +8,7 @@
 #include "shim/submit/per_thread.h"
 #include "shim/submit/pool.h"
 #include "shim/submit/worker.h"
+#include "util/inlining.h"
 
 enum {
     /* No launch takes this long unless its stream's queue in the driver is full. */
@@ -172,7 +173,7 @@ void flush_queue(struct flush_cause *cause, struct queue *queue)
     execute_until(cut(queue, cause, NO_STREAM, FOR_CALL), true);
 }
 
-void flush_fence(struct flush_cause *cause, struct fence fence)
+SLOW_PATH void flush_fence(struct flush_cause *cause, struct fence fence)
 {
     if (!fence.queue || fence_is_reached(fence))
         return;
