@@ -19,7 +19,7 @@ class Aging:
     def run(self, steps):
         self.steps += steps
         ns = 1000 * 1.002 ** next(self.turns) * (1 + self.slowing_per_step * self.steps)
-        return {"launches": self.steps * scale.STEP_LAUNCHES, "ns": ns, "caller_ns": ns}
+        return {"launches": self.steps * scale.STEP_LAUNCHES, **dict.fromkeys(scale.TIMES, ns)}
 
     def finish(self):
         return {}
@@ -29,7 +29,8 @@ class Aging:
 def test_the_scale_test_tells_age_from_drift(slowing_per_step, expected):
     turns = itertools.count()
     yardstick = Aging(turns)
-    figures = scale.measure(Aging(turns), Aging(turns, slowing_per_step), yardstick, steps=10_000)
+    started = [Aging(turns), Aging(turns), Aging(turns, slowing_per_step), yardstick]
+    figures = scale.measure(started, steps=10_000)
     early, late = figures["cgshim"]["marks"]
 
     assert (early["launches"], late["launches"]) == (1_000_000, 10_000_000)
