@@ -86,7 +86,7 @@ class Process:
         self.error = self.error or ": ".join([why, *last_words])
 
     def pin(self, cores: list[int], apart: bool = False) -> None:
-        """Confine every thread. `apart` gives the program's the first core, and cgshim's the others."""
+        """Confine every thread. `apart` leaves the first core to those of the program."""
         for task in Path(f"/proc/{self.child.pid}/task").glob("*"):
             with contextlib.suppress(ProcessLookupError, FileNotFoundError):
                 name = (task / "comm").read_text().strip()
