@@ -200,6 +200,11 @@ void step_timer_end_launch(uint64_t begun_ns)
         ADD(tallies_ns[TALLY_LAUNCHING], taken_ns);
 }
 
+void step_timer_note_throttled(uint64_t waited_ns)
+{
+    ADD(tallies_ns[TALLY_THROTTLED], waited_ns);
+}
+
 /* Chosen at random, since a step's waits differ and come in turn. */
 static bool joins_sample(void)
 {

@@ -17,6 +17,9 @@ bool step_timer_is_on(void);
 uint64_t step_timer_begin_launch(const void *kernel);
 void step_timer_end_launch(uint64_t begun_ns);
 
+/* Held work has waited so long for room on the GPU. */
+void step_timer_note_throttled(uint64_t waited_ns);
+
 /* Handles with the same identity count as one kernel, as cuDNN's for each sequence length should.
  * It is wanted once for each, after a launch has succeeded. */
 bool step_timer_wants_identity(const void *kernel);

@@ -117,11 +117,16 @@ static void apportion(const struct timing_input *input, const struct mark *from,
 {
     const uint64_t *totals = input->last_sync.tallies_ns;
     uint64_t time = timing->whole.time_ns;
+    uint64_t launching = tallied(from, to, TALLY_LAUNCHING);
+    /* Our own throttle needs no estimate, and it sleeps where the driver may spin. */
+    uint64_t throttled = MIN(launching, tallied(from, to, TALLY_THROTTLED));
     uint64_t full_queue =
-        excess(tallied(from, to, TALLY_LAUNCHING), timing->whole.launches * input->launch_ns);
+        MAX(throttled, excess(launching, timing->whole.launches * input->launch_ns));
     uint64_t gpu = tallied(from, to, TALLY_WAITING) + full_queue;
-    uint64_t spinning =
-        totals[TALLY_SAMPLED] ? scale(gpu, totals[TALLY_SAMPLED_CPU], totals[TALLY_SAMPLED]) : gpu;
+    uint64_t in_driver = gpu - throttled;
+    uint64_t spinning = totals[TALLY_SAMPLED]
+                            ? scale(in_driver, totals[TALLY_SAMPLED_CPU], totals[TALLY_SAMPLED])
+                            : in_driver;
     uint64_t host = excess(tallied(from, to, TALLY_CPU), spinning);
 
     /* A program may wait for the GPU through a thread that launches nothing, as JAX does. */

@@ -15,7 +15,8 @@ enum {
     TIMING_HELD_LAUNCH_NS = 5000, /* the same for held ones, whose caller may also send them */
 };
 
-/* Times that add up as the program runs. All but the last are those of the threads that launch. */
+/* Times that add up as the program runs. All but the last two are those of the threads that launch.
+ */
 enum tally {
     TALLY_CPU,
     TALLY_LAUNCHING,   /* inside launches, while those are slow enough to be timed */
@@ -23,6 +24,7 @@ enum tally {
     TALLY_SAMPLED,     /* inside a sample of those calls */
     TALLY_SAMPLED_CPU, /* on a core during that sample, since a driver may spin or sleep */
     TALLY_OTHERS_WAITING,
+    TALLY_THROTTLED, /* held work waiting for the GPU to make room */
     TALLY_COUNT,
 };
 

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "shim/report/step_timer.h"
 #include "shim/state/capture_mode.h"
 #include "shim/state/context.h"
 #include "shim/state/driver.h"
@@ -46,6 +47,7 @@ static void restart(struct throttle *throttle, uint64_t waits)
 SLOW_PATH static bool await(CUevent event)
 {
     uint64_t began = clock_ns();
+    uint64_t waited = 0;
     struct capture_mode mode;
     CUresult answer = CUDA_ERROR_NOT_READY;
 
@@ -53,8 +55,11 @@ SLOW_PATH static bool await(CUevent event)
         return false;
     /* Whoever begins a bypass may be waiting for this work. */
     while (!driver_is_abandoned && (answer = driver.cuEventQuery(event)) == CUDA_ERROR_NOT_READY &&
-           bypass_reason() == REASON_NONE && clock_ns() - began < PATIENCE_NS)
+           bypass_reason() == REASON_NONE && waited < PATIENCE_NS) {
         spin_sleep(LOOK_INTERVAL_NS);
+        waited = clock_ns() - began;
+    }
+    step_timer_note_throttled(waited);
     /* The driver would have kept the program's thread blocked. Freed now, it would run into
      * libraries that exit is destroying. */
     if (driver_is_abandoned) {

@@ -124,6 +124,18 @@ Test(timing, slow_launches_are_waits_for_room_in_the_queue)
     cr_expect_eq(timing.full_queue_ns, timing.gpu_ns);
 }
 
+Test(timing, the_throttles_sleep_is_the_gpus_however_short)
+{
+    for (int step = 0; step < 100; step++) {
+        launch(STEP, 4 * MS);
+        pass(MS / 4);
+        now.tallies_ns[TALLY_LAUNCHING] += MS / 4;
+        now.tallies_ns[TALLY_THROTTLED] += MS;
+    }
+    expect_step_ms(4, 0.25, 0);
+    cr_expect_eq(timing.full_queue_ns, timing.gpu_ns);
+}
+
 Test(timing, a_wait_by_another_thread_counts_while_no_launcher_runs)
 {
     for (int step = 0; step < 100; step++) {
