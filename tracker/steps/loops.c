@@ -85,14 +85,28 @@ static uint32_t wait_distance(const struct launch_history *history, uint32_t ski
     return 0;
 }
 
-/* How many of a step's launches had their pointers so many steps ago, if it is whole layers; or 0.
- */
-static uint32_t weights_in(const struct launch_history *history, struct repetition kernels,
-                           uint32_t step, uint32_t steps_ago)
+static bool is_whole_layers(struct repetition kernels, uint32_t step)
 {
-    if (step <= kernels.period || step % kernels.period != 0 || step > kernels.length / 2)
-        return 0;
-    return history_reuses(history, history->count, step, steps_ago * step, steps_ago * step);
+    return step > kernels.period && step % kernels.period == 0 && step <= kernels.length / 2;
+}
+
+/* Whether one site has pointers from one or two steps ago in every layer, or in all but one. At
+ * other sites in each, that would be a caching allocator's addresses coming round by chance. */
+static bool has_site_with_weights(const struct launch_history *history, uint32_t layer,
+                                  uint32_t step)
+{
+    for (uint32_t site = 0; site < layer; site++) {
+        uint32_t misses = 0;
+
+        for (uint32_t at = site; at < step && misses < 2; at += layer) {
+            uint32_t reuse = history_at(history, history->count - step + at)->reuse;
+
+            misses += reuse != step && reuse != 2 * step;
+        }
+        if (misses < 2)
+            return true;
+    }
+    return false;
 }
 
 /* A step of nothing but identical layers shows only in its pointers, which come round once a step.
@@ -101,16 +115,15 @@ static uint32_t weights_in(const struct launch_history *history, struct repetiti
 static uint32_t period_of_pointers(const struct launch_history *history, struct repetition kernels)
 {
     uint32_t step = wait_distance(history, 0, kernels.length);
-    uint32_t weights =
-        weights_in(history, kernels, step, 1) + weights_in(history, kernels, step, 2);
 
-    if (weights > 0 && weights >= step / kernels.period - 1)
+    if (is_whole_layers(kernels, step) && has_site_with_weights(history, kernels.period, step))
         return step;
     /* Where one kernel is all there is, regular waits are the only sign of a step. */
     if (kernels.period == 1 && step > 1 && step == wait_distance(history, step, kernels.length))
         return step;
     step = likely_reuse(history, kernels.length / 2, 2 * kernels.period);
-    return weights_in(history, kernels, step, 1) > step / 2 &&
+    return is_whole_layers(kernels, step) &&
+                   history_reuses(history, history->count, step, step, step) > step / 2 &&
                    history_waits(history, history->count, step) < step / kernels.period - 1
                ? step
                : kernels.period;

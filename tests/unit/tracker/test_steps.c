@@ -109,6 +109,30 @@ Test(steps, nothing_but_identical_layers_and_a_wait)
     expect_one_move_at(CHANGE_AT, 7);
 }
 
+/* A caching allocator's addresses wander, and now and then one is back after just one wait. */
+Test(steps, steps_between_two_waits_are_no_layers_for_a_chance_reuse)
+{
+    const uint64_t length = 40;
+    const uint64_t steps_per_wait = 4;
+    uint64_t weights = allocate(1 << 20);
+    uint64_t scratch = allocate(1 << 24);
+
+    for (uint64_t step = 0; step < 6 * steps_per_wait; step++) {
+        for (uint64_t site = 0; site < length; site++) {
+            uint64_t place = site == step % steps_per_wait ? 0
+                             : site == 5                   ? 1 + step / 2
+                                                           : 1 + step;
+
+            launch((int)site, site < 10 ? scratch + 256 * place : weights + 256 * site);
+        }
+        if ((step + 1) % steps_per_wait == 0)
+            wait_for_gpu();
+    }
+    finish();
+    cr_assert_eq(program.steps_found, 1);
+    cr_assert_eq(program.step_length, length);
+}
+
 static void repeat_one_kernel(uint32_t length, uint32_t buffers)
 {
     uint64_t memory = allocate(1 << 20);
