@@ -84,29 +84,31 @@ static bool is_same_tensor(const struct allocations *allocations, const struct s
                               then->allocated.backtrace == block->allocated.backtrace));
 }
 
-/* Looks between the site's place counted from the start of the step, and counted from its end. */
-static const struct site_pointer *aligned_nearby(struct siblings at, const struct path *other,
-                                                 const struct allocations *allocations,
-                                                 const struct allocation *block)
+/* The sites of another path that this one may stand for: the shared site if it has the same kernel,
+ * or else those between its place counted from the start of the step, and counted from its end. */
+struct nearby {
+    const struct site *first, *end;
+    bool has_same_kernel;
+};
+
+static struct nearby find_nearby(struct siblings at, const struct path *other)
 {
+    const struct kernel *kernel = at.path->sites[at.index].kernel;
+    const struct site *shared = shared_site(at, other);
     int64_t difference = (int64_t)other->length - at.path->length;
-    int64_t last = MIN(at.index + MAX(difference, 0), (int64_t)other->length - 1);
-    const struct site_pointer *found = NULL;
+    int64_t first = MAX(at.index + MIN(difference, 0), 0);
+    int64_t end = MIN(at.index + MAX(difference, 0) + 1, (int64_t)other->length);
 
-    if (llabs(difference) > MAX_LENGTH_DIFFERENCE)
-        return NULL;
-    for (int64_t index = MAX(at.index + MIN(difference, 0), 0); index <= last; index++) {
-        const struct site *site = &other->sites[index];
+    if (shared && shared->kernel == kernel)
+        return (struct nearby){shared, shared + 1, true};
+    if (llabs(difference) > MAX_LENGTH_DIFFERENCE || first >= end)
+        return (struct nearby){other->sites, other->sites, false};
 
-        for (uint32_t i = 0; i < site->pointer_count; i++) {
-            if (!is_same_tensor(allocations, &site->pointers[i], block))
-                continue;
-            if (!site->pointers[i].is_aligned)
-                return NULL;
-            found = &site->pointers[i];
-        }
-    }
-    return found;
+    struct nearby nearby = {other->sites + first, other->sites + end, false};
+
+    for (const struct site *site = nearby.first; !shared && site < nearby.end; site++)
+        nearby.has_same_kernel |= site->kernel == kernel;
+    return nearby;
 }
 
 /* Under the same kernel a pointer keeps its place. Any other word that points into the tensor may
@@ -116,14 +118,24 @@ static const struct site_pointer *aligned_in(struct siblings at, const struct pa
                                              const struct allocation *block,
                                              struct word_place place)
 {
-    const struct site *site = shared_site(at, other);
+    struct nearby nearby = find_nearby(at, other);
+    const struct site_pointer *found = NULL;
 
-    if (!site || site->kernel != at.path->sites[at.index].kernel)
-        return aligned_nearby(at, other, allocations, block);
+    for (const struct site *site = nearby.first; site < nearby.end; site++) {
+        for (uint32_t i = 0; i < site->pointer_count; i++) {
+            const struct site_pointer *pointer = &site->pointers[i];
+            bool is_in_place = site->kernel == at.path->sites[at.index].kernel &&
+                               word_order(pointer->place) == word_order(place);
 
-    const struct site_pointer *same = site_pointer_at(site, place);
-
-    return same && same->is_aligned && is_same_tensor(allocations, same, block) ? same : NULL;
+            if ((nearby.has_same_kernel && !is_in_place) ||
+                !is_same_tensor(allocations, pointer, block))
+                continue;
+            if (!pointer->is_aligned)
+                return NULL;
+            found = pointer;
+        }
+    }
+    return found;
 }
 
 const struct site_pointer *siblings_aligned_block(struct siblings at,

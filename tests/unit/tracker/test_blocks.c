@@ -188,6 +188,29 @@ Test(blocks, a_new_odd_word_of_an_unchanged_kernel_is_no_view)
     cr_assert_eq(program.mismatch_count, 0, "%u mismatches", program.mismatch_count);
 }
 
+/* Between two changes, a site is like the old one neither from the start nor from the end. */
+Test(blocks, nor_is_it_one_between_two_changed_kernels)
+{
+    const uint64_t tensor = segment + BLOCK;
+
+    add_block(segment, 0);
+    add_block(tensor, 0);
+    blocks_catch_up(&blocks);
+    for (int step = 0; step < 40; step++) {
+        launch(0, segment);
+        launch(step < 30 ? 1 : 2, segment);
+        launch(3, segment);
+        launch(FIRST_STRUCT_KERNEL, step < 30 ? tensor : 0, step < 30 ? 0 : tensor + 4);
+        launch(4, segment);
+        launch(step < 30 ? 5 : 6, segment);
+        launch(7, segment);
+        wait_for_gpu();
+    }
+    finish();
+    cr_assert_gt(program.steps_found, 0);
+    cr_assert_eq(program.mismatch_count, 0, "%u mismatches", program.mismatch_count);
+}
+
 static struct block_log block_log;
 
 static bool log_change(uint64_t base, uint64_t size)
