@@ -2,8 +2,8 @@
  *
  * An image that the program may free after the load is read at once. One that it has promised to
  * keep is read when a kernel of it is first asked about: by the caller if it is small, or else by a
- * thread that lives until the queue is empty. That thread reads with the lock released, so an
- * unload waits for it before the program may free the bytes. */
+ * thread that lives until the queue is empty, and which may begin earlier. That thread reads with
+ * the lock released, so an unload waits for it before the program may free the bytes. */
 #include "shim/guard/images.h"
 
 #include <errno.h>
@@ -108,9 +108,14 @@ static void *read_queue(void *unused)
     return unused;
 }
 
+static bool is_quick_to_read(const struct image *image)
+{
+    return image_scan_size(&images.reader, image->data) <= SMALL_IMAGE_BYTES;
+}
+
 static void begin_reading(struct image *image)
 {
-    bool is_small = image_scan_size(&images.reader, image->data) <= SMALL_IMAGE_BYTES;
+    bool is_small = is_quick_to_read(image);
 
     if (!is_small && !images.has_thread)
         images.has_thread = thread_start(read_queue, NULL, "cgshim-read");
@@ -249,6 +254,17 @@ void images_remove_context(CUcontext context)
             handle = handle->hh.next;
         }
     }
+    mutex_unlock(&images.lock);
+}
+
+void images_read_ahead(const void *handle)
+{
+    mutex_lock(&images.lock);
+
+    const struct handle *found = find(handle);
+
+    if (found && found->image->progress == UNREAD && !is_quick_to_read(found->image))
+        begin_reading(found->image);
     mutex_unlock(&images.lock);
 }
 

@@ -1,5 +1,6 @@
 #include "shim/submit/dispatch.h"
 
+#include "shim/guard/images.h"
 #include "shim/guard/sharing.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
@@ -12,6 +13,7 @@
 #include "shim/submit/invalidate.h"
 #include "shim/submit/ordered_memory.h"
 #include "shim/submit/per_thread.h"
+#include "shim/submit/pool.h"
 #include "shim/submit/replay.h"
 #include "util/inlining.h"
 
@@ -35,6 +37,10 @@ RARE_PATH static void learn(const struct launch *launch, CUcontext context, uint
     if (launch->is_unsupported || !enqueue_make_key(&key, launch, context, &buffer))
         return;
     configs_learn(&key, launch->shared_bytes, reaches_shared_memory(launch, code.kernel), epoch);
+    /* cuDNN's code takes about a second to read, which on a spare core overlaps the first step. */
+    if (code.library_handle && bypass_reason() == REASON_NONE && knobs.mode != MODE_DIRECT &&
+        pool_queue(0)->policy.has_worker)
+        images_read_ahead(kernels_library(code.library_handle));
     if (configs_are_full()) {
         flush_and_pause(launch->cause, NULL, NULL);
         invalidate_everything("too many launch configurations");
