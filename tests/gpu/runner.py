@@ -88,8 +88,8 @@ class Suite:
         error = execute(command, self.environment(case, role, folder), folder, seconds)
         # Compile workers leave small dumps of their own.
         dumps = sorted(folder.glob("*.dump"), key=lambda dump: dump.stat().st_size)
-        for dump in dumps[-1:] if case.keep_dump and role == case.mode else ():
-            shutil.copy(dump, self.options.out / f"{case.name}.jsonl")
+        for dump in dumps[-1:] if case.keep_dump else ():
+            shutil.copy(dump, self.options.out / f"{case.name}.{role}.jsonl")
         try:
             return read_outcome(error, folder)
         except ValueError as unreadable:
