@@ -39,8 +39,3 @@ static inline uint32_t autotune_clamp(uint64_t value)
 {
     return value < UINT32_MAX ? (uint32_t)value : UINT32_MAX;
 }
-
-static inline bool autotune_has_concluded(const struct autotune *autotune)
-{
-    return autotune->interval > 0;
-}

@@ -70,12 +70,8 @@ static unsigned open_modes(const struct intervals *intervals, const struct inter
     uint32_t length = interval->expected ? interval->expected : SHORT_INTERVAL;
     unsigned modes = 0;
 
-    /* Patching large arguments can cost more than launching, but never where launches come densely.
-     * In the first trial, forwarding would win against graphs that are yet to be built. */
-    if (interval->is_short || (!interval->is_dense && autotune_has_concluded(&interval->autotune)))
-        modes |= MODE_BIT(SUBMIT_FORWARD);
     if (interval->is_short)
-        modes |= MODE_BIT(SUBMIT_DIRECT);
+        modes |= MODE_BIT(SUBMIT_FORWARD) | MODE_BIT(SUBMIT_DIRECT);
     if (!interval->is_short || length >= intervals->min_graph_length)
         modes |= MODE_BIT(SUBMIT_GRAPHS) | MODE_BIT(SUBMIT_CALLER_GRAPHS);
     return intervals->has_worker

@@ -72,8 +72,6 @@ static struct decision choose_automatically(struct policy *policy, uint64_t iden
 
         return decision_for(plan->mode, is_too_short ? REASON_SHORT : REASON_SLOWER);
     }
-    if (UNLIKELY(plan->mode == SUBMIT_FORWARD))
-        return decision_for(SUBMIT_FORWARD, REASON_SLOWER);
     if (UNLIKELY(gaps_are_long(&policy->gaps, policy->intervals.clock_ns)))
         return decision_for(SUBMIT_FORWARD, REASON_SPARSE);
     if (UNLIKELY(backoff_take(&policy->backoff, &mode)))

@@ -108,20 +108,6 @@ Test(intervals, tries_only_graphs_on_many_launches_that_are_over_soon)
     cr_assert_eq(tally.last.outgrown_at, 400);
 }
 
-Test(intervals, comes_to_forward_many_launches_if_their_graphs_are_slower)
-{
-    const uint64_t costs[TUNED_MODES] = {1000000, 1, 1200000, 1300000};
-
-    cr_assert_eq(visit(1000, 300, costs).visits[SUBMIT_FORWARD], 0);
-    visit(1000, 300, costs);
-    cr_assert_geq(visit(1000, 300, costs).visits[SUBMIT_FORWARD], 950);
-}
-
-Test(intervals, never_tries_forwarding_where_launches_come_densely)
-{
-    cr_assert_eq(visit(10000, 300, (uint64_t[]){1, 1, 90000, 80000}).visits[SUBMIT_FORWARD], 0);
-}
-
 Test(intervals, stops_trying_when_a_brief_interval_comes_to_last)
 {
     cr_assert_eq(visit(1000, 200, (uint64_t[]){1, 1, 400000, 300000}).last.mode,
