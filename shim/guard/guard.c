@@ -4,6 +4,7 @@
 #include "shim/guard/pageable.h"
 #include "shim/guard/sharing.h"
 #include "shim/report/log.h"
+#include "shim/state/driver.h"
 #include "util/names.h"
 
 static enum reason reason_for(unsigned traits)
@@ -36,6 +37,16 @@ SLOW_PATH static enum reason read_code(const struct config *config)
     /* Threads that race here store the same answer. */
     ((struct config *)config)->keep_out = (uint8_t)reason;
     return reason;
+}
+
+void guard_read_ahead(CUfunction handle, CUkernel library_handle)
+{
+    CUmodule module;
+
+    if (library_handle)
+        images_read_ahead(kernels_library(library_handle));
+    else if (driver.cuFuncGetModule(&module, handle) == CUDA_SUCCESS)
+        images_read_ahead(module);
 }
 
 enum reason guard_check_launch(const struct config *config, const void *args, uint32_t args_size)

@@ -1,6 +1,6 @@
 #include "shim/submit/dispatch.h"
 
-#include "shim/guard/images.h"
+#include "shim/guard/guard.h"
 #include "shim/guard/sharing.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
@@ -38,9 +38,9 @@ RARE_PATH static void learn(const struct launch *launch, CUcontext context, uint
         return;
     configs_learn(&key, launch->shared_bytes, reaches_shared_memory(launch, code.kernel), epoch);
     /* cuDNN's code takes about a second to read, which on a spare core overlaps the first step. */
-    if (code.library_handle && bypass_reason() == REASON_NONE && knobs.mode != MODE_DIRECT &&
+    if (bypass_reason() == REASON_NONE && knobs.mode != MODE_DIRECT &&
         pool_queue(0)->policy.has_worker)
-        images_read_ahead(kernels_library(code.library_handle));
+        guard_read_ahead(launch->handle, code.library_handle);
     if (configs_are_full()) {
         flush_and_pause(launch->cause, NULL, NULL);
         invalidate_everything("too many launch configurations");

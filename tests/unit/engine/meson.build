@@ -11,6 +11,7 @@ test(
     'test_objects.c',
     'test_policy.c',
     'test_ranks.c',
+    'test_read_ahead.c',
     'test_ring.c',
     'test_samples.c',
     'test_segment.c',
