@@ -70,9 +70,6 @@ static void on_flushed(const char *call, bool waits_for_gpu)
     entry->flush.time_ns = now;
     entry->flush.waits = waits_for_gpu;
     journal_commit();
-    /* A wait is where a program learns of a fault and dies, so the findings must be out by then. */
-    if (waits_for_gpu)
-        journal_catch_up();
 }
 
 static bool is_on_device(uint64_t address)
