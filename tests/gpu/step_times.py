@@ -32,13 +32,14 @@ class Case:
     steps: int
     bound: str | None = None
     sleep: float = 0  # seconds in each step, as if for data
+    gpu_cycles: int = 0  # spent in each step, so that no GPU is fast enough to wait for the host
 
 
 CASES = {
     "mlp": Case(800, "the host"),  # no sync
     "gpt2_decode": Case(480, "the host"),  # a sync in each step, and shapes that grow
     "resnet50_logged": Case(160),  # a sync in each step, and a GPU about as slow as the host
-    "layoutlm_big": Case(64, "the GPU"),  # no sync, so the queue fills
+    "layoutlm_big": Case(64, "the GPU", gpu_cycles=60_000_000),  # no sync, so the queue fills
     "policy": Case(800, "other waits", sleep=0.002),
 }
 
@@ -61,6 +62,8 @@ def run_job(name: str) -> None:
         for _ in range(steps):
             if case.sleep:
                 time.sleep(case.sleep)
+            if case.gpu_cycles:
+                torch.cuda._sleep(case.gpu_cycles)
             job.finish(job.launch())
         torch.cuda.synchronize()
         return (time.perf_counter_ns() - start) // steps
