@@ -31,6 +31,7 @@ static void load(void)
 {
     driver.cuDeviceGetCount = count_devices;
     driver.cuFuncGetModule = get_module;
+    images_remove(&library);
     memset(image, ' ', sizeof image - 1);
     memcpy(image, PTX, sizeof PTX - 1);
     images_add(&library, NULL, image, true);
