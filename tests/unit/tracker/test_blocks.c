@@ -167,8 +167,8 @@ Test(blocks, a_view_that_loses_alignment_is_found_under_another_kernel)
 }
 
 /* As in PyTorch's optimisers: a float on top of a left-over pointer comes to point into a tensor.
- */
-Test(blocks, a_new_odd_word_of_an_unchanged_kernel_is_no_view)
+ * An earlier kernel of the step changes at the same time. */
+static void expect_new_odd_word_is_no_view(bool changes_later_kernel)
 {
     const uint64_t tensor = segment + BLOCK;
 
@@ -181,6 +181,10 @@ Test(blocks, a_new_odd_word_of_an_unchanged_kernel_is_no_view)
         launch(3, segment);
         launch(FIRST_STRUCT_KERNEL, step < 30 ? tensor : 0, step < 30 ? 0 : tensor + 4);
         launch(4, segment);
+        if (changes_later_kernel) {
+            launch(step < 30 ? 5 : 6, segment);
+            launch(7, segment);
+        }
         wait_for_gpu();
     }
     finish();
@@ -188,27 +192,15 @@ Test(blocks, a_new_odd_word_of_an_unchanged_kernel_is_no_view)
     cr_assert_eq(program.mismatch_count, 0, "%u mismatches", program.mismatch_count);
 }
 
+Test(blocks, a_new_odd_word_of_an_unchanged_kernel_is_no_view)
+{
+    expect_new_odd_word_is_no_view(false);
+}
+
 /* Between two changes, a site is like the old one neither from the start nor from the end. */
 Test(blocks, nor_is_it_one_between_two_changed_kernels)
 {
-    const uint64_t tensor = segment + BLOCK;
-
-    add_block(segment, 0);
-    add_block(tensor, 0);
-    blocks_catch_up(&blocks);
-    for (int step = 0; step < 40; step++) {
-        launch(0, segment);
-        launch(step < 30 ? 1 : 2, segment);
-        launch(3, segment);
-        launch(FIRST_STRUCT_KERNEL, step < 30 ? tensor : 0, step < 30 ? 0 : tensor + 4);
-        launch(4, segment);
-        launch(step < 30 ? 5 : 6, segment);
-        launch(7, segment);
-        wait_for_gpu();
-    }
-    finish();
-    cr_assert_gt(program.steps_found, 0);
-    cr_assert_eq(program.mismatch_count, 0, "%u mismatches", program.mismatch_count);
+    expect_new_odd_word_is_no_view(true);
 }
 
 static struct block_log block_log;
