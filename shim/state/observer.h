@@ -45,3 +45,9 @@ extern const struct observer *observer;
 
 /* The arguments are evaluated only if somebody listens. */
 #define OBSERVE(event, ...) (observer ? observer->event(__VA_ARGS__) : (void)0)
+
+static inline void observer_catch_up(void)
+{
+    if (observer)
+        observer->catch_up();
+}

@@ -62,8 +62,7 @@ struct change {
 
 static void lock_up_to_date(bool closes_logs)
 {
-    if (observer)
-        observer->catch_up();
+    observer_catch_up();
     mutex_lock(&lock);
     if (closes_logs && !are_logs_closed) {
         are_logs_closed = true;
@@ -337,8 +336,7 @@ uint64_t registry_frees(void)
 
 uint64_t registry_watched_frees(void)
 {
-    if (observer)
-        observer->catch_up();
+    observer_catch_up();
     return atomic_load_explicit(&published_frees, memory_order_acquire);
 }
 

@@ -133,17 +133,11 @@ void flush(struct flush_cause *cause, CUstream stream)
 }
 
 /* A wait is where a program learns of a fault and dies, so any findings must be out by then. */
-static void let_observer_catch_up(void)
-{
-    if (observer)
-        observer->catch_up();
-}
-
 void flush_for_wait(struct flush_cause *cause, CUstream stream)
 {
     OBSERVE(flushed, cause->name, true);
     flush_queues(cause, stream, FOR_WAIT);
-    let_observer_catch_up();
+    observer_catch_up();
 }
 
 void flush_for_query(struct flush_cause *cause, CUstream stream)
@@ -158,7 +152,7 @@ void flush_note_query_done(struct flush_cause *cause, CUstream stream)
     struct queue *queue = pool_own_fence.queue;
 
     OBSERVE(flushed, cause->name, true);
-    let_observer_catch_up();
+    observer_catch_up();
     if (!queue || !is_own(queue))
         return;
     spinlock_lock(&queue->lock);
