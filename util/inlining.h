@@ -4,9 +4,8 @@
 #define FAST_PATH __attribute__((flatten))
 #define SLOW_PATH __attribute__((noinline))
 
-/* The same for calls that few launches make. The code that leads to one is laid out of the way: a
- * framework evicts our branches from the processor between launches, so each that is taken costs.
- */
+/* For calls and branches that few launches take. Their code is laid out of the way: a framework
+ * evicts our branches from the processor between launches, so each that is taken costs. */
 #define RARE_PATH __attribute__((cold, noinline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)

@@ -1,8 +1,9 @@
 #include "shim/graph/variants.h"
-#include "util/inlining.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#include "util/inlining.h"
 
 enum {
     /* Rows of marks: one for each graph, the recent batches that had none, and the one in hand. */

@@ -1,7 +1,8 @@
 #include "shim/policy/samples.h"
-#include "util/inlining.h"
 
 #include <stddef.h>
+
+#include "util/inlining.h"
 
 enum {
     /* A window ends at a sync if it can, so that all windows of a loop are alike. */

@@ -1,4 +1,5 @@
 #include "shim/queue/ring.h"
+
 #include "util/inlining.h"
 
 enum {

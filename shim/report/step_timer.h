@@ -1,7 +1,7 @@
 /* Times the program's steps from its own launches and waits, whatever cgshim does with them.
  *
- * Any thread may call the hooks. None takes a lock, and until step_timer_start() none does
- * anything. */
+ * Any thread may call the hooks. None takes a lock, and until step_timer_start() no step is
+ * timed. */
 #pragma once
 
 #include <stdbool.h>

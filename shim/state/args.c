@@ -1,7 +1,8 @@
 #include "shim/state/args.h"
-#include "util/inlining.h"
 
 #include <string.h>
+
+#include "util/inlining.h"
 
 bool args_read_extra(void **extra, const void **buffer, uint32_t *size)
 {

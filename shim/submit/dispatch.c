@@ -37,7 +37,7 @@ RARE_PATH static void learn(const struct launch *launch, CUcontext context, uint
     if (launch->is_unsupported || !enqueue_make_key(&key, launch, context, &buffer))
         return;
     configs_learn(&key, launch->shared_bytes, reaches_shared_memory(launch, code.kernel), epoch);
-    /* cuDNN's code takes about a second to read, which on a spare core overlaps the first step. */
+    /* Large code such as cuDNN's is slow to read. On a spare core that overlaps the first step. */
     if (bypass_reason() == REASON_NONE && knobs.mode != MODE_DIRECT &&
         pool_queue(0)->policy.has_worker)
         guard_read_ahead(launch->handle, code.library_handle);

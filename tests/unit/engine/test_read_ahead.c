@@ -67,7 +67,7 @@ Test(read_ahead, covers_a_librarys_kernel)
     cr_assert(is_read_ahead((CUkernel)&library));
 }
 
-/* That is how cuDNN launches. */
+/* A library may hand out CUfunctions in place of CUkernels. */
 Test(read_ahead, covers_a_function_of_a_librarys_module)
 {
     cr_assert(is_read_ahead(NULL));
