@@ -37,9 +37,20 @@ static uint64_t limit_after_start(uint64_t done, const struct cut_plan *plan)
     return FIRST_BATCH + (plan->gently ? done / GENTLE_SHARE : done);
 }
 
-static uint64_t limit_before_end(uint64_t left, const struct cut_plan *plan)
+/* The cuts lie at fixed distances from the end, so intervals that end alike share these graphs. */
+static uint64_t last_gentle_cut_within(uint64_t left, uint64_t max_length)
 {
-    return plan->gently ? MAX(left / GENTLE_SHARE, SHORTEST_GENTLE_BATCH) : (left + 1) / 2;
+    uint64_t cut = 0;
+
+    for (uint64_t length = SHORTEST_GENTLE_BATCH; cut + length < left && length < max_length;
+         length = MAX(cut / (GENTLE_SHARE - 1), SHORTEST_GENTLE_BATCH))
+        cut += length;
+    return cut;
+}
+
+static uint64_t limit_before_end(uint64_t left, uint64_t max_length, const struct cut_plan *plan)
+{
+    return plan->gently ? left - last_gentle_cut_within(left, max_length) : (left + 1) / 2;
 }
 
 static uint32_t batch_limit(const struct batcher *batcher, uint64_t start,
@@ -51,7 +62,7 @@ static uint32_t batch_limit(const struct batcher *batcher, uint64_t start,
     if (plan->ramp_start)
         limit = MIN(limit, limit_after_start(start, plan));
     if (plan->ramp_end && left > LAST_BATCH)
-        limit = MIN(limit, limit_before_end(left, plan));
+        limit = MIN(limit, limit_before_end(left, batcher->max_length, plan));
     /* The GPU is behind, and would lose more between two graphs than by waiting for one. */
     if (plan->ramp_start && !plan->ramp_end && left > 0 && left <= limit + limit / 2)
         limit = left;
@@ -83,7 +94,7 @@ static bool content_ends_batch(const struct batcher *batcher, uint64_t hash)
     uint64_t half = batcher->max_length / 2;
     uint64_t beyond = batcher->length - half;
 
-    if (batcher->length <= half || batcher->length < batcher->min_length)
+    if (batcher->length <= half || UNLIKELY(batcher->length < batcher->min_length))
         return false;
     return (hash >> 48) * half * half < beyond * beyond * 0x8000;
 }

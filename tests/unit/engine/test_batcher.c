@@ -36,6 +36,7 @@ static void run_step(bool ends[STEP], uint64_t pause_at)
     }
 }
 
+/* Whatever their lengths, these intervals end with the same kernels. */
 static size_t cut_interval(const struct cut_plan *plan, uint32_t *lengths)
 {
     size_t count = 0;
@@ -43,7 +44,7 @@ static size_t cut_interval(const struct cut_plan *plan, uint32_t *lengths)
 
     for (uint64_t i = 0; i < plan->expected; i++) {
         length++;
-        if (add(kernel_at(i), i, plan)) {
+        if (add(kernel_at(plan->expected - i), i, plan)) {
             lengths[count++] = length;
             length = 0;
         }
@@ -156,6 +157,24 @@ Test(batcher, starts_and_ends_an_interval_with_short_batches)
     cr_assert_eq(lengths[1], 16);
     cr_assert_leq(lengths[count - 1], 6);
     cr_assert_leq(count, 14);
+}
+
+Test(batcher, ends_intervals_of_different_lengths_with_the_same_gentle_ramp)
+{
+    enum {
+        SHARED = 12
+    };
+    uint32_t first[STEP];
+    uint32_t other[STEP];
+    size_t count = cut_interval(&(struct cut_plan){STEP, true, true, true, false}, first);
+
+    for (uint32_t expected = STEP + 1; expected < STEP + 100; expected++) {
+        struct cut_plan plan = {expected, true, true, true, false};
+        size_t other_count = cut_interval(&plan, other);
+
+        cr_assert_arr_eq(first + count - SHARED, other + other_count - SHARED,
+                         SHARED * sizeof *first, "in an interval of %u", expected);
+    }
 }
 
 /* How long after the program's last launch a GPU is done, if it gets each batch as that ends. */
