@@ -19,6 +19,7 @@ START_SECONDS = 150  # for the plain program, perhaps from a cold disk
 STRAGGLER_SECONDS = 20  # for the others, after the plain program
 TURN_SECONDS = 10
 MIN_STEPS = 3
+SIZING_ROUNDS = 3
 
 
 @dataclass
@@ -174,11 +175,12 @@ class Heat:
         """Size a turn, and let each process find its pace with the GPU to itself.
 
         All run the same number of steps, here and later, so that their digests can be compared.
+        The size is fixed early, since a turn of another length is new work to settle into.
         """
         steps = MIN_STEPS
-        for _ in range(self.setup.settling_rounds):
+        for number in range(self.setup.settling_rounds):
             turns = [self.turn(entrant, steps, lead_in=1) for entrant in self.entrants]
-            if turns[0]:
+            if turns[0] and number < SIZING_ROUNDS:
                 steps = self.steps_in(self.setup.round_seconds, turns[0][0])
         return steps
 
