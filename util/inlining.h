@@ -7,8 +7,11 @@
 /* For calls and branches that few launches take. Their code is laid out of the way: a framework
  * evicts our branches from the processor between launches, so each that is taken costs. */
 #define RARE_PATH __attribute__((cold, noinline))
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+
+/* Plain __builtin_expect means nine times in ten, so after the path's many tests its end would be
+ * compiled as rare. */
+#define UNLIKELY(condition) __builtin_expect_with_probability(!!(condition), 0, 0.999)
+#define LIKELY(condition) __builtin_expect_with_probability(!!(condition), 1, 0.999)
 
 /* A fast path that callers share, instead of each inlining its own. */
 #define SHARED_FAST_PATH __attribute__((flatten, noinline))

@@ -40,7 +40,7 @@ static uint64_t hash_shape(const struct batch *batch)
         is_generic;
 
     for (uint32_t i = 0; i < batch->count; i++)
-        hash = hash_mix(hash, op_classes[batch->ops[i]->kind].shape(batch->ops[i], is_generic));
+        hash = hash_mix(hash, op_shape(batch->ops[i], is_generic));
     if (batch->branches)
         hash = hash_bytes(hash, batch->branches->edges,
                           batch->branches->edge_count * sizeof *batch->branches->edges);

@@ -96,13 +96,9 @@ bool graph_fits(const struct graph *graph, const struct batch *batch)
         !stream_keys_match(graph->stream, batch->stream) ||
         !has_same_edges(graph->sides, batch->branches))
         return false;
-    for (uint32_t i = 0; i < batch->count; i++) {
-        const struct op *held = graph->nodes[i].shadow;
-        const struct op *op = batch->ops[i];
-
-        if (held->kind != op->kind || !op_classes[op->kind].fits(held, op, graph->is_generic))
+    for (uint32_t i = 0; i < batch->count; i++)
+        if (!op_fits(graph->nodes[i].shadow, batch->ops[i], graph->is_generic))
             return false;
-    }
     return true;
 }
 

@@ -53,13 +53,13 @@ enum reason guard_check_launch(const struct config *config, const void *args, ui
 {
     enum reason reason = config->keep_out;
 
-    if (config->is_trusted)
+    if (UNLIKELY(config->is_trusted))
         return REASON_NONE;
-    if (sharing_extends_to_all())
+    if (UNLIKELY(sharing_extends_to_all()))
         return REASON_PEER_MEMORY;
-    if (reason == REASON_WARMUP)
+    if (UNLIKELY(reason == REASON_WARMUP))
         reason = read_code(config);
-    if (reason != REASON_NONE)
+    if (UNLIKELY(reason != REASON_NONE))
         return reason;
     if (sharing_is_reached_from(args, args_size) ||
         pageable_is_reached_from(config->kernel, args, args_size))

@@ -39,7 +39,7 @@ bool pageable_is_shared(void)
     static _Atomic enum answer known;
     enum answer answer = atomic_load_explicit(&known, memory_order_relaxed);
 
-    if (answer == UNKNOWN && (answer = ask_devices()) != UNKNOWN)
+    if (UNLIKELY(answer == UNKNOWN) && (answer = ask_devices()) != UNKNOWN)
         atomic_store_explicit(&known, answer, memory_order_relaxed);
     return answer != NO;
 }
@@ -60,7 +60,7 @@ bool pageable_is_reached_from(const struct kernel *kernel, const void *args, uin
 {
     uint64_t word;
 
-    if (!pageable_is_shared())
+    if (LIKELY(!pageable_is_shared()))
         return false;
     for (const struct kernel_param *param = kernel->params;
          param < kernel->params + kernel->param_count; param++) {

@@ -94,8 +94,8 @@ struct decision policy_choose(struct policy *policy, uint64_t identity)
         policy->timed_left--;
         return decision_for(SUBMIT_FORWARD, REASON_TIMED);
     }
-    choice.starts_batch =
-        choice.mode != policy->state.mode || choice.reason != policy->state.reason;
+    choice.starts_batch = UNLIKELY(choice.mode != policy->state.mode) ||
+                          UNLIKELY(choice.reason != policy->state.reason);
     if (UNLIKELY(choice.starts_batch)) {
         policy_note_cut(policy);
         policy->state = choice;
@@ -107,20 +107,21 @@ struct decision policy_choose(struct policy *policy, uint64_t identity)
 struct decision policy_current(const struct policy *policy)
 {
     /* The rest of a batch that the deadline has split goes one by one too. */
-    return (struct decision){policy->state.mode,
-                             policy->batcher.interrupted ? REASON_DEADLINE : policy->state.reason,
-                             false};
+    return (struct decision){
+        policy->state.mode,
+        UNLIKELY(policy->batcher.interrupted) ? REASON_DEADLINE : policy->state.reason, false};
 }
 
 bool policy_add(struct policy *policy, uint32_t identity, bool is_full)
 {
     struct batcher *batcher = &policy->batcher;
     enum submit_mode mode = policy->state.mode;
-    bool ends = (mode == SUBMIT_DIRECT && policy->has_worker) ||
-                batcher_add(batcher, identity, policy->position - 1, &policy->plan.cuts) ||
-                is_full ||
-                (mode == SUBMIT_GENERIC_GRAPHS && batcher->length >= LONGEST_GENERIC_BATCH &&
-                 batcher->length >= batcher->min_length);
+    bool ends =
+        (UNLIKELY(mode == SUBMIT_DIRECT) && policy->has_worker) ||
+        batcher_add(batcher, identity, policy->position - 1, &policy->plan.cuts) ||
+        UNLIKELY(is_full) ||
+        (UNLIKELY(mode == SUBMIT_GENERIC_GRAPHS) && batcher->length >= LONGEST_GENERIC_BATCH &&
+         batcher->length >= batcher->min_length);
 
     if (LIKELY(!ends && !batcher->interrupted))
         return false;

@@ -34,3 +34,19 @@ struct op_class {
 };
 
 extern const struct op_class op_classes[OP_WRAP];
+
+/* These two are asked of every node at every replay, so the usual answers need no call. */
+static inline uint32_t op_shape(const struct op *op, bool is_generic)
+{
+    if (LIKELY(op->kind == OP_KERNEL && !is_generic))
+        return op->kernel.config->family;
+    return op_classes[op->kind].shape(op, is_generic);
+}
+
+static inline bool op_fits(const struct op *held, const struct op *op, bool is_generic)
+{
+    if (UNLIKELY(held->kind != op->kind))
+        return false;
+    return LIKELY(op->kind == OP_KERNEL && held->kernel.config == op->kernel.config) ||
+           op_classes[op->kind].fits(held, op, is_generic);
+}

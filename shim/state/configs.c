@@ -35,13 +35,14 @@ static struct config *find(const struct config_key *key)
     return config;
 }
 
-/* Field by field: the key has just been written that way, and wider loads would stall on it. */
+/* With one branch. After a chain of them, compilers take the rest of the launch path for rare. */
 static bool is_key(const struct config_key *a, const struct config_key *b)
 {
-    return a->handle == b->handle && a->context == b->context && a->block[0] == b->block[0] &&
-           a->block[1] == b->block[1] && a->block[2] == b->block[2] &&
-           a->extra_size == b->extra_size &&
-           memcmp(&a->attributes, &b->attributes, sizeof a->attributes) == 0;
+    return (((uintptr_t)a->handle ^ (uintptr_t)b->handle) |
+            ((uintptr_t)a->context ^ (uintptr_t)b->context) | (a->block[0] ^ b->block[0]) |
+            (a->block[1] ^ b->block[1]) | (a->block[2] ^ b->block[2]) |
+            (a->extra_size ^ b->extra_size) |
+            (memcmp(&a->attributes, &b->attributes, sizeof a->attributes) != 0)) == 0;
 }
 
 SLOW_PATH static const struct config *find_and_keep(struct config_key key,
@@ -63,13 +64,16 @@ const struct config *configs_find(const struct config_key *key)
     /* Acquire: another thread may have made it, under no lock that this one has taken. */
     const struct config *config = atomic_load_explicit(slot, memory_order_acquire);
 
-    return LIKELY(config && is_key(&config->key, key)) ? config : find_and_keep(*key, slot);
+    if (UNLIKELY(!config) || UNLIKELY(!is_key(&config->key, key)))
+        return find_and_keep(*key, slot);
+    return config;
 }
 
 bool configs_accept_grid(const struct config *config, const uint32_t grid[3])
 {
     /* The limits of every device that the supported drivers run. Zero wraps round. */
-    if (grid[0] - 1 >= INT32_MAX || grid[1] - 1 >= UINT16_MAX || grid[2] - 1 >= UINT16_MAX)
+    if (UNLIKELY(grid[0] - 1 >= INT32_MAX || grid[1] - 1 >= UINT16_MAX ||
+                 grid[2] - 1 >= UINT16_MAX))
         return false;
     for (int axis = 0; UNLIKELY(config->is_clustered) && axis < 3; axis++)
         if (grid[axis] % config->grid_multiple[axis] != 0)

@@ -4,6 +4,8 @@
 #include <cuda.h>
 #include <stdbool.h>
 
+#include "util/inlining.h"
+
 struct stream_key {
     CUcontext context;
     CUstream stream;
@@ -20,7 +22,7 @@ struct stream_state {
 
 static inline bool stream_keys_match(struct stream_key a, struct stream_key b)
 {
-    return a.stream == b.stream && a.context == b.context;
+    return LIKELY(a.stream == b.stream) && LIKELY(a.context == b.context);
 }
 
 /* Registers a stream that the driver has just accepted in the current context. */

@@ -69,17 +69,21 @@ struct attempt {
     const atomic_uint *waiters; /* for the batch that comes next on `stream`, if there is one */
 };
 
-void builder_keep_off(void)
+RARE_PATH static void stand_back(void)
 {
     unsigned attempts = 0;
 
-    for (builder.senders++; builder.is_taken; builder.senders++) {
-        builder.senders--;
-        builder.held_back++;
-        while (builder.is_taken)
-            spin_back_off(&attempts);
-        builder.held_back--;
-    }
+    builder.senders--;
+    builder.held_back++;
+    while (builder.is_taken)
+        spin_back_off(&attempts);
+    builder.held_back--;
+}
+
+void builder_keep_off(void)
+{
+    for (builder.senders++; UNLIKELY(builder.is_taken); builder.senders++)
+        stand_back();
 }
 
 void builder_allow(void)

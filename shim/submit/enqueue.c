@@ -56,7 +56,7 @@ static unsigned lock_slot(struct queue *queue, struct stream_key stream)
 {
     unsigned slot = queue_find(queue, stream);
 
-    if (slot == NO_SLOT)
+    if (UNLIKELY(slot == NO_SLOT))
         return slot;
     if (UNLIKELY(pool_count() > 1 && queue_blocking_slots(queue) >> slot & 1))
         follow_other_queues(queue, stream.stream);
@@ -85,7 +85,7 @@ RARE_PATH static bool take_over(struct queue *queue, struct stream_key stream)
 static struct queue *lock_queue(struct stream_key stream, unsigned *slot, enum reason *why_not)
 {
     for (struct queue *queue = pool_own_fence.queue;;) {
-        if (!queue || (*slot = lock_slot(queue, stream)) == NO_SLOT) {
+        if (UNLIKELY(!queue || (*slot = lock_slot(queue, stream)) == NO_SLOT)) {
             if (!(queue = change_stream(stream, why_not)))
                 return NULL;
             continue;
@@ -115,10 +115,10 @@ static enum reason admit(struct admission *admission, struct stream_key stream, 
 {
     enum reason reason = bypass_reason();
     unsigned slot;
-    struct queue *queue = reason == REASON_NONE ? lock_queue(stream, &slot, &reason) : NULL;
+    struct queue *queue = LIKELY(reason == REASON_NONE) ? lock_queue(stream, &slot, &reason) : NULL;
 
     admission->queue = NULL;
-    if (!queue)
+    if (UNLIKELY(!queue))
         return reason;
     note_start(admission, queue, slot);
     /* Again, since only under the lock is the answer sure to last. */
@@ -127,7 +127,8 @@ static enum reason admit(struct admission *admission, struct stream_key stream, 
     admission->choice = policy_choose(&queue->policy, identity);
     if (UNLIKELY(admission->choice.starts_batch))
         ring_close_batch(&queue->ring);
-    return admission->choice.mode == SUBMIT_FORWARD ? admission->choice.reason : REASON_NONE;
+    return UNLIKELY(admission->choice.mode == SUBMIT_FORWARD) ? admission->choice.reason
+                                                              : REASON_NONE;
 }
 
 /* The caller flushes next. */
@@ -164,8 +165,8 @@ static void append_alone(struct admission *admission, struct op *op)
 
 static bool is_batch_full(const struct ring *ring)
 {
-    return ring_head(ring) - ring->ready > BATCH_MAX_BYTES ||
-           ring_open_count(ring) >= BATCH_MAX_OPS;
+    return UNLIKELY(ring_head(ring) - ring->ready > BATCH_MAX_BYTES) ||
+           UNLIKELY(ring_open_count(ring) >= BATCH_MAX_OPS);
 }
 
 /* Ends the batch a little earlier, if that keeps a fork whole or lets a record die. */
@@ -275,8 +276,8 @@ static enum reason write_launch(const struct admission *admission, const struct 
 
     const struct config *config = configs_find(&key);
 
-    if (!config ||
-        launch->shared_bytes > atomic_load_explicit(&config->shared_limit, memory_order_relaxed))
+    if (UNLIKELY(!config || launch->shared_bytes >
+                                atomic_load_explicit(&config->shared_limit, memory_order_relaxed)))
         return REASON_FIRST_LAUNCH;
     if (UNLIKELY(config->never_held != REASON_NONE))
         return config->never_held;
@@ -284,7 +285,7 @@ static enum reason write_launch(const struct admission *admission, const struct 
         return REASON_INVALID;
 
     struct op *op = ring_reserve(&admission->queue->ring, OP_KERNEL, admission->slot,
-                                 buffer ? key.extra_size : config->kernel->args_size);
+                                 UNLIKELY(buffer) ? key.extra_size : config->kernel->args_size);
 
     if (UNLIKELY(buffer))
         memcpy(op->data, buffer, key.extra_size);
@@ -315,7 +316,7 @@ enum reason enqueue_launch(const struct launch *launch, CUcontext context)
     enum reason reason =
         admit(&admission, (struct stream_key){context, launch->stream}, (uintptr_t)launch->handle);
 
-    if (admission.queue && reason == REASON_NONE)
+    if (LIKELY(admission.queue && reason == REASON_NONE))
         reason = write_launch(&admission, launch, context, &op);
     if (UNLIKELY(!op))
         return decline(&admission, reason);

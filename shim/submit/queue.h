@@ -106,7 +106,7 @@ static inline unsigned queue_find_handle(const struct queue *queue, CUstream str
 
 static inline unsigned queue_find(const struct queue *queue, struct stream_key stream)
 {
-    return queue_stream(queue, 0).context == stream.context
+    return LIKELY(queue_stream(queue, 0).context == stream.context)
                ? queue_find_handle(queue, stream.stream)
                : NO_SLOT;
 }

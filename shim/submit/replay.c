@@ -234,7 +234,7 @@ static void run_admitted(struct queue *queue, struct batch rest, bool may_wait)
 
 static enum reason check_op(const struct op *op)
 {
-    if (op->kind == OP_KERNEL)
+    if (LIKELY(op->kind == OP_KERNEL))
         return guard_check_launch(op->kernel.config, op->data, op->data_size);
     return op_concerns_event(op) ? REASON_NONE : guard_check_transfer(op->transfer.to);
 }

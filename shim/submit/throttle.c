@@ -73,10 +73,12 @@ SLOW_PATH static bool await(CUevent event)
 void throttle_wait(struct throttle *throttle, struct stream_key stream, uint64_t waits,
                    uint32_t nodes)
 {
-    if (!stream_keys_match(throttle->stream, stream) || throttle->waits != waits) {
+    bool is_other_stream = !stream_keys_match(throttle->stream, stream);
+
+    if (UNLIKELY(is_other_stream))
         change_stream(throttle, stream);
+    if (is_other_stream || throttle->waits != waits)
         restart(throttle, waits);
-    }
     while (throttle->oldest != throttle->newest) {
         const struct throttle_mark *mark = &throttle->marks[throttle->oldest % THROTTLE_MARKS];
 

@@ -192,8 +192,6 @@ SLOW_PATH static struct known_call *find(const struct library_call *call, const 
         *why_not = LIBRARY_UNSUPPORTED;
     else if (call->has_differed)
         *why_not = LIBRARY_VARIES;
-    else if (call_cache_is_resting(call->class == CALL_QUERY))
-        *why_not = LIBRARY_NEW;
     else if ((*why_not = key_make(&key, call, args, context)) == LIBRARY_SKIPPED)
         return call_cache_find(&key, call->class == CALL_QUERY, why_not);
     return NULL;
@@ -203,6 +201,8 @@ int skip_or_call(struct library_call *call, const uint64_t *args)
 {
     if (recording_thread || process_role() != ROLE_ACTIVE)
         return library_call_real(call, args);
+    if (call_cache_is_resting(call->class == CALL_QUERY))
+        return call_because(LIBRARY_NEW, call, args);
 
     enum library_outcome why_not;
     struct known_call *known = find(call, args, &why_not);
