@@ -39,14 +39,16 @@ SLOW_PATH static enum reason read_code(const struct config *config)
     return reason;
 }
 
-void guard_read_ahead(CUfunction handle, CUkernel library_handle)
+void guard_read_ahead(CUfunction handle, struct code code)
 {
     CUmodule module;
 
-    if (library_handle)
-        images_read_ahead(kernels_library(library_handle));
+    if (!code.kernel)
+        return;
+    if (code.library_handle)
+        images_read_ahead(kernels_library(code.library_handle), code.kernel->name);
     else if (driver.cuFuncGetModule(&module, handle) == CUDA_SUCCESS)
-        images_read_ahead(module);
+        images_read_ahead(module, code.kernel->name);
 }
 
 enum reason guard_check_launch(const struct config *config, const void *args, uint32_t args_size)

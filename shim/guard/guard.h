@@ -13,5 +13,5 @@ enum reason guard_check_launch(const struct config *config, const void *args, ui
 /* The same for a memset or a copy. */
 enum reason guard_check_transfer(uint64_t destination);
 
-/* Begins to read a kernel's code, if that takes long. `library_handle` is NULL for a CUfunction. */
-void guard_read_ahead(CUfunction handle, CUkernel library_handle);
+/* Begins to read a kernel's code, if that takes long. */
+void guard_read_ahead(CUfunction handle, struct code code);

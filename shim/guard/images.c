@@ -3,7 +3,8 @@
  * An image that the program may free after the load is read at once. One that it has promised to
  * keep is read when a kernel of it is first asked about: by the caller if it is small, or else by a
  * thread that lives until the queue is empty, and which may begin earlier. That thread reads with
- * the lock released, so an unload waits for it before the program may free the bytes. */
+ * the lock released, so an unload waits for it before the program may free the bytes. It defers the
+ * slow part for kernels that nobody has asked about, and reads the image again if somebody does. */
 #include "shim/guard/images.h"
 
 #include <errno.h>
@@ -24,15 +25,16 @@ enum {
 };
 
 enum progress {
-    UNREAD,
+    IDLE,
     QUEUED,
     READING,
-    READ,
 };
 
 struct image {
     const void *data;
     enum progress progress;
+    bool has_been_read;
+    uint64_t wanted_groups; /* of the kernels that have been asked about */
     enum image_error error;
     struct traits traits;
     struct image *prev, *next; /* in the queue */
@@ -81,11 +83,22 @@ static void find_targets(void)
         add_target(device);
 }
 
-static void scan(struct image *image)
+static void keep_traits(struct image *image, struct traits traits, enum image_error error)
+{
+    traits_free(&image->traits);
+    image->traits = traits;
+    image->error = error;
+    image->has_been_read = true;
+    image->progress = IDLE;
+}
+
+static void read_now(struct image *image)
 {
     int saved_errno = errno;
+    struct traits traits = {0};
+    enum image_error error = image_scan(&images.reader, image->data, &traits);
 
-    image->error = image_scan(&images.reader, image->data, &image->traits);
+    keep_traits(image, traits, error);
     errno = saved_errno;
 }
 
@@ -94,13 +107,16 @@ static void *read_queue(void *unused)
     mutex_lock(&images.lock);
     while (images.queue) {
         struct image *image = images.queue;
+        struct traits traits = {.deferred_groups = ~image->wanted_groups};
 
         DL_DELETE(images.queue, image);
         image->progress = READING;
         mutex_unlock(&images.lock);
-        scan(image);
+
+        enum image_error error = image_scan(&images.reader, image->data, &traits);
+
         mutex_lock(&images.lock);
-        image->progress = READ;
+        keep_traits(image, traits, error);
         pthread_cond_broadcast(&images.has_read);
     }
     images.has_thread = false;
@@ -123,8 +139,7 @@ static void begin_reading(struct image *image)
         DL_APPEND(images.queue, image);
         image->progress = QUEUED;
     } else {
-        scan(image);
-        image->progress = READ;
+        read_now(image);
     }
 }
 
@@ -189,9 +204,9 @@ void images_add(const void *owner, CUcontext context, const void *image, bool is
     if (!made)
         return;
     pthread_once(&once, find_targets);
-    *made = (struct image){.data = image, .progress = is_preserved ? UNREAD : READ};
+    *made = (struct image){.data = image};
     if (!is_preserved)
-        scan(made);
+        read_now(made);
     mutex_lock(&images.lock);
     if (!insert((struct handle){.handle = owner, .context = context, .image = made}))
         free_image(made);
@@ -257,28 +272,43 @@ void images_remove_context(CUcontext context)
     mutex_unlock(&images.lock);
 }
 
-void images_read_ahead(const void *handle)
+/* Takes the lock. */
+static struct image *lock_and_want(const void *handle, const char *kernel_name)
 {
     mutex_lock(&images.lock);
 
     const struct handle *found = find(handle);
 
-    if (found && found->image->progress == UNREAD && !is_quick_to_read(found->image))
-        begin_reading(found->image);
+    if (!found)
+        return NULL;
+    found->image->wanted_groups |=
+        traits_group((struct bytes){(const unsigned char *)kernel_name, strlen(kernel_name)});
+    return found->image;
+}
+
+static bool has_answer(const struct image *image, const char *kernel_name)
+{
+    return image->has_been_read && !(traits_find(&image->traits, kernel_name) & TRAIT_DEFERRED);
+}
+
+void images_read_ahead(const void *handle, const char *kernel_name)
+{
+    struct image *image = lock_and_want(handle, kernel_name);
+
+    if (image && image->progress == IDLE && !has_answer(image, kernel_name) &&
+        !is_quick_to_read(image))
+        begin_reading(image);
     mutex_unlock(&images.lock);
 }
 
 bool images_find(const void *handle, const char *kernel_name, struct code_facts *facts)
 {
-    mutex_lock(&images.lock);
+    struct image *image = lock_and_want(handle, kernel_name);
 
-    const struct handle *found = find(handle);
-    struct image *image = found ? found->image : NULL;
-
-    if (image && image->progress == UNREAD)
+    if (image && image->progress == IDLE && !has_answer(image, kernel_name))
         begin_reading(image);
 
-    bool is_known = !image || image->progress == READ;
+    bool is_known = !image || has_answer(image, kernel_name);
 
     *facts = (struct code_facts){TRAIT_UNREADABLE, "was loaded where cgshim could not see it"};
     if (image && is_known)

@@ -28,5 +28,5 @@ struct code_facts {
 /* Returns false while the image is still being read. */
 bool images_find(const void *handle, const char *kernel_name, struct code_facts *facts);
 
-/* If that image is large and still unread, the thread begins on it. */
-void images_read_ahead(const void *handle);
+/* If that image is large and that kernel still unread, the thread begins on it. */
+void images_read_ahead(const void *handle, const char *kernel_name);

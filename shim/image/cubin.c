@@ -84,9 +84,10 @@ static bool has_managed_variable(const struct cubin *cubin)
     return false;
 }
 
-static unsigned scan_code(const struct cubin *cubin, unsigned section, struct bytes code)
+static unsigned scan_code(const struct cubin *cubin, unsigned section, struct bytes code,
+                          bool defers)
 {
-    struct sass_facts facts = sass_scan(cubin->target, code);
+    struct sass_facts facts = sass_scan(cubin->target, code, defers);
     bool uses_variables =
         facts.reads_addresses || cubin->is_relocated[section / 8] >> section % 8 & 1;
 
@@ -117,9 +118,11 @@ static enum image_error scan_functions(const struct cubin *cubin, struct traits 
             return IMAGE_MALFORMED;
         code_left -= code.size;
 
-        unsigned found = scan_code(cubin, symbol.st_shndx, code);
+        bool is_kernel = symbol.st_other & SYMBOL_KERNEL;
+        unsigned found = scan_code(cubin, symbol.st_shndx, code,
+                                   is_kernel && traits->deferred_groups & traits_group(name));
 
-        if (!(symbol.st_other & SYMBOL_KERNEL))
+        if (!is_kernel)
             of_functions |= found;
         else if (!traits_add(traits, name, found))
             return IMAGE_NO_MEMORY;

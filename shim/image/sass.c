@@ -14,7 +14,7 @@ static bool is_grid_id(const struct sass_target *target, const struct constant_o
            operand->offset + operand->size > target->grid_id;
 }
 
-struct sass_facts sass_scan(const struct sass_target *target, struct bytes code)
+struct sass_facts sass_scan(const struct sass_target *target, struct bytes code, bool defers)
 {
     struct sass_facts facts = {0};
     struct constant_operand operand;
@@ -32,7 +32,11 @@ struct sass_facts sass_scan(const struct sass_target *target, struct bytes code)
         if (is_grid_id(target, &operand))
             facts.traits |= TRAIT_GRID_ID;
     }
-    if (uses_tma && target->params_address && !sass_tma_is_sound(target, code))
+    if (!uses_tma || !target->params_address)
+        return facts;
+    if (defers)
+        facts.traits |= TRAIT_DEFERRED;
+    else if (!sass_tma_is_sound(target, code))
         facts.traits |= TRAIT_TENSOR_MAP;
     return facts;
 }

@@ -9,5 +9,5 @@ struct sass_facts {
     bool reads_addresses; /* of its module's variables */
 };
 
-/* `code` is one function, in whole instructions. */
-struct sass_facts sass_scan(const struct sass_target *target, struct bytes code);
+/* `code` is one function, in whole instructions. If it `defers`, descriptors are not followed. */
+struct sass_facts sass_scan(const struct sass_target *target, struct bytes code, bool defers);

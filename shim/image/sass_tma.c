@@ -316,8 +316,10 @@ static void sweep(struct sass_flow *flow)
             continue;
         }
         execute(&(struct position){flow, &state, instruction, at});
+        /* A label further on is reached in this same sweep. */
         if (target < flow->count)
-            flow->has_changed |= merge_into(&flow->labels[flow->label_at[target]], &state);
+            flow->has_changed |=
+                merge_into(&flow->labels[flow->label_at[target]], &state) && target <= at;
         if (is_indirect_branch(sass_opcode(instruction)))
             flow->has_changed |= merge_into(&flow->labels[0], &state);
         if (!falls_through(instruction))

@@ -11,6 +11,11 @@ static uint64_t key_of(const void *name, size_t size)
     return hash_bytes(size, name, size) & ~TRAIT_BITS;
 }
 
+uint64_t traits_group(struct bytes name)
+{
+    return UINT64_C(1) << (key_of(name.data, name.size) >> 58);
+}
+
 bool traits_add(struct traits *traits, struct bytes name, unsigned found)
 {
     if (traits->count == traits->capacity) {

@@ -10,6 +10,7 @@ enum trait {
     TRAIT_MANAGED = 1 << 3,       /* it may use a __managed__ variable */
     TRAIT_UNREADABLE = 1 << 4,    /* nothing is known of it */
     TRAIT_CALLS = 1 << 5,         /* it calls a function; only until traits_link() */
+    TRAIT_DEFERRED = 1 << 6,      /* it uses TMA descriptors, which have not been followed */
 };
 
 /* Eight bytes for each kernel: a hash of its name, and its traits. Names that collide share their
@@ -18,7 +19,13 @@ struct traits {
     uint64_t *rows;
     size_t count;
     size_t capacity;
+    /* Following one kernel's descriptors takes as long as reading fifty, and a program uses few of
+     * a library's. So a scan may leave that undone for the kernels of these groups. */
+    uint64_t deferred_groups;
 };
+
+/* The one bit that stands for a kernel's group, which its name decides. */
+uint64_t traits_group(struct bytes name);
 
 /* Returns false if there is no memory. */
 bool traits_add(struct traits *traits, struct bytes name, unsigned found);

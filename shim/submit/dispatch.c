@@ -40,7 +40,7 @@ RARE_PATH static void learn(const struct launch *launch, CUcontext context, uint
     /* Large code such as cuDNN's is slow to read. On a spare core that overlaps the first step. */
     if (bypass_reason() == REASON_NONE && knobs.mode != MODE_DIRECT &&
         pool_queue(0)->policy.has_worker)
-        guard_read_ahead(launch->handle, code.library_handle);
+        guard_read_ahead(launch->handle, code);
     if (configs_are_full()) {
         flush_and_pause(launch->cause, NULL, NULL);
         invalidate_everything("too many launch configurations");

@@ -48,3 +48,18 @@ test(
   suite: 'unit',
   timeout: 300,
 )
+
+test(
+  'deferred',
+  executable(
+    'test_deferred',
+    'test_deferred.c',
+    objects: checked_core.extract_objects(engine_sources),
+    c_args: '-DCGSHIM_CHECK_LOCKS',
+    include_directories: root_include,
+    dependencies: [criterion, cuda_headers, uthash, decompressors],
+  ),
+  depends: samples,
+  workdir: meson.current_build_dir(),
+  suite: 'unit',
+)

@@ -11,6 +11,7 @@ enum {
 };
 
 static const char PTX[] = ".version 8.0\n.target sm_90\n.entry k()\n{\n    ret;\n}\n";
+static const struct kernel KERNEL = {.name = "k"};
 static char image[IMAGE_BYTES];
 static char library, module;
 
@@ -45,7 +46,7 @@ static bool is_read_ahead(CUkernel library_handle)
 
     for (uint64_t ms = 1; ms <= LONGEST_WAIT_MS; ms *= 4) {
         load();
-        guard_read_ahead((CUfunction)&library, library_handle);
+        guard_read_ahead((CUfunction)&library, (struct code){&KERNEL, library_handle});
         spin_sleep(ms * NS_PER_MS);
         if (images_find(&module, "k", &facts))
             return facts.traits == 0;
