@@ -46,17 +46,26 @@ static inline uint64_t hash_long_key(const uint64_t *words, size_t count)
     return hash;
 }
 
-/* Weaker and several times quicker, since no word waits for the one before it. */
+/* Weaker and several times quicker: a sum in which each word has another odd weight. As in
+ * Fletcher's checksum, adding up the running sums makes the weights with no multiplication. */
 static inline uint16_t hash_digest(const void *data, size_t size)
 {
-    const unsigned char *bytes = data;
-    uint64_t sum = 0;
-    uint64_t word;
-    size_t at = 0;
+    typedef uint64_t pair __attribute__((vector_size(2 * sizeof(uint64_t))));
 
-    for (; at + sizeof word <= size; at += sizeof word) {
-        memcpy(&word, bytes + at, sizeof word);
-        sum += word * (at + 1);
+    const unsigned char *bytes = data;
+    pair words[2];
+    pair sums[2] = {{0}};
+    pair totals = {0};
+
+    for (; size >= sizeof words; size -= sizeof words, bytes += sizeof words) {
+        memcpy(words, bytes, sizeof words);
+        sums[0] += words[0];
+        sums[1] += words[1];
+        totals += sums[0] + sums[1];
     }
-    return (uint16_t)(hash_bytes(sum, bytes + at, size - at) >> 48);
+
+    uint64_t sum =
+        8 * (totals[0] + totals[1]) + sums[0][0] + 3 * sums[0][1] + 5 * sums[1][0] + 7 * sums[1][1];
+
+    return (uint16_t)(hash_bytes(sum, bytes, size) >> 48);
 }

@@ -1,9 +1,11 @@
 #include "shim/graph/graph.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "shim/queue/op_class.h"
 #include "util/inlining.h"
+#include "util/spin.h"
 
 /* The driver does not say what a graph costs. These cover what an H100's took of host and device
  * memory together, and our own copy. */
@@ -61,14 +63,17 @@ static bool has_same_edges(const struct graph_sides *sides, const struct branche
 
 SLOW_PATH struct graph *graph_create(const struct batch *batch, uint64_t id)
 {
-    size_t size = sizeof(struct graph) + batch->count * sizeof(struct node);
+    /* Copies of operations lie on cache lines as they do in the ring, which makes copying quicker.
+     */
+    size_t front = roundup(sizeof(struct graph) + batch->count * sizeof(struct node), CACHE_LINE);
+    size_t size = front;
 
     for (uint32_t i = 0; i < batch->count; i++)
         size += batch->ops[i]->size;
     if (batch->branches)
         size += sizeof(struct graph_sides) + edge_bytes(batch->branches);
 
-    struct graph *graph = malloc(size);
+    struct graph *graph = aligned_alloc(CACHE_LINE, roundup(size, CACHE_LINE));
 
     if (!graph)
         return NULL;
@@ -81,7 +86,7 @@ SLOW_PATH struct graph *graph_create(const struct batch *batch, uint64_t id)
         .count = batch->count,
     };
 
-    unsigned char *shadow = (unsigned char *)(graph->nodes + batch->count);
+    unsigned char *shadow = (unsigned char *)graph + front;
 
     for (uint32_t i = 0; i < batch->count; shadow += batch->ops[i++]->size)
         copy_node(graph, &graph->nodes[i], batch->ops[i], shadow);

@@ -1,5 +1,7 @@
 #include "shim/queue/ring.h"
 
+#include <sys/param.h>
+
 #include "util/inlining.h"
 
 enum {
@@ -105,6 +107,17 @@ bool ring_lags(struct ring *ring, uint64_t count, uint32_t limit)
 void ring_post(struct ring *ring)
 {
     atomic_store_explicit(&ring->posted, ring->ready, memory_order_release);
+}
+
+void ring_restart_if_empty(struct ring *ring)
+{
+    uint64_t start = roundup(ring_head(ring), (uint64_t)RING_SIZE);
+
+    if (!ring_is_empty(ring))
+        return;
+    ring->ready = ring->known_tail = start;
+    atomic_store_explicit(&ring->tail, start, memory_order_release);
+    atomic_store_explicit(&ring->head, start, memory_order_relaxed);
 }
 
 bool ring_holds(struct ring *ring, config_filter *matches, const void *subject)

@@ -76,6 +76,10 @@ void ring_commit(struct ring *ring, struct op *op);
 void ring_close_batch(struct ring *ring);
 void ring_post(struct ring *ring);
 
+/* For the writer. If the ring is empty, all positions go on to its start. The reader then has
+ * nothing to read, so even the tail is the writer's to move. */
+void ring_restart_if_empty(struct ring *ring);
+
 /* For the writer: lists the open batch, and closes it after only `count` of its operations. */
 void ring_read_open(struct ring *ring, const struct op **ops);
 void ring_close_front(struct ring *ring, uint32_t count);

@@ -16,7 +16,9 @@
 enum {
     /* The operations of earlier batches that may still be unsent when another is complete. More
      * would gain nothing, since the sender is the slower side then. */
-    MOST_BEHIND = 64
+    MOST_BEHIND = 64,
+    /* About a third of a first-level cache. */
+    RESTART_RING_AFTER = 16 << 10,
 };
 
 RARE_PATH static struct queue *change_stream(struct stream_key stream, enum reason *why_not)
@@ -198,6 +200,25 @@ static void append_node(struct admission *admission, struct op *op, uint32_t ide
         ring_close_batch(ring);
 }
 
+/* A caller that sends its own batches can use the same few lines of the ring each time, instead of
+ * pushing the program's data out of its core's cache with all of them. */
+static void send_as_caller(struct fence fence)
+{
+    struct queue *queue = fence.queue;
+
+    execute_until(fence, true);
+    if (fence.position % RING_SIZE < RESTART_RING_AFTER)
+        return;
+    spinlock_lock(&queue->lock);
+
+    bool is_flushed = queue->flushed == queue->ring.ready;
+
+    ring_restart_if_empty(&queue->ring);
+    if (is_flushed)
+        queue->flushed = queue->ring.ready;
+    spinlock_unlock(&queue->lock);
+}
+
 /* Drops the lock, and sets going the batches that have just been completed. */
 SLOW_PATH static void hand_over_batch(struct admission admission)
 {
@@ -225,7 +246,7 @@ SLOW_PATH static void hand_over_batch(struct admission admission)
     if (must_wake || sender == SENDER_WOKEN_WORKER)
         worker_wake(queue);
     if (sender == SENDER_CALLER)
-        execute_until(ready, true);
+        send_as_caller(ready);
     else if (is_ahead)
         execute_to_make_room((struct fence){queue, admission.ready});
 }
@@ -309,6 +330,17 @@ static bool is_seen_by_host(const struct op *op)
             sharing_is_reached_from(op->data, op->data_size));
 }
 
+/* A queue's first operations are forwarded, but their kernels are learnt, so that the code is read
+ * and the next interval held whole. */
+SLOW_PATH static bool is_first_launch(const struct launch *launch, CUcontext context)
+{
+    struct config_key key;
+    const void *buffer;
+
+    return !launch->is_unsupported && enqueue_make_key(&key, launch, context, &buffer) &&
+           !configs_find(&key);
+}
+
 enum reason enqueue_launch(const struct launch *launch, CUcontext context)
 {
     struct admission admission;
@@ -318,6 +350,8 @@ enum reason enqueue_launch(const struct launch *launch, CUcontext context)
 
     if (LIKELY(admission.queue && reason == REASON_NONE))
         reason = write_launch(&admission, launch, context, &op);
+    else if (admission.queue && reason == REASON_WARMUP && is_first_launch(launch, context))
+        reason = REASON_FIRST_LAUNCH;
     if (UNLIKELY(!op))
         return decline(&admission, reason);
     admission.is_urgent = is_seen_by_host(op);

@@ -140,6 +140,9 @@ end:
             lock = false
         }
         execute_until()
+    /* An empty ring restarts. */
+    :: d_step { tail == head && head % SIZE != 0 && !lock ->
+                head = head + SIZE - head % SIZE; ready = head; tail = head }
     /* A flush. */
     :: d_step { tail < head && !lock -> close_batch(); fence = ready; due = held }
         execute_until()

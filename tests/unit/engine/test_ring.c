@@ -51,6 +51,24 @@ Test(ring, posts_only_whole_batches)
     cr_assert_eq(ring_posted(&ring), ring_tail(&ring));
 }
 
+Test(ring, restarts_at_its_first_byte_but_only_when_empty)
+{
+    add(&first, 8, 1);
+    ring_close_batch(&ring);
+    ring_restart_if_empty(&ring);
+    send_one_batch();
+    cr_assert(ops[0]->data[0] == 1 && ring_is_empty(&ring));
+
+    uint64_t fence = ring_head(&ring);
+
+    ring_restart_if_empty(&ring);
+    cr_assert(ring_is_empty(&ring) && ring_tail(&ring) >= fence);
+    add(&second, 8, 2);
+    ring_close_batch(&ring);
+    send_one_batch();
+    cr_assert(batch.count == 1 && (const void *)ops[0] == ring.bytes && ops[0]->data[0] == 2);
+}
+
 Test(ring, overwrites_nothing_when_full_and_wraps_round)
 {
     uint32_t added = 0;
