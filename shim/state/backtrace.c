@@ -18,7 +18,7 @@
 enum {
     MAX_NATIVE_FRAMES = 28,
     MAX_STACKS = 1 << 15,
-    RECENT_STACKS = 4096,
+    RECENT_STACKS = 8192,
     MAX_WRITTEN = 12, /* of the user's Python frames, and as many of the libraries' */
     FRAME_TEXT_SIZE = 160,
     THREAD_NAME_SIZE = 16,
@@ -70,10 +70,14 @@ static void read_stack(struct raw_stack *raw)
     }
 }
 
-SHARED_FAST_PATH static uint64_t key_of(const struct raw_stack *raw)
+static uint64_t hash_all_but_python(const struct raw_stack *raw)
 {
-    uint64_t key =
-        hash_bytes((uintptr_t)raw->caller, raw->native, raw->native_count * sizeof *raw->native);
+    return hash_bytes((uintptr_t)raw->caller, raw->native, raw->native_count * sizeof *raw->native);
+}
+
+static uint64_t key_of(const struct raw_stack *raw)
+{
+    uint64_t key = hash_all_but_python(raw);
 
     for (uint32_t i = 0; i < raw->python_count; i++)
         key = hash_mix(key, python_frame_key(raw->python[i]));
@@ -134,8 +138,9 @@ static struct backtrace *keep(struct backtrace *stack)
     return NULL;
 }
 
-static const struct backtrace *find_or_name(const struct raw_stack *raw, uint64_t key)
+SLOW_PATH static const struct backtrace *find_or_name(const struct raw_stack *raw)
 {
+    uint64_t key = key_of(raw);
     struct backtrace *stack;
 
     mutex_lock(&lock);
@@ -146,16 +151,24 @@ static const struct backtrace *find_or_name(const struct raw_stack *raw, uint64_
     return stack || is_full ? stack : keep(name_stack(raw, key));
 }
 
-/* The latest stack for each slot spares the lock, and the walk through the table's chains. */
+/* The latest stack for each slot spares the key, the lock, and the walk through the table's chains.
+ * The check covers the pointer too, so a slot that two threads have half written matches nothing.
+ */
 static const struct backtrace *intern(const struct raw_stack *raw)
 {
-    static _Atomic(const struct backtrace *) recent[RECENT_STACKS];
-    uint64_t key = key_of(raw);
-    _Atomic(const struct backtrace *) *slot = &recent[key % RECENT_STACKS];
-    const struct backtrace *stack = *slot;
+    static struct recent {
+        _Atomic(const struct backtrace *) stack;
+        _Atomic uint64_t check;
+    } recent[RECENT_STACKS];
+    uint64_t tag =
+        hash_mix(hash_all_but_python(raw), python_frames_tag(raw->python, raw->python_count));
+    struct recent *slot = &recent[tag % RECENT_STACKS];
+    const struct backtrace *stack = slot->stack;
 
-    if (!stack || stack->key != key)
-        *slot = stack = find_or_name(raw, key);
+    if (stack && slot->check == (tag ^ (uintptr_t)stack))
+        return stack;
+    slot->stack = stack = find_or_name(raw);
+    slot->check = tag ^ (uintptr_t)stack;
     return stack;
 }
 

@@ -49,16 +49,17 @@ struct python_layout {
     int frame_owner; /* NONE in 3.10, whose frames have an index in place of a pointer */
     int code_size;   /* from 3.11 the instructions follow */
     int code_first_line, code_file, code_name, code_lines;
+    int code_version; /* a serial number, or NONE */
     int ascii_data, compact_data;
 };
 
 static const struct python_layout LAYOUTS[] = {
-    {"3.10.", 24, NONE, NONE, 24, 32, 96, NONE, 176, 40, 104, 112, 120, 48, 72},
-    {"3.11.", 56, NONE, 8, 48, 32, 56, 69, 184, 72, 112, 120, 136, 48, 72},
-    {"3.12.", 56, NONE, 0, 8, 0, 56, 70, 192, 68, 112, 120, 136, 40, 56},
-    {"3.13.", 72, NONE, NONE, 8, 0, 56, 70, 200, 68, 112, 120, 136, 40, 56},
-    {"3.14.", 72, NONE, NONE, 8, 0, 56, 74, 208, 68, 112, 120, 136, 40, 56},
-    {"3.15.", 72, 80, NONE, 8, 0, 56, 74, 208, 68, 112, 120, 136, 40, 56},
+    {"3.10.", 24, NONE, NONE, 24, 32, 96, NONE, 176, 40, 104, 112, 120, NONE, 48, 72},
+    {"3.11.", 56, NONE, 8, 48, 32, 56, 69, 184, 72, 112, 120, 136, NONE, 48, 72},
+    {"3.12.", 56, NONE, 0, 8, 0, 56, 70, 192, 68, 112, 120, 136, 92, 40, 56},
+    {"3.13.", 72, NONE, NONE, 8, 0, 56, 70, 200, 68, 112, 120, 136, 92, 40, 56},
+    {"3.14.", 72, NONE, NONE, 8, 0, 56, 74, 208, 68, 112, 120, 136, 92, 40, 56},
+    {"3.15.", 72, 80, NONE, 8, 0, 56, 74, 208, 68, 112, 120, 136, 92, 40, 56},
 };
 
 static const struct python_layout *layout;
@@ -234,6 +235,22 @@ uint64_t python_frame_key(struct python_frame frame)
 
     return hash_bytes(key, lines + BYTES_DATA,
                       MIN((size_t)long_at(lines, OBJECT_SIZE), LINE_TABLE_BYTES_HASHED));
+}
+
+SHARED_FAST_PATH uint64_t python_frames_tag(const struct python_frame *frames, uint32_t count)
+{
+    uint64_t tag = 0;
+
+    for (const struct python_frame *frame = frames; frame < frames + count; frame++) {
+        uint64_t serial =
+            layout->code_version == NONE ? 0 : (uint32_t)int_at(frame->code, layout->code_version);
+
+        /* The serial number is 0 once they have run out. */
+        tag = hash_mix(tag, LIKELY(serial) ? hash_mix(0, serial) + (uintptr_t)frame->code +
+                                                 (uint32_t)frame->offset
+                                           : python_frame_key(*frame));
+    }
+    return tag;
 }
 
 static uint32_t character_at(struct python_text text, size_t index)

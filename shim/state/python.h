@@ -39,6 +39,10 @@ bool python_is_running(const char *ending);
 /* A hash of the place in the source, which is cheaper than naming it. */
 uint64_t python_frame_key(struct python_frame frame);
 
+/* Cheaper still, for a whole stack. Different places have different tags, but so may one place, if
+ * its source is compiled again. */
+uint64_t python_frames_tag(const struct python_frame *frames, uint32_t count);
+
 /* Writes both names as UTF-8, and returns the line, or 0 if the instruction has none. */
 uint32_t python_name_frame(struct python_frame frame, char file[PYTHON_TEXT_SIZE],
                            char function[PYTHON_TEXT_SIZE]);
