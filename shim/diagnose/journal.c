@@ -12,6 +12,7 @@ enum {
     BUFFER_SIZE = 512 << 10,
     /* Entries gather for so long, so that writers seldom have to wake the thread. */
     GATHER_NS = 4 * NS_PER_MS,
+    SHORT_RUN_ENTRIES = 1 << 16,
     CLAIM_AHEAD = 8 * CACHE_LINE,
 };
 
@@ -81,6 +82,12 @@ void journal_catch_up(void)
     journal_unlock();
 }
 
+void journal_catch_up_if_short(void)
+{
+    if (writers.count < SHORT_RUN_ENTRIES)
+        journal_catch_up();
+}
+
 struct journal_entry *journal_reserve(enum journal_kind kind, uint32_t data_size)
 {
     size_t size = entry_size(data_size);
@@ -138,7 +145,7 @@ static void *keep_reading(void *unused)
     return NULL;
 }
 
-/* Without the thread, entries are handled at each wait and whenever the buffer is full. */
+/* Without the thread, entries are handled whenever the buffer is full, and at the exit. */
 void journal_start(void (*handle)(const struct journal_entry *entry))
 {
     reader.handle = handle;

@@ -53,6 +53,10 @@ void journal_commit(void);
 /* Returns once all that was committed has been handled. Within `handle` it does nothing. */
 void journal_catch_up(void);
 
+/* The same, but only while the run is short: one that is killed may be over before our thread has
+ * looked. In a long run it would cost much, since the tracker's data are in that thread's cache. */
+void journal_catch_up_if_short(void);
+
 /* The reader's lock, with every entry handled. */
 void journal_lock(void);
 void journal_unlock(void);

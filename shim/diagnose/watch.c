@@ -140,9 +140,10 @@ struct dated_allocation watch_date(const struct allocation *allocation)
 
 void watch_start(void)
 {
-    static const struct observer callbacks = {on_launched,      on_replayed,     on_sent_directly,
-                                              on_flushed,       on_graph_built,  on_graph_evicted,
-                                              on_block_changed, journal_catch_up};
+    static const struct observer callbacks = {
+        on_launched,      on_replayed,      on_sent_directly,
+        on_flushed,       on_graph_built,   on_graph_evicted,
+        on_block_changed, journal_catch_up, journal_catch_up_if_short};
 
     events_start();
     coverage_write();

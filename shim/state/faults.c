@@ -4,6 +4,7 @@
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
 #include "shim/state/kernels.h"
+#include "shim/state/observer.h"
 #include "util/inlining.h"
 #include "util/names.h"
 
@@ -84,6 +85,8 @@ SLOW_PATH static void report_fault(CUresult fault)
     const struct kernel *suspects[MOST_SUSPECTS];
     char name[READABLE_NAME_SIZE];
 
+    /* The program is likely to die of this, so any findings must be out first. */
+    observer_catch_up();
     if (atomic_exchange(&reported, true))
         return;
     bypass_begin(REASON_DISABLED);

@@ -38,6 +38,9 @@ struct observer {
     void (*block_changed)(struct block_change change, enum pool_name pool,
                           const struct moment *when);
     void (*catch_up)(void);
+
+    /* Held work has been sent for a wait, so this is a cheap moment to catch up. */
+    void (*will_wait)(void);
 };
 
 /* NULL if nobody listens. It is set before the first launch, and then stays. */
@@ -50,4 +53,10 @@ static inline void observer_catch_up(void)
 {
     if (observer)
         observer->catch_up();
+}
+
+static inline void observer_note_wait(void)
+{
+    if (observer)
+        observer->will_wait();
 }

@@ -132,12 +132,11 @@ void flush(struct flush_cause *cause, CUstream stream)
     flush_queues(cause, stream, FOR_CALL);
 }
 
-/* A wait is where a program learns of a fault and dies, so any findings must be out by then. */
 void flush_for_wait(struct flush_cause *cause, CUstream stream)
 {
     OBSERVE(flushed, cause->name, true);
     flush_queues(cause, stream, FOR_WAIT);
-    observer_catch_up();
+    observer_note_wait();
 }
 
 void flush_for_query(struct flush_cause *cause, CUstream stream)
@@ -152,7 +151,7 @@ void flush_note_query_done(struct flush_cause *cause, CUstream stream)
     struct queue *queue = pool_own_fence.queue;
 
     OBSERVE(flushed, cause->name, true);
-    observer_catch_up();
+    observer_note_wait();
     if (!queue || !is_own(queue))
         return;
     spinlock_lock(&queue->lock);

@@ -7,7 +7,8 @@
 enum {
     LAYERS = 12,
     CHANGING_LAYER = 7,
-    SLACK = 1024
+    SLACK = 1024,
+    MANY_STEPS = 5000,
 };
 
 struct model {
@@ -23,13 +24,18 @@ static struct model new_model(void)
     return model;
 }
 
+static void launch_step(struct model *model, uint32_t step)
+{
+    CHECK(job_try(model->job, model->job.twist, STIR_ARGS(model->job, step)));
+    for (uint32_t layer = 0; layer < LAYERS; layer++)
+        job_absorb(model->job, model->weights[layer]);
+    CHECK(job_try(model->job, model->job.stir, STIR_ARGS(model->job, step)));
+}
+
 static void train(struct model *model, uint32_t steps)
 {
     for (uint32_t step = 0; step < steps; step++) {
-        CHECK(job_try(model->job, model->job.twist, STIR_ARGS(model->job, step)));
-        for (uint32_t layer = 0; layer < LAYERS; layer++)
-            job_absorb(model->job, model->weights[layer]);
-        CHECK(job_try(model->job, model->job.stir, STIR_ARGS(model->job, step)));
+        launch_step(model, step);
         job_sync(model->job);
     }
 }
@@ -94,6 +100,17 @@ void mismatch_killed(void)
     model.weights[CHANGING_LAYER] = new_buffer(100);
     train(&model, 1);
     job_print(model.job);
+    raise(SIGKILL);
+}
+
+/* By then, a wait that succeeds no longer brings the tracker up to date. */
+void mismatch_killed_by_late_fault(void)
+{
+    struct model model = new_model();
+    train(&model, MANY_STEPS);
+    CHECK(cuMemFree(model.weights[CHANGING_LAYER]));
+    launch_step(&model, 0);
+    EXPECT(cuCtxSynchronize() == CUDA_ERROR_ILLEGAL_ADDRESS);
     raise(SIGKILL);
 }
 
