@@ -124,8 +124,11 @@ static struct cut_plan plan_cuts(const struct interval *interval)
     bool is_near = interval->is_dense ? interval->lag == LAG_SLIGHT && !interval->has_forks
                                       : !interval->is_brief;
 
+    /* A long ramp takes several visits to get its graphs, so the second visit already tries it. */
+    bool guesses_end = interval->is_seen_once && !interval->is_brief;
+
     return (struct cut_plan){
-        .expected = interval->expected,
+        .expected = guesses_end ? interval->last_length : interval->expected,
         .ramp_start = true,
         .ramp_end = !interval->is_dense,
         /* A ramp cuts by position, so each length of an interval needs its own graphs for it. */
@@ -163,6 +166,7 @@ struct plan intervals_begin(struct intervals *intervals, uint64_t first_op)
 
 static void judge_length(struct interval *interval, uint64_t length)
 {
+    interval->is_seen_once = interval->last_length == 0;
     if (length == interval->last_length)
         interval->expected = interval->last_length;
     if (length != interval->expected)

@@ -36,6 +36,7 @@ struct interval {
     uint32_t likely_length; /* the last, or else a guess */
     uint32_t expected;      /* the last length that occurred twice running */
     uint8_t surprises;      /* a score of how often its length was not the expected one */
+    bool is_seen_once;
     bool is_irregular;
     bool is_short;
     bool is_brief;

@@ -137,6 +137,15 @@ Test(intervals, runs_a_lasting_interval_as_graphs_whatever_it_costs)
     cr_assert(tally.last.cuts.ramp_end);
 }
 
+Test(intervals, guesses_the_end_of_a_lasting_interval_once)
+{
+    const uint64_t costs[TUNED_MODES] = {0, 0, 5000000, 0};
+
+    visit(2, 200, costs);
+    cr_assert_eq(visit(1, 210, costs).last.cuts.expected, 200);
+    cr_assert_eq(visit(1, 220, costs).last.cuts.expected, 0);
+}
+
 Test(intervals, ramps_gently_only_where_an_interval_lasts)
 {
     cr_assert(visit(5, 200, (uint64_t[]){0, 0, 5000000, 0}).last.cuts.gently);
