@@ -281,8 +281,8 @@ static void run_guarded(struct queue *queue, const struct batch *batch, bool may
 
     while (checked < batch->count && check_op(batch->ops[checked]) == REASON_NONE)
         checked++;
-    if (checked == batch->count && !batch->is_mixed)
-        run_candidate(&(struct candidate){queue, batch, batch, batch->ops[0]->slot, may_wait});
+    if (checked == batch->count)
+        run_admitted(queue, *batch, may_wait);
     else
         run_in_parts(queue, *batch, checked, may_wait);
 }
