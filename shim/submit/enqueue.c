@@ -19,6 +19,9 @@ enum {
     MOST_BEHIND = 64,
     /* About a third of a first-level cache. */
     RESTART_RING_AFTER = 16 << 10,
+    /* We and the driver keep several copies of a node's arguments. With batches this small, those
+     * of a brief interval stay in the core's cache, and patching them is a quarter quicker. */
+    BRIEF_BATCH_BYTES = 64 << 10,
 };
 
 RARE_PATH static struct queue *change_stream(struct stream_key stream, enum reason *why_not)
@@ -165,9 +168,12 @@ static void append_alone(struct admission *admission, struct op *op)
     ring_close_batch(&admission->queue->ring);
 }
 
-static bool is_batch_full(const struct ring *ring)
+static bool is_batch_full(const struct queue *queue)
 {
-    return UNLIKELY(ring_head(ring) - ring->ready > BATCH_MAX_BYTES) ||
+    const struct ring *ring = &queue->ring;
+    uint64_t most_bytes = queue->policy.plan.is_brief ? BRIEF_BATCH_BYTES : BATCH_MAX_BYTES;
+
+    return UNLIKELY(ring_head(ring) - ring->ready > most_bytes) ||
            UNLIKELY(ring_open_count(ring) >= BATCH_MAX_OPS);
 }
 
@@ -191,7 +197,7 @@ static void append_node(struct admission *admission, struct op *op, uint32_t ide
     struct ring *ring = &queue->ring;
 
     enqueue_append(admission, op);
-    if (LIKELY(!policy_add(&queue->policy, identity, is_batch_full(ring))))
+    if (LIKELY(!policy_add(&queue->policy, identity, is_batch_full(queue))))
         return;
     if (atomic_load_explicit(&queue->events_end, memory_order_relaxed) > ring->ready &&
         policy_most_carried(&queue->policy) > 0)
@@ -428,7 +434,7 @@ void enqueue_end(struct admission *admission)
         spinlock_unlock(&admission->queue->lock);
         return;
     }
-    if (is_batch_full(&admission->queue->ring))
+    if (is_batch_full(admission->queue))
         queue_cut(admission->queue);
     hand_over(admission);
 }
