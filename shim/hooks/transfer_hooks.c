@@ -4,6 +4,7 @@
 #include "shim/guard/sharing.h"
 #include "shim/hooks/calls.h"
 #include "shim/hooks/libraries/recording.h"
+#include "shim/report/step_timer.h"
 #include "shim/state/driver.h"
 #include "shim/submit/transfers.h"
 
@@ -20,11 +21,17 @@ static unsigned hold(struct api *api, unsigned kinds, CUdeviceptr to, uint64_t f
     stream = api_stream(api, stream);
     audit_note_transfer(stream, to, element_size ? 0 : from, transfer.bytes);
     watch_note_transfer(to, element_size ? 0 : from, transfer.bytes);
-    for (enum op_kind kind = 0; count < TRANSFER_MAX_COUNT && kinds >> kind; kind++)
+
+    uint64_t begun_ns = step_timer_begin_transfer();
+    unsigned held_as = 0;
+
+    for (enum op_kind kind = 0; !held_as && count < TRANSFER_MAX_COUNT && kinds >> kind; kind++)
         if (kinds & AS(kind) && transfers_try_hold(kind, &transfer, stream))
-            return AS(kind);
-    calls_begin_on_stream(api, stream);
-    return 0;
+            held_as = AS(kind);
+    if (!held_as)
+        calls_begin_on_stream(api, stream);
+    step_timer_end_launch(begun_ns);
+    return held_as;
 }
 
 /* Work that stays on the device can be part of a library call's recording. */

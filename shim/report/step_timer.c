@@ -174,6 +174,11 @@ void step_timer_identify(const void *kernel, const void *identity)
     POKE(*identity_of(number_of(kernel)), MAX(number_of(identity ? identity : kernel), 2));
 }
 
+uint64_t step_timer_begin_transfer(void)
+{
+    return PEEK(times_launches) ? launch_clock_ns() : 0;
+}
+
 uint64_t step_timer_begin_launch(const void *kernel)
 {
     if (!PEEK(is_on))
@@ -186,7 +191,7 @@ uint64_t step_timer_begin_launch(const void *kernel)
          PEEK(last_sync_launches) == launch ? number | PERIOD_AFTER_SYNC : number);
     if (launch >= PEEK(next_mark) || !thread.is_noted)
         note_launch(launch);
-    return PEEK(times_launches) ? launch_clock_ns() : 0;
+    return step_timer_begin_transfer();
 }
 
 void step_timer_end_launch(uint64_t begun_ns)

@@ -17,6 +17,10 @@ bool step_timer_is_on(void);
 uint64_t step_timer_begin_launch(const void *kernel);
 void step_timer_end_launch(uint64_t begun_ns);
 
+/* For holding a memset or a copy, which can wait for room as a launch does, but is no part of a
+ * step's cycle. It ends as a launch does. */
+uint64_t step_timer_begin_transfer(void);
+
 /* Held work has waited so long for room on the GPU. */
 void step_timer_note_throttled(uint64_t waited_ns);
 

@@ -129,6 +129,12 @@ static void apportion(const struct timing_input *input, const struct mark *from,
                             : in_driver;
     uint64_t host = excess(tallied(from, to, TALLY_CPU), spinning);
 
+    /* The program can wait for the throttle in any call that needs held work to be sent. */
+    uint64_t elsewhere =
+        MIN(excess(time, host + gpu), tallied(from, to, TALLY_THROTTLED) - throttled);
+
+    full_queue += elsewhere;
+    gpu += elsewhere;
     /* A program may wait for the GPU through a thread that launches nothing, as JAX does. */
     gpu += MIN(excess(time, host + gpu), tallied(from, to, TALLY_OTHERS_WAITING));
 

@@ -195,3 +195,10 @@ Test(step_times, more_launches_than_the_history_holds)
     expect_agreement(LOOP("steps=6000", "host_us=100"), "CGSHIM_MODE=off SIM_SKIP_KERNELS=1",
                      LATER_STEPS);
 }
+
+/* Most batches end at a memset, so that is where the program waits for room. */
+Test(step_times, a_full_queue_is_seen_in_a_memset)
+{
+    expect_agreement(LOOP("steps=100", "gpu_us=8000", "sync_every=0", "memsets=300"),
+                     "CGSHIM_MODE=auto", FULL_QUEUE);
+}

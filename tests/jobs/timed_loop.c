@@ -23,6 +23,7 @@ static struct {
     uint32_t poll_us;       /* asleep between polls */
     uint32_t glances;       /* queries before the host's work, with one more after it */
     uint32_t copies;        /* of one kernel, from as many modules, which the steps use in turn */
+    uint32_t memsets;       /* in each step */
 } options = {.steps = 100, .sync_every = 1, .copies = 1};
 
 static struct reading {
@@ -52,6 +53,7 @@ static void read_option(const char *word)
     READ(poll_us);
     READ(glances);
     READ(copies);
+    READ(memsets);
 }
 
 static uint64_t cpu_ns(void)
@@ -124,6 +126,8 @@ static void run_step(CUfunction delay)
 
     uint64_t launch_start = clock_now_ns();
     LAUNCH(job, delay, &options.gpu_us);
+    for (uint32_t i = 0; i < options.memsets; i++)
+        CHECK(cuMemsetD32Async(job.data, i, 1, job.stream));
     now.launching_ns += clock_now_ns() - launch_start;
     if (options.inner_syncs)
         synchronise();

@@ -136,6 +136,16 @@ Test(timing, the_throttles_sleep_is_the_gpus_however_short)
     cr_expect_eq(timing.full_queue_ns, timing.gpu_ns);
 }
 
+Test(timing, sleep_in_any_call_is_the_gpus_while_the_throttle_waits)
+{
+    for (int step = 0; step < 100; step++) {
+        launch(STEP, 2 * MS);
+        pass(6 * MS);
+        now.tallies_ns[TALLY_THROTTLED] += 5 * MS;
+    }
+    expect_step_ms(2, 5, 1);
+}
+
 Test(timing, a_wait_by_another_thread_counts_while_no_launcher_runs)
 {
     for (int step = 0; step < 100; step++) {
