@@ -174,9 +174,15 @@ void step_timer_identify(const void *kernel, const void *identity)
     POKE(*identity_of(number_of(kernel)), MAX(number_of(identity ? identity : kernel), 2));
 }
 
-uint64_t step_timer_begin_transfer(void)
+static uint64_t begin_timing(void)
 {
     return PEEK(times_launches) ? launch_clock_ns() : 0;
+}
+
+/* With exact timing nothing is held, and each call would count for a whole launch's time. */
+uint64_t step_timer_begin_transfer(void)
+{
+    return PEEK(is_exact) ? 0 : begin_timing();
 }
 
 uint64_t step_timer_begin_launch(const void *kernel)
@@ -191,7 +197,7 @@ uint64_t step_timer_begin_launch(const void *kernel)
          PEEK(last_sync_launches) == launch ? number | PERIOD_AFTER_SYNC : number);
     if (launch >= PEEK(next_mark) || !thread.is_noted)
         note_launch(launch);
-    return step_timer_begin_transfer();
+    return begin_timing();
 }
 
 void step_timer_end_launch(uint64_t begun_ns)

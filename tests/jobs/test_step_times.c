@@ -202,3 +202,9 @@ Test(step_times, a_full_queue_is_seen_in_a_memset)
     expect_agreement(LOOP("steps=100", "gpu_us=8000", "sync_every=0", "memsets=300"),
                      "CGSHIM_MODE=auto", FULL_QUEUE);
 }
+
+Test(step_times, a_download_to_pinned_memory_is_no_wait)
+{
+    expect_agreement(LOOP("steps=60", "host_us=3000", "downloads=60"), "CGSHIM_MODE=off",
+                     LATER_STEPS);
+}

@@ -24,6 +24,7 @@ static struct {
     uint32_t glances;       /* queries before the host's work, with one more after it */
     uint32_t copies;        /* of one kernel, from as many modules, which the steps use in turn */
     uint32_t memsets;       /* in each step */
+    uint32_t downloads;     /* to pinned memory, in each half of a step */
 } options = {.steps = 100, .sync_every = 1, .copies = 1};
 
 static struct reading {
@@ -34,6 +35,7 @@ static struct job job;
 static CUfunction delays[MOST_COPIES];
 static CUevent done_event, event;
 static pthread_barrier_t turn;
+static void *pinned;
 
 static void read_option(const char *word)
 {
@@ -54,6 +56,7 @@ static void read_option(const char *word)
     READ(glances);
     READ(copies);
     READ(memsets);
+    READ(downloads);
 }
 
 static uint64_t cpu_ns(void)
@@ -93,6 +96,8 @@ static void launch_half(void)
     uint64_t start = cpu_ns();
     for (uint32_t i = 0; i < options.glances; i++)
         cuStreamQuery(job.stream);
+    for (uint32_t i = 0; i < options.downloads; i++)
+        CHECK(cuMemcpyDtoHAsync(pinned, job.data, sizeof(uint32_t), job.stream));
     while (cpu_ns() - start < options.host_us * UINT64_C(500))
         continue;
     if (options.glances)
@@ -159,6 +164,8 @@ int main(int count, char **words)
     CHECK(cuEventCreate(&done_event, CU_EVENT_DISABLE_TIMING));
     CHECK(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
     CHECK(cuEventRecord(done_event, job.stream));
+    if (options.downloads)
+        CHECK(cuMemHostAlloc(&pinned, sizeof(uint32_t), 0));
     if (options.second_thread)
         pthread_detach(start_thread(launch_second_halves, NULL));
     job_chain(job, 0);
