@@ -124,23 +124,18 @@ static void *read_queue(void *unused)
     return unused;
 }
 
-static bool is_quick_to_read(const struct image *image)
+/* Returns false if the image is small, or there can be no thread. */
+static bool hand_to_thread(struct image *image)
 {
-    return image_scan_size(&images.reader, image->data) <= SMALL_IMAGE_BYTES;
-}
-
-static void begin_reading(struct image *image)
-{
-    bool is_small = is_quick_to_read(image);
-
-    if (!is_small && !images.has_thread)
+    if (image_scan_size(&images.reader, image->data) <= SMALL_IMAGE_BYTES)
+        return false;
+    if (!images.has_thread)
         images.has_thread = thread_start(read_queue, NULL, "cgshim-read");
-    if (!is_small && images.has_thread) {
-        DL_APPEND(images.queue, image);
-        image->progress = QUEUED;
-    } else {
-        read_now(image);
-    }
+    if (!images.has_thread)
+        return false;
+    DL_APPEND(images.queue, image);
+    image->progress = QUEUED;
+    return true;
 }
 
 static struct handle *find(const void *handle)
@@ -291,13 +286,17 @@ static bool has_answer(const struct image *image, const char *kernel_name)
     return image->has_been_read && !(traits_find(&image->traits, kernel_name) & TRAIT_DEFERRED);
 }
 
+static bool needs_reading(const struct image *image, const char *kernel_name)
+{
+    return image && image->progress == IDLE && !has_answer(image, kernel_name);
+}
+
 void images_read_ahead(const void *handle, const char *kernel_name)
 {
     struct image *image = lock_and_want(handle, kernel_name);
 
-    if (image && image->progress == IDLE && !has_answer(image, kernel_name) &&
-        !is_quick_to_read(image))
-        begin_reading(image);
+    if (needs_reading(image, kernel_name))
+        hand_to_thread(image);
     mutex_unlock(&images.lock);
 }
 
@@ -305,8 +304,8 @@ bool images_find(const void *handle, const char *kernel_name, struct code_facts 
 {
     struct image *image = lock_and_want(handle, kernel_name);
 
-    if (image && image->progress == IDLE && !has_answer(image, kernel_name))
-        begin_reading(image);
+    if (needs_reading(image, kernel_name) && !hand_to_thread(image))
+        read_now(image);
 
     bool is_known = !image || has_answer(image, kernel_name);
 
