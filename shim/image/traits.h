@@ -19,7 +19,7 @@ struct traits {
     uint64_t *rows;
     size_t count;
     size_t capacity;
-    /* Following one kernel's descriptors takes as long as reading fifty, and a program uses few of
+    /* Following one kernel's descriptors takes as long as reading thirty, and a program uses few of
      * a library's. So a scan may leave that undone for the kernels of these groups. */
     uint64_t deferred_groups;
 };

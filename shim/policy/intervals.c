@@ -131,7 +131,8 @@ static struct cut_plan plan_cuts(const struct interval *interval)
         .expected = guesses_end ? interval->last_length : interval->expected,
         .ramp_start = true,
         .ramp_end = !interval->is_dense,
-        /* A ramp cuts by position, so each length of an interval needs its own graphs for it. */
+        /* A ramp cuts by position, so it makes new shapes wherever the length is not as expected.
+         */
         .gently = is_near && !interval->is_irregular,
         .steeply = interval->is_dense && interval->lag == LAG_FOURFOLD,
     };
