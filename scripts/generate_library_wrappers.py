@@ -88,10 +88,18 @@ def wrapper(function: Function) -> str:
     params = ", ".join(f"{name} a{i}" for i, name in enumerate(function.types))
     args = ", ".join(PACK[name].format(f"a{i}") for i, name in enumerate(function.types))
     handler = HANDLERS[function.kind].format(symbol=function.symbol)
-    return (
-        f"static int wrap_{function.symbol}({params})\n"
-        f"{{\n    return {handler}(LIBRARY_ROW({function.symbol}), (uint64_t[]){{{args}}});\n}}"
-    )
+    call = f"LIBRARY_ROW({function.symbol})"
+    real = f"((int (*)({', '.join(function.types)}))library_real({call}))"
+    names = ", ".join(f"a{i}" for i in range(len(function.types)))
+    counting = ["        skip_backoff_note_passed();"] if handler == "skip_or_call" else []
+    lines = [
+        f"static int wrap_{function.symbol}({params})\n{{",
+        "    if (skip_backoff_is_on()) {",
+        *counting,
+        f"        return {real}({names});\n    }}",
+        f"    return {handler}({call}, (uint64_t[]){{{args}}});\n}}",
+    ]
+    return "\n".join(lines)
 
 
 def row(function: Function) -> str:
@@ -121,7 +129,8 @@ def header(functions: list[Function]) -> str:
 
 def source(functions: list[Function]) -> str:
     """Define the callers, the wrappers and the table."""
-    lines = [BANNER, *(f'#include "shim/hooks/libraries/{name}.h"' for name in ("setters", "skip"))]
+    headers = ("setters", "skip", "skip_backoff")
+    lines = [BANNER, *(f'#include "shim/hooks/libraries/{name}.h"' for name in headers)]
     lines += {f.caller: caller(f) for f in functions if f.letters}.values()
     lines += [wrapper(f) for f in functions if f.kind in HANDLERS]
     lines += ["struct library_call library_table[LIBRARY_ROWS] = {", *map(row, functions), "};\n"]

@@ -49,6 +49,7 @@ enum library_outcome {
     LIBRARY_MEMORY,
     LIBRARY_BYPASS,      /* nothing is being held */
     LIBRARY_UNSUPPORTED, /* nothing of its library is skipped */
+    LIBRARY_NO_REPEAT,   /* so few calls repeat that it was not looked up */
     LIBRARY_OUTCOMES,
 };
 

@@ -37,6 +37,7 @@ static const char *const library_keys[LIBRARY_OUTCOMES] = {
     [LIBRARY_MEMORY] = "memory",
     [LIBRARY_BYPASS] = "bypass",
     [LIBRARY_UNSUPPORTED] = "unsupported",
+    [LIBRARY_NO_REPEAT] = "no_repeat",
 };
 
 static void write_share(struct json *json, struct share share)

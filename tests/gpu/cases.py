@@ -104,6 +104,11 @@ def skips_calls(least_share, _, shimmed):
     return None
 
 
+def backs_off_from_skipping(_, shimmed):
+    calls = shimmed.stats[0]["library_calls"]
+    return None if calls.get("no_repeat") else f"every library call was looked up: {calls}"
+
+
 def skipping(name, about, command=None, least_skipped=MOST):
     environment = {}
     if command:
@@ -156,8 +161,8 @@ CASES = [
     pytorch("launch_count", "Launches equal the profiler's", least_share=0, check=counts_agree),
     pytorch("layoutlm", "LayoutLM training", check=SKIPS_MOST, **HEADLINE),
     pytorch("resnet50", "ResNet-50 training", check=SKIPS_MOST, **HEADLINE),
-    # Its growing cache keeps moving the other tensors, so little but the queries repeats.
-    pytorch("gpt2_decode", "GPT-2 decoding", check=partial(skips_calls, 0.3), **HEADLINE),
+    # Its growing cache keeps moving the other tensors, so its library calls do not repeat.
+    pytorch("gpt2_decode", "GPT-2 decoding", check=backs_off_from_skipping, **HEADLINE),
     pytorch("generate", "transformers `generate`"),
     skipping("llama_generate", "Llama's `generate`"),
     skipping("library_mix", "a random mix in PyTorch", least_skipped=0.2),

@@ -196,6 +196,36 @@ static void never_repeats(void)
     sweep(1, NEVER_REPEATED, 1);
 }
 
+/* Calls that launch nothing. */
+static void outlast_backoff(void)
+{
+    for (int i = 0; i < LONGER_THAN_BACKOFF; i++)
+        EXPECT(cublasSscal_v2(blas, 0, &one, job.data, 1) == 0);
+}
+
+/* The setter in the back-off is not seen, so the last two turns look alike. They are in one loop,
+ * since a key holds the place of the caller's frame. */
+static void setter_during_backoff(void)
+{
+    start();
+    for (int turn = 0; turn < 4; turn++) {
+        if (turn == 2)
+            sweep(9, LONG_LOOP, 1);
+        EXPECT(cublasSetMathMode(blas, turn == 2) == 0);
+        if (turn == 2)
+            outlast_backoff();
+        scale(8);
+    }
+}
+
+static void long_loop(void)
+{
+    start();
+    sweep(1, LONG_LOOP, 1);
+    outlast_backoff();
+    sweep(1, LONG_LOOP, 5);
+}
+
 static void through_dlsym(void)
 {
     void *library = dlopen("libcublas.so.13", RTLD_LAZY);
@@ -429,6 +459,8 @@ int main(int argc, char **argv)
         {"large_step", large_step},
         {"changing_step", changing_step},
         {"never_repeats", never_repeats},
+        {"setter_during_backoff", setter_during_backoff},
+        {"long_loop", long_loop},
         {"through_dlsym", through_dlsym},
         {"plugin", plugin},
         {"passing_plugin", passing_plugin},

@@ -9,6 +9,8 @@ enum {
     LARGE_STEP = 4000, /* calls, which is too many for 1 MiB */
     SMALL_STEP = 1000,
     NEVER_REPEATED = 40000,
+    LONG_LOOP = 6000, /* distinct calls, which is enough to begin a back-off */
+    LONGER_THAN_BACKOFF = 140000,
     BATCH_NORMS = 7,
     CALLS_PER_PASS = 7, /* of torch_step */
 };

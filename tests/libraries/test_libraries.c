@@ -261,17 +261,31 @@ Test(libraries, calls_that_have_stopped_coming_make_room)
     EXPECT_CALLS("skipped", >=, 30 * SMALL_STEP);
 }
 
-Test(libraries, calls_that_never_repeat_take_no_memory)
+Test(libraries, calls_that_never_repeat_take_no_memory_and_are_soon_passed_on)
 {
     compare("never_repeats", "CGSHIM_LIBRARY_MB=1");
-    EXPECT_CALLS("new", ==, NEVER_REPEATED);
+    EXPECT_CALLS("new", ==, NEVER_REPEATED - calls("no_repeat"));
+    EXPECT_CALLS("no_repeat", >=, NEVER_REPEATED * 3 / 4);
 }
 
 Test(libraries, queries_that_repeat_keep_no_other_call_looked_up)
 {
     compare("only_queries_repeat", "");
-    EXPECT_CALLS("new", >=, NEVER_REPEATED + REPEATS);
-    EXPECT_CALLS("skipped", >=, NEVER_REPEATED * 9 / 10);
+    EXPECT_CALLS("no_repeat", >=, 2 * NEVER_REPEATED * 3 / 4);
+}
+
+Test(libraries, nothing_that_was_learnt_before_a_backoff_is_used_after_it)
+{
+    compare("setter_during_backoff", "");
+    EXPECT_CALLS("no_repeat", >, LONG_LOOP);
+    EXPECT_CALLS("skipped", >=, 4 * SKIPS);
+}
+
+Test(libraries, a_loop_that_seemed_not_to_repeat_is_skipped_after_the_backoff)
+{
+    compare("long_loop", "");
+    EXPECT_CALLS("no_repeat", >, LONG_LOOP);
+    EXPECT_CALLS("skipped", >=, 2 * LONG_LOOP);
 }
 
 Test(libraries, functions_from_dlsym_are_followed)

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "shim/hooks/libraries/budget.h"
+#include "shim/hooks/libraries/skip_backoff.h"
 #include "util/hash.h"
 #include "util/inlining.h"
 
@@ -10,22 +11,14 @@ enum {
     /* A Bloom filter of the calls seen once, so that those that never repeat cost no memory. It is
      * cleared when it has this many, while false matches are still rare. */
     FILTER_WORDS = 4096,
-    FILTER_CAPACITY = 16384,
-    /* If fewer calls than this were found meanwhile, the next ones are not even looked up. */
-    FEWEST_FOUND = FILTER_CAPACITY / 16,
-    REST_CALLS = FILTER_CAPACITY * 8,
+    FILTER_CAPACITY = SKIP_LONGEST_LOOP,
     /* What malloc and the table's buckets add to each call. */
     OVERHEAD = 64,
 };
 
-/* Queries have no pointers, so they go on repeating where the calls that do work never do. */
-struct usefulness {
-    uint32_t found_count, rest_left;
-};
-
 struct call_cache {
     struct known_call *calls; /* the oldest first */
-    struct usefulness of_work, of_queries;
+    unsigned phase;           /* see skip_backoff.h */
     uint32_t filter_count;
     uint64_t filter[FILTER_WORDS];
 };
@@ -85,11 +78,24 @@ static bool reserve(size_t bytes, const struct known_call *spared)
     return true;
 }
 
+static void clear_filter(void)
+{
+    cache->filter_count = 0;
+    memset(cache->filter, 0, sizeof cache->filter);
+}
+
+SLOW_PATH static void start_over(void)
+{
+    while (cache->calls)
+        evict(cache->calls); // NOLINT(clang-analyzer-unix.Malloc): HASH_DEL moves the head on
+    clear_filter();
+    cache->phase = skip_backoff_phase();
+}
+
 static void free_cache(void *unused)
 {
     (void)unused;
-    while (cache->calls)
-        evict(cache->calls); // NOLINT(clang-analyzer-unix.Malloc): HASH_DEL moves the head on
+    start_over();
     free(cache);
     cache = NULL;
     used_bytes -= sizeof *cache;
@@ -116,13 +122,6 @@ SLOW_PATH static bool create_cache(void)
     return false;
 }
 
-static void judge(struct usefulness *use)
-{
-    if (use->rest_left == 0 && use->found_count < FEWEST_FOUND)
-        use->rest_left = REST_CALLS;
-    use->found_count = 0;
-}
-
 /* Returns whether it was there already. */
 static bool add_to_filter(uint64_t hash)
 {
@@ -131,12 +130,8 @@ static bool add_to_filter(uint64_t hash)
 
     if ((*word & bits) == bits)
         return true;
-    if (++cache->filter_count > FILTER_CAPACITY) {
-        judge(&cache->of_work);
-        judge(&cache->of_queries);
-        cache->filter_count = 0;
-        memset(cache->filter, 0, sizeof cache->filter);
-    }
+    if (++cache->filter_count > FILTER_CAPACITY)
+        clear_filter();
     *word |= bits;
     return false;
 }
@@ -157,21 +152,7 @@ SLOW_PATH static struct known_call *add(const struct call_key *key, unsigned siz
     return insert(known, size, hash) ? known : NULL;
 }
 
-static struct usefulness *usefulness_of(bool is_query)
-{
-    return is_query ? &cache->of_queries : &cache->of_work;
-}
-
-bool call_cache_is_resting(bool is_query)
-{
-    if (!cache || usefulness_of(is_query)->rest_left == 0)
-        return false;
-    usefulness_of(is_query)->rest_left--;
-    return true;
-}
-
-struct known_call *call_cache_find(const struct call_key *key, bool is_query,
-                                   enum library_outcome *why_not)
+struct known_call *call_cache_find(const struct call_key *key, enum library_outcome *why_not)
 {
     unsigned size = (unsigned)(key->count * sizeof *key->words);
     uint64_t hash = hash_long_key(key->words, key->count);
@@ -180,9 +161,10 @@ struct known_call *call_cache_find(const struct call_key *key, bool is_query,
     *why_not = LIBRARY_MEMORY;
     if (!cache && !create_cache())
         return NULL;
+    if (UNLIKELY(cache->phase != skip_backoff_phase()))
+        start_over();
     HASH_FIND_BYHASHVALUE(hh, cache->calls, key->words, size, (unsigned)hash, known);
     if (known) {
-        usefulness_of(is_query)->found_count += usefulness_of(is_query)->found_count < FEWEST_FOUND;
         known->was_used = true;
         return known;
     }

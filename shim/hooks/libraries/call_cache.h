@@ -21,13 +21,9 @@ struct known_call {
     uint64_t key[];
 };
 
-/* Whether so few calls have repeated of late that this one is not worth making a key for. */
-bool call_cache_is_resting(bool is_query);
-
 /* NULL, with the reason, if the call is new or there is no room for it. Other calls may be evicted.
  */
-struct known_call *call_cache_find(const struct call_key *key, bool is_query,
-                                   enum library_outcome *why_not);
+struct known_call *call_cache_find(const struct call_key *key, enum library_outcome *why_not);
 
 /* Replaces the call's recording, and takes over the new one's memory. If there is no room, the call
  * is left with none and the result is false. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "shim/hooks/libraries/budget.h"
+#include "shim/hooks/libraries/skip_backoff.h"
 #include "shim/locks.h"
 #include "util/table.h"
 
@@ -15,12 +16,18 @@ struct followed {
 
 static struct spinlock lock = SPINLOCK(LOCK_HANDLES);
 static struct followed *table;
+static unsigned table_phase;
 static uint64_t last_id;
 
 static struct followed *find(uint64_t handle)
 {
+    unsigned phase = skip_backoff_phase();
     struct followed *found;
 
+    if (UNLIKELY(table_phase != phase)) {
+        TABLE_FREE_ALL(table);
+        table_phase = phase;
+    }
     HASH_FIND(hh, table, &handle, sizeof handle, found);
     return found;
 }

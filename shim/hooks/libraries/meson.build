@@ -9,6 +9,7 @@ library_table = custom_target(
 
 library_sources = [
   library_table,
-  files('call_cache.c', 'handles.c', 'key.c', 'recording.c', 'setters.c', 'slots.c', 'support.c'),
+  files('call_cache.c', 'handles.c', 'key.c', 'recording.c', 'setters.c', 'skip_backoff.c'),
+  files('slots.c', 'support.c'),
 ]
 skip_source = files('skip.c')

@@ -49,14 +49,19 @@ extern struct library_call library_table[LIBRARY_ROWS];
 /* Calls the library's own function, which must have been found. */
 #define LIBRARY_CALL(symbol, ...) library_call_real(LIBRARY_ROW(symbol), (uint64_t[]){__VA_ARGS__})
 
-static inline int library_call_real(const struct library_call *call, const uint64_t *args)
+static inline void *library_real(const struct library_call *call)
 {
     void *real;
 
     /* It is set before any slot leads to us, but the program loads its slot with no barrier. */
-    while (!(real = call->real))
+    while (UNLIKELY(!(real = call->real)))
         spin_relax();
-    return call->caller(real, args);
+    return real;
+}
+
+static inline int library_call_real(const struct library_call *call, const uint64_t *args)
+{
+    return call->caller(library_real(call), args);
 }
 
 static inline uint64_t word_of_double(double value)

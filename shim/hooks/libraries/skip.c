@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "shim/hooks/libraries/call_cache.h"
+#include "shim/hooks/libraries/skip_backoff.h"
 #include "shim/hooks/libraries/slots.h"
 #include "shim/hooks/libraries/support.h"
 #include "shim/hooks/process.h"
@@ -193,7 +194,7 @@ SLOW_PATH static struct known_call *find(const struct library_call *call, const 
     else if (call->has_differed)
         *why_not = LIBRARY_VARIES;
     else if ((*why_not = key_make(&key, call, args, context)) == LIBRARY_SKIPPED)
-        return call_cache_find(&key, call->class == CALL_QUERY, why_not);
+        return call_cache_find(&key, why_not);
     return NULL;
 }
 
@@ -201,12 +202,15 @@ int skip_or_call(struct library_call *call, const uint64_t *args)
 {
     if (recording_thread || process_role() != ROLE_ACTIVE)
         return library_call_real(call, args);
-    if (call_cache_is_resting(call->class == CALL_QUERY))
-        return call_because(LIBRARY_NEW, call, args);
 
     enum library_outcome why_not;
     struct known_call *known = find(call, args, &why_not);
 
+    /* Queries have no pointers, so they repeat even where the work never does, and save little. */
+    if (call->class != CALL_QUERY && known)
+        skip_backoff_note_repeat();
+    else if (call->class != CALL_QUERY && why_not == LIBRARY_NEW)
+        skip_backoff_note_new();
     if (!known)
         return call_because(why_not, call, args);
     if (known->skips_left > 0 && known->epoch == current_epoch(call, known))

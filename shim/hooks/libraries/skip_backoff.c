@@ -1,0 +1,82 @@
+#include "shim/hooks/libraries/skip_backoff.h"
+
+#include <sys/param.h>
+
+#include "shim/report/counters.h"
+#include "util/inlining.h"
+
+enum {
+    /* A new call takes one from the credit. The first is enough for a large model's step, and each
+     * back-off in a row doubles the next, so that a longer loop is found in the end. */
+    FIRST_CREDIT = 4096,
+    MOST_CREDIT = SKIP_LONGEST_LOOP,
+    REPEAT_CREDIT = 3,
+    /* So looking for repeats in vain takes about a thousandth of a program's time. */
+    BACKOFF_PER_CREDIT = 32,
+};
+
+atomic_uint skip_backoff_changes;
+
+/* These only steer. A race loses a count, so they need no locked instruction. */
+static atomic_int credit = FIRST_CREDIT;
+static atomic_int granted = FIRST_CREDIT;
+static atomic_int calls_left;
+
+static int get(const atomic_int *value)
+{
+    return atomic_load_explicit(value, memory_order_relaxed);
+}
+
+static void set(atomic_int *value, int to)
+{
+    atomic_store_explicit(value, to, memory_order_relaxed);
+}
+
+/* Returns false if another thread has done it. */
+static bool switch_to(bool is_on)
+{
+    unsigned phase = skip_backoff_phase();
+
+    return phase % 2 != is_on &&
+           atomic_compare_exchange_strong(&skip_backoff_changes, &phase, phase + 1);
+}
+
+RARE_PATH static void begin(void)
+{
+    set(&calls_left, BACKOFF_PER_CREDIT * get(&granted));
+    switch_to(true);
+}
+
+RARE_PATH static void end(void)
+{
+    int next = MIN(2 * get(&granted), MOST_CREDIT);
+
+    set(&credit, next);
+    if (switch_to(false))
+        set(&granted, next);
+}
+
+void skip_backoff_note_new(void)
+{
+    set(&credit, get(&credit) - 1);
+    if (get(&credit) <= 0)
+        begin();
+}
+
+void skip_backoff_note_repeat(void)
+{
+    int before = get(&credit);
+
+    if (before < MOST_CREDIT)
+        set(&credit, before + REPEAT_CREDIT);
+    else if (get(&granted) != FIRST_CREDIT)
+        set(&granted, FIRST_CREDIT);
+}
+
+void skip_backoff_note_passed(void)
+{
+    counters_add_library_call(LIBRARY_NO_REPEAT);
+    set(&calls_left, get(&calls_left) - 1);
+    if (UNLIKELY(get(&calls_left) <= 0))
+        end();
+}

@@ -1,0 +1,32 @@
+/* Making a call's key and following its setters costs about a quarter of what skipping it saves. So
+ * where few calls repeat, every wrapper just jumps to its library for a while. Any thread may call
+ * these. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+enum {
+    SKIP_LONGEST_LOOP = 16384 /* distinct calls; a longer one never seems to repeat */
+};
+
+/* It counts the starts and ends of back-offs. Setters go unseen during one, so what was learnt in
+ * another phase must not be used. Relaxed loads do: the program orders a handle's calls. */
+extern atomic_uint skip_backoff_changes;
+
+static inline unsigned skip_backoff_phase(void)
+{
+    return atomic_load_explicit(&skip_backoff_changes, memory_order_relaxed);
+}
+
+static inline bool skip_backoff_is_on(void)
+{
+    return skip_backoff_phase() % 2;
+}
+
+/* For each call that does work and is looked up. It may begin a back-off. */
+void skip_backoff_note_new(void);
+void skip_backoff_note_repeat(void);
+
+/* For each call that could have been looked up during one. It may end it. */
+void skip_backoff_note_passed(void);
