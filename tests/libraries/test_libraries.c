@@ -178,6 +178,12 @@ Test(libraries, what_cgshim_leaves_on_the_stack_is_no_difference, .disabled = IS
     EXPECT_CALLS("skipped", >=, 9 * REPEATS);
 }
 
+Test(libraries, what_a_profilers_signal_leaves_there_is_none_either, .disabled = IS_SANITISED)
+{
+    compare("steady_scaling", "STAND_IN_QUIRK=is_sampled");
+    EXPECT_CALLS("skipped", >=, 9 * REPEATS);
+}
+
 Test(libraries, a_host_address_is_a_difference_only_where_a_kernel_could_follow_it)
 {
     compare("steady_scaling", "STAND_IN_QUIRK=points_to_host");

@@ -2,6 +2,7 @@
  * third. From then on the recording is played instead, but for a check now and then. */
 #include "shim/hooks/libraries/skip.h"
 
+#include <signal.h>
 #include <sys/param.h>
 
 #include "shim/hooks/libraries/call_cache.h"
@@ -86,6 +87,19 @@ static int record(const struct library_call *call, const uint64_t *args, struct 
     return status;
 }
 
+/* A signal's frame stays on the stack, and so changes the padding of arguments. A sampling profiler
+ * would in time spoil a check. A call that has been skipped is brief, so timers can wait for it. */
+static void block_timer_signals(sigset_t *before)
+{
+    sigset_t timers;
+
+    sigemptyset(&timers);
+    sigaddset(&timers, SIGALRM);
+    sigaddset(&timers, SIGPROF);
+    sigaddset(&timers, SIGVTALRM);
+    pthread_sigmask(SIG_BLOCK, &timers, before);
+}
+
 static bool are_equal(const struct library_call *call, const struct recording *a,
                       const struct recording *b)
 {
@@ -129,8 +143,15 @@ SLOW_PATH static int call_and_compare(struct library_call *call, const uint64_t 
     uint64_t epoch = current_epoch(call, known);
     bool was_trusted = known->skips_per_check > 0 && known->epoch == epoch;
     struct recording made;
+    sigset_t signals;
+
+    if (was_trusted)
+        block_timer_signals(&signals);
+
     int status = record(call, args, &made);
 
+    if (was_trusted)
+        pthread_sigmask(SIG_SETMASK, &signals, NULL);
     if (are_equal(call, &made, &known->recording)) {
         free(made.bytes);
         /* That from before the call: if the call has changed anything, the next is made too. */

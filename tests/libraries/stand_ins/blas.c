@@ -1,5 +1,7 @@
 /* A stand-in for cuBLAS. STAND_IN_QUIRK makes cublasSscal do what cannot simply be repeated. */
+#include <signal.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "tests/libraries/stand_ins/common.h"
 
@@ -194,6 +196,11 @@ static void launch_with_host_address(struct job job, uint32_t count)
     LAUNCH(job, job_kernel(job, "absorb_huge"), &job.data, U32(0), &argument);
 }
 
+static void take_sample(int signal)
+{
+    (void)signal;
+}
+
 static void show_quirk(struct blas *handle, int n, CUdeviceptr x)
 {
     static atomic_uint calls;
@@ -203,10 +210,14 @@ static void show_quirk(struct blas *handle, int n, CUdeviceptr x)
 
     if (has_quirk("counts"))
         LAUNCH(job, job.twist, &x, U32(WORDS), &count);
-    if (has_quirk("pads")) {
+    if (has_quirk("pads") || has_quirk("is_sampled")) {
         CUfunction kernel = job_kernel(job, "absorb_huge");
+        /* Sampling starts once the call has been learnt. Signal 0 is none. */
+        int sample = has_quirk("is_sampled") && count >= 3 ? SIGPROF : 0;
 
+        signal(SIGPROF, take_sample);
         LAUNCH(job, job.twist, &x, U32(WORDS), U32(1));
+        tgkill(getpid(), gettid(), sample);
         launch_with_padding(job, kernel);
     }
     if (has_quirk("points_to_host"))
