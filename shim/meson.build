@@ -30,6 +30,9 @@ string_flags = cc.get_supported_arguments(
   '-mmemcpy-strategy=vector_loop:256:noalign,libcall:-1:noalign',
 )
 
+# Otherwise neighbouring fields are moved by one wide load, which stalls behind their narrow stores.
+shim_flags += cc.get_supported_arguments('-fno-tree-slp-vectorize')
+
 # The sanitizers' builds are for tests, so they also check the order of locks.
 if get_option('b_sanitize') != 'none'
   shim_flags += '-DCGSHIM_CHECK_LOCKS'

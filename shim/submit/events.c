@@ -79,7 +79,8 @@ SHARED_FAST_PATH static bool hold_record(CUevent event, CUstream stream)
         end_record(state, admission.queue);
         state->record_index = admission.queue->ring.head_count;
         state->record = append(&admission, OP_RECORD, state);
-        state->recorded = state->last_use;
+        /* As `last_use`, but one wide load of that would wait for its two stores to finish. */
+        state->recorded = (struct fence){admission.queue, ring_head(&admission.queue->ring)};
         state->stream = stream;
     }
     event_table_unlock();

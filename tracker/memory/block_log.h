@@ -8,11 +8,13 @@
 #include <stdatomic.h>
 
 #include "tracker/memory/blocks.h"
+#include "util/arch.h"
 #include "util/inlining.h"
 
 enum {
     BLOCK_LOG_SIZE = 4096,
     BLOCK_LOG_SLOTS = 1024,
+    BLOCK_LOG_AHEAD = 8, /* two cache lines */
 };
 
 struct block_change {
@@ -44,6 +46,8 @@ static inline bool block_log_append(struct block_log *log, struct block_change c
         return false;
     log->changes[head % BLOCK_LOG_SIZE] = change;
     atomic_store_explicit(&log->head, head + 1, memory_order_release);
+    /* Or the store that begins the next line would hold up the program's next lock. */
+    arch_claim_line(&log->changes[(head + BLOCK_LOG_AHEAD) % BLOCK_LOG_SIZE]);
     return true;
 }
 
