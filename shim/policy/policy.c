@@ -213,6 +213,14 @@ void policy_note_other_thread(struct policy *policy)
     policy->in_turns_left = INTERVALS_IN_TURNS;
 }
 
+/* Relaxed, since it only steers. A thread that is alone never writes it again. */
+void policy_note_turn(struct policy *policy, _Atomic(const struct policy *) *latest)
+{
+    if (policy->position > 0 && atomic_load_explicit(latest, memory_order_relaxed) != policy &&
+        atomic_exchange_explicit(latest, policy, memory_order_relaxed))
+        policy_note_other_thread(policy);
+}
+
 void policy_note_fork(struct policy *policy)
 {
     intervals_note_fork(&policy->intervals);

@@ -92,6 +92,9 @@ void policy_note_timer(struct policy *policy);
 void policy_note_other_thread(struct policy *policy);
 void policy_note_fork(struct policy *policy);
 
+/* Before each wait. All queues share `latest`, and so find out that their threads take turns. */
+void policy_note_turn(struct policy *policy, _Atomic(const struct policy *) *latest);
+
 /* Whether any operation has come since the last flush. It needs no lock. */
 static inline bool policy_is_dirty(const struct policy *policy)
 {

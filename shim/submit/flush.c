@@ -61,6 +61,9 @@ static bool needs_lock(const struct queue *queue, enum occasion occasion)
 
 static void note_wait(struct queue *queue, CUstream stream)
 {
+    static _Atomic(const struct policy *) latest_to_wait;
+
+    policy_note_turn(&queue->policy, &latest_to_wait);
     policy_note_wait(&queue->policy);
     FOR_EACH_SLOT (slot, queue_slots(queue)) {
         /* Relaxed, and no locked addition: it is written under the lock, and only compared. */

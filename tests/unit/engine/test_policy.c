@@ -4,6 +4,7 @@
 
 static struct knobs settings = {.min_nodes = 1, .max_nodes = 128};
 static struct policy policy;
+static _Atomic(const struct policy *) latest_to_wait;
 static uint64_t now;
 
 static uint64_t fake_clock(void)
@@ -37,6 +38,7 @@ static struct tally run(int steps, uint32_t length, const uint64_t cost_ns[SUBMI
             if (tally.last.mode != SUBMIT_FORWARD)
                 tally.batches += policy_add(&policy, i * 2654435761U, false);
         }
+        policy_note_turn(&policy, &latest_to_wait);
         policy_note_wait(&policy);
         policy_note_flush(&policy);
         policy_note_cut(&policy);
@@ -69,6 +71,26 @@ Test(policy, callers_send_where_there_is_no_spare_core)
     start(MODE_AUTO, false);
     cr_assert_eq(run(10, 2000, even).ops[SUBMIT_GRAPHS], 20000);
     cr_assert_eq(policy_sender(&policy), SENDER_CALLER);
+}
+
+Test(policy, the_worker_polls_through_a_decoding_step_only_while_no_other_queue_is_in_use)
+{
+    static struct policy other;
+
+    policy_init(&other, &settings, true, fake_clock);
+    start(MODE_AUTO, true);
+    run(10, 500, even);
+    policy_note_turn(&other, &latest_to_wait);
+    run(2, 500, even);
+    cr_assert_eq(policy_sender(&policy), SENDER_POLLING_WORKER, "an idle queue has counted");
+
+    policy_choose(&other, 0);
+    policy_note_turn(&other, &latest_to_wait);
+    run(2, 500, even);
+    cr_assert_neq(policy_sender(&policy), SENDER_POLLING_WORKER);
+
+    run(100, 500, even);
+    cr_assert_eq(policy_sender(&policy), SENDER_POLLING_WORKER);
 }
 
 Test(policy, a_short_interval_is_forwarded_if_that_is_fastest)
