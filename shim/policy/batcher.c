@@ -13,6 +13,8 @@ enum {
     GENTLE_SHARE = 4,
     SHORTEST_GENTLE_BATCH = 4,
     LAST_BATCH = 6,
+    /* The GPU loses about as long between two graphs as it needs for so many tiny kernels. */
+    NODES_PER_GAP = 2,
     ONE_ANCHOR_IN = 256,
     /* A pause scores, and a pass with none takes one point off. So a place becomes a cut if the
      * program pauses there about one time in five, or more. */
@@ -53,6 +55,15 @@ static uint64_t limit_before_end(uint64_t left, uint64_t max_length, const struc
     return plan->gently ? left - last_gentle_cut_within(left, max_length) : (left + 1) / 2;
 }
 
+/* A GPU that keeps the program's pace ends late by the longest batch, and by a gap for each batch.
+ * Their sum is least at this length. */
+static uint64_t limit_at_even_pace(uint64_t limit, uint64_t expected)
+{
+    while (limit > FIRST_BATCH && limit * limit > NODES_PER_GAP * expected)
+        limit--;
+    return limit;
+}
+
 static uint32_t batch_limit(const struct batcher *batcher, uint64_t start,
                             const struct cut_plan *plan)
 {
@@ -63,6 +74,8 @@ static uint32_t batch_limit(const struct batcher *batcher, uint64_t start,
         limit = MIN(limit, limit_after_start(start, plan));
     if (plan->ramp_end && left > LAST_BATCH)
         limit = MIN(limit, limit_before_end(left, batcher->max_length, plan));
+    if (plan->gently && !plan->ramp_end && left > 0)
+        limit = limit_at_even_pace(limit, plan->expected);
     /* The GPU is behind, and would lose more between two graphs than by waiting for one. */
     if (plan->ramp_start && !plan->ramp_end && left > 0 && left <= limit + limit / 2)
         limit = left;

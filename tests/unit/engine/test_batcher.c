@@ -209,6 +209,27 @@ Test(batcher, leaves_little_to_a_gpu_that_is_a_little_faster_than_the_program)
     cr_assert_geq(gpu_lag(false, 100, 75), 3 * lost);
 }
 
+Test(batcher, ends_little_after_a_burst_that_the_gpu_only_just_keeps_up_with)
+{
+    enum {
+        GAP = 2
+    };
+
+    for (uint32_t expected = 200; expected <= STEP; expected += 200) {
+        uint32_t lengths[STEP];
+        size_t count = cut_interval(&(struct cut_plan){expected, true, .gently = true}, lengths);
+        uint64_t program = 0;
+        uint64_t gpu = 0;
+
+        for (size_t i = 0; i < count; i++) {
+            program += lengths[i];
+            gpu = (gpu + GAP > program ? gpu + GAP : program) + lengths[i];
+        }
+        /* Equal batches of the best length end late by the root of this. */
+        cr_expect_leq((gpu - program) * (gpu - program), 4 * GAP * expected, "in %u", expected);
+    }
+}
+
 Test(batcher, leaves_no_remainder_too_short_for_a_graph)
 {
     uint32_t lengths[STEP];
