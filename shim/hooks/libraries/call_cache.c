@@ -1,6 +1,7 @@
 #include "shim/hooks/libraries/call_cache.h"
 
 #include <pthread.h>
+#include <sys/param.h>
 
 #include "shim/hooks/libraries/budget.h"
 #include "shim/hooks/libraries/skip_backoff.h"
@@ -14,11 +15,14 @@ enum {
     FILTER_CAPACITY = SKIP_LONGEST_LOOP,
     /* What malloc and the table's buckets add to each call. */
     OVERHEAD = 64,
+    /* Enough for a matmul's launch. The processor follows a longer recording by itself. */
+    MOST_PREFETCHED = 2048,
 };
 
 struct call_cache {
     struct known_call *calls; /* the oldest first */
-    unsigned phase;           /* see skip_backoff.h */
+    struct known_call *likely_next;
+    unsigned phase; /* see skip_backoff.h */
     uint32_t filter_count;
     uint64_t filter[FILTER_WORDS];
 };
@@ -35,6 +39,7 @@ static size_t size_of(size_t key_size)
 
 static void release(struct known_call *known, unsigned key_size)
 {
+    cache->likely_next = NULL;
     used_bytes -= size_of(key_size) + known->recording.size;
     free(known->recording.bytes);
     free(known);
@@ -152,22 +157,47 @@ SLOW_PATH static struct known_call *add(const struct call_key *key, unsigned siz
     return insert(known, size, hash) ? known : NULL;
 }
 
+static void prefetch(const void *start, size_t size)
+{
+    for (size_t at = 0; at < MIN(size, MOST_PREFETCHED); at += CACHE_LINE)
+        __builtin_prefetch((const char *)start + at, 0, 2);
+}
+
+/* A step's calls were added in their order, and have left the core's cache since the last step. So
+ * the next one's recording is fetched now, and the key of the one after that. */
+static struct known_call *note_use(struct known_call *known)
+{
+    struct known_call *next = known->hh.next;
+
+    known->was_used = true;
+    cache->likely_next = next;
+    if (next)
+        prefetch(next->recording.bytes, next->recording.size);
+    if (next && next->hh.next)
+        prefetch(next->hh.next, sizeof *next + next->hh.keylen);
+    return known;
+}
+
 struct known_call *call_cache_find(const struct call_key *key, enum library_outcome *why_not)
 {
     unsigned size = (unsigned)(key->count * sizeof *key->words);
-    uint64_t hash = hash_long_key(key->words, key->count);
-    struct known_call *known;
 
     *why_not = LIBRARY_MEMORY;
     if (!cache && !create_cache())
         return NULL;
     if (UNLIKELY(cache->phase != skip_backoff_phase()))
         start_over();
+
+    struct known_call *known = cache->likely_next;
+
+    if (known && known->hh.keylen == size && memcmp(known->key, key->words, size) == 0)
+        return note_use(known);
+
+    uint64_t hash = hash_long_key(key->words, key->count);
+
     HASH_FIND_BYHASHVALUE(hh, cache->calls, key->words, size, (unsigned)hash, known);
-    if (known) {
-        known->was_used = true;
-        return known;
-    }
+    if (known)
+        return note_use(known);
     if (add_to_filter(hash))
         return add(key, size, (unsigned)hash);
     *why_not = LIBRARY_NEW;
