@@ -226,7 +226,8 @@ Test(batcher, ends_little_after_a_burst_that_the_gpu_only_just_keeps_up_with)
             gpu = (gpu + GAP > program ? gpu + GAP : program) + lengths[i];
         }
         /* Equal batches of the best length end late by the root of this. */
-        cr_expect_leq((gpu - program) * (gpu - program), 4 * GAP * expected, "in %u", expected);
+        cr_expect_leq((gpu - program) * (gpu - program), UINT64_C(4) * GAP * expected, "in %u",
+                      expected);
     }
 }
 
