@@ -1,3 +1,8 @@
+call_cache_sources = files(
+  '../../../shim/hooks/libraries/call_cache.c',
+  '../../../shim/hooks/libraries/skip_backoff.c',
+)
+
 test(
   'engine',
   executable(
@@ -5,6 +10,7 @@ test(
     'test_backoff.c',
     'test_batcher.c',
     'test_cache.c',
+    'test_call_cache.c',
     'test_held_frees.c',
     'test_intervals.c',
     'test_journal.c',
@@ -20,9 +26,11 @@ test(
     'test_ticks.c',
     'test_variants.c',
     'test_wakeup.c',
+    call_cache_sources,
+    generated_headers,
     objects: checked_core.extract_objects(engine_sources),
     c_args: '-DCGSHIM_CHECK_LOCKS',
-    include_directories: root_include,
+    include_directories: [root_include, hook_include],
     dependencies: [criterion, cuda_headers, uthash, decompressors],
   ),
   suite: 'unit',
