@@ -7,9 +7,13 @@ library_table = custom_target(
   command: [python, '@INPUT@', '@OUTPUT@'],
 )
 
+call_cache_source = files('call_cache.c')
+skip_backoff_source = files('skip_backoff.c')
 library_sources = [
   library_table,
-  files('call_cache.c', 'handles.c', 'key.c', 'recording.c', 'setters.c', 'skip_backoff.c'),
+  call_cache_source,
+  files('handles.c', 'key.c', 'recording.c', 'setters.c'),
+  skip_backoff_source,
   files('slots.c', 'support.c'),
 ]
 skip_source = files('skip.c')

@@ -1,8 +1,3 @@
-call_cache_sources = files(
-  '../../../shim/hooks/libraries/call_cache.c',
-  '../../../shim/hooks/libraries/skip_backoff.c',
-)
-
 test(
   'engine',
   executable(
@@ -26,9 +21,8 @@ test(
     'test_ticks.c',
     'test_variants.c',
     'test_wakeup.c',
-    call_cache_sources,
     generated_headers,
-    objects: checked_core.extract_objects(engine_sources),
+    objects: checked_core.extract_objects(engine_sources, call_cache_source, skip_backoff_source),
     c_args: '-DCGSHIM_CHECK_LOCKS',
     include_directories: [root_include, hook_include],
     dependencies: [criterion, cuda_headers, uthash, decompressors],
