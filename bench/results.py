@@ -1,5 +1,7 @@
 """What each process measured, and the figures drawn from that."""
 
+import math
+import operator
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +14,8 @@ SAME = "same"
 SAME_IF_DETERMINISTIC = "same*"
 UNSETTLED = "unsettled"
 DIFFERENT = "DIFFERENT"
+
+FEWEST_SAMPLES = 2  # for a variance
 
 
 @dataclass
@@ -59,6 +63,28 @@ def paired_ratios(name: str, reference: str, heats: Heats) -> list[float]:
                 if theirs := median(times[number] for times in references if number < len(times)):
                     ratios.append(theirs / seconds)
     return ratios
+
+
+def speed_against(name: str, rival: str, heats: Heats) -> tuple[float, float] | None:
+    """The speed of `name` over that of `rival`, and its standard error, if each has two processes.
+
+    A process keeps its own pace for life, so it is one sample however many rounds it has. That
+    sample is the median of its times over the rounds' means, which takes the host's drift out.
+    """
+    samples: dict[str, list[float]] = {name: [], rival: []}
+    for heat in heats:
+        runs = [run for run in heat if run.contender in samples and not run.error]
+        if len({run.contender for run in runs}) < len(samples):
+            continue
+        logs = [[math.log(seconds) for seconds in run.step_seconds] for run in runs]
+        means = [statistics.fmean(times) for times in zip(*logs, strict=True)]
+        for run, own in zip(runs, logs, strict=True):
+            samples[run.contender].append(statistics.median(map(operator.sub, own, means)))
+    if min(map(len, samples.values())) < FEWEST_SAMPLES:
+        return None
+    ratio = math.exp(statistics.fmean(samples[rival]) - statistics.fmean(samples[name]))
+    variance = sum(statistics.variance(each) / len(each) for each in samples.values())
+    return ratio, ratio * math.sqrt(variance)
 
 
 def doubtful_bits(heat: Sequence[Run]) -> set[str]:
@@ -111,6 +137,7 @@ def figures(name: str, heats: Heats, rechecks: Heats) -> dict[str, Any]:
         "quartiles": quartiles and [quartiles[0], quartiles[2]],
         "of_no_launch": median(paired_ratios(name, "no_launch", heats)),
         "of_graph": median(paired_ratios(name, "graph", heats)),
+        "default_against": None if name == "default" else speed_against("default", name, heats),
         "replayed": median(map(steady_share, stats)),
         "top_reason": top_reason(stats[0]) if stats else None,
         "first_replay_us": median(each["first_replay_us"] for each in stats),

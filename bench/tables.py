@@ -92,6 +92,22 @@ def detail_table(summary: Summary) -> Table:
     return from_rows(rows)
 
 
+def rivals_table(summary: Summary) -> Table:
+    """The default against the contenders added on the command line."""
+    rows = [
+        {
+            "job": job,
+            "default against": name,
+            "speed": f"{found[0]:.3f}",
+            "error": f"{found[1]:.3f}",
+        }
+        for job, by_name in summary.items()
+        for name, figures in by_name.items()
+        if name not in CONTENDERS and (found := figures.get("default_against"))
+    ]
+    return from_rows(rows)
+
+
 def problems(summary: Summary) -> list[str]:
     found = []
     for job, by_name in summary.items():
@@ -108,7 +124,8 @@ def machine_line(host: dict[str, str]) -> str:
 
 def render(report: dict[str, Any], layout: Callable[[Table], str]) -> str:
     summary = report["summary"]
-    tables = [layout(table) for table in (speed_table(summary), detail_table(summary)) if table]
+    made = (speed_table(summary), detail_table(summary), rivals_table(summary))
+    tables = [layout(table) for table in made if table]
     trouble = "\n".join(f"- {problem}" for problem in problems(summary))
     return (
         "\n\n".join(filter(None, [machine_line(report["machine"]), *tables, LEGEND, trouble]))

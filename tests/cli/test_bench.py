@@ -4,7 +4,7 @@ import itertools
 import signal
 
 import pytest
-from bench import profiles, programs, scale
+from bench import profiles, programs, results, scale
 from support import execute
 
 
@@ -38,6 +38,27 @@ def test_the_scale_test_tells_age_from_drift(slowing_per_step, expected):
     assert yardstick.steps == 1000
     assert late["ns"] > 1.1 * early["ns"]
     assert scale.slowing(early, late)[0] == pytest.approx(expected, abs=0.01)
+
+
+def made_up_heat(**paces):
+    """Each process has a pace of its own, on a host that grows slower."""
+    return [
+        results.Run(name, "plain", False, True, step_seconds=[pace * 1.01**n for n in range(100)])
+        for name, listed in paces.items()
+        for pace in listed
+    ]
+
+
+def test_the_error_of_a_comparison_is_that_between_processes():
+    alike = made_up_heat(default=[1, 1], old=[1.02, 1.02])
+    unlike = made_up_heat(default=[0.99, 1.01], old=[1.01, 1.03])
+    alone = made_up_heat(default=[1], old=[1.02])
+
+    assert results.speed_against("default", "old", [alike]) == pytest.approx((1.02, 0))
+    assert results.speed_against("default", "old", [unlike]) == pytest.approx(
+        (1.02, 0.014), abs=0.001
+    )
+    assert results.speed_against("default", "old", [alone]) is None
 
 
 def test_a_profile_leaves_out_a_thread_that_only_waits(tmp_path):
