@@ -45,5 +45,10 @@ struct backoff {
 /* For whoever sends. */
 void backoff_note_batch(struct backoff *backoff, const struct batch_record *record);
 
+static inline bool backoff_is_on(const struct backoff *backoff)
+{
+    return atomic_load_explicit(&backoff->left, memory_order_relaxed) > 0;
+}
+
 /* For whoever holds: whether the next operation falls in a back-off, and if so how to send it. */
 bool backoff_take(struct backoff *backoff, enum submit_mode *mode);

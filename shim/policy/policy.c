@@ -39,9 +39,12 @@ void policy_init(struct policy *policy, const struct knobs *settings, bool has_w
     samples_start(&policy->samples, clock, has_worker);
 }
 
+/* Where nothing repeats, the first operation tells no interval from another. Taken for the same,
+ * they come often enough for a trial of who should send them. */
 SLOW_PATH static void begin_interval(struct policy *policy, uint64_t identity)
 {
-    policy->plan = intervals_begin(&policy->intervals, identity);
+    policy->plan =
+        intervals_begin(&policy->intervals, backoff_is_on(&policy->backoff) ? 0 : identity);
     policy->in_turns_left -= policy->in_turns_left > 0;
 }
 

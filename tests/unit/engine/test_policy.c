@@ -141,6 +141,32 @@ Test(policy, a_change_of_state_starts_a_batch)
     cr_assert(choice.mode == SUBMIT_GENERIC_GRAPHS && choice.starts_batch);
 }
 
+/* No step begins as an earlier one did. The worker is the likelier guess, and is slower. */
+Test(policy, work_that_never_repeats_comes_to_be_sent_by_whoever_is_faster)
+{
+    const uint32_t steps = 2000;
+    const uint32_t length = 200;
+    uint32_t by_caller = 0;
+
+    start(MODE_AUTO, true);
+    for (uint32_t i = 0; i < steps * length; i++) {
+        bool is_generic = policy_choose(&policy, i).mode == SUBMIT_GENERIC_GRAPHS;
+        bool is_by_caller = policy_sender(&policy) == SENDER_CALLER;
+
+        by_caller += is_generic && is_by_caller;
+        now += is_by_caller ? 2000 : 2500;
+        policy_add(&policy, i * 2654435761U, false);
+        if ((i + 1) % length > 0)
+            continue;
+        backoff_note_batch(&policy.backoff, &(struct batch_record){.ops = length,
+                                                                   .is_generic = is_generic,
+                                                                   .is_familiar = is_generic});
+        policy_note_wait(&policy);
+        policy_note_cut(&policy);
+    }
+    cr_assert_gt(by_caller, steps * length / 4 * 3);
+}
+
 Test(policy, one_short_sweep_is_forwarded_but_not_a_long_one_or_a_loop)
 {
     settings.mode = MODE_AUTO;
