@@ -29,11 +29,8 @@ struct block_log {
     uint64_t tail;
     struct block_change changes[BLOCK_LOG_SIZE];
 
-    /* The reader's, by a hash of the base. */
-    struct block_log_slot {
-        uint64_t latest;   /* the position of an allocation */
-        uint64_t left_out; /* the base of one whose free is to be left out too, or 0 */
-    } slots[BLOCK_LOG_SLOTS];
+    /* The reader's: bases, by their hash. All zero between its calls. */
+    uint64_t allocated_later[BLOCK_LOG_SLOTS];
 };
 
 /* Returns false if it is full or closed. */
