@@ -19,8 +19,9 @@
 enum {
     /* Waking it costs the caller a system call, so it stays up through a short lull. */
     LINGER_NS = 2 * NS_PER_MS,
-    /* Each look at the head takes a cache line away from the caller. */
-    LOOK_INTERVAL_NS = 25 * NS_PER_US,
+    /* Each look at the head takes a cache line away from the caller, for about 100 ns. */
+    LOOKS_PER_HOLD = 10,
+    SPIN_NS = 25 * NS_PER_US,
     /* In a virtual machine, naps of 125 us slowed the program as much as polling did, probably
      * because the host spins through a short sleep. */
     NAP_NS = 450 * NS_PER_US,
@@ -52,6 +53,11 @@ static uint64_t max_age_ns(void)
 static uint64_t max_hold_ns(void)
 {
     return MIN((uint64_t)knobs.max_hold_us * NS_PER_US, max_age_ns() / 2);
+}
+
+static uint64_t look_interval_ns(void)
+{
+    return MIN(max_hold_ns() / LOOKS_PER_HOLD, NAP_NS);
 }
 
 bool worker_note_hold(struct queue *queue, bool wants_polling)
@@ -117,22 +123,31 @@ static void sleep_as(const struct worker *worker, enum worker_state state, uint6
 /* A caller that has the submit lock may stop short of the fence, or be blocked for long. */
 static void reach(struct fence fence)
 {
-    for (uint64_t ns = LOOK_INTERVAL_NS; !execute_as_worker(fence); ns = MIN(2 * ns, NS_PER_MS))
+    for (uint64_t ns = SPIN_NS; !execute_as_worker(fence); ns = MIN(2 * ns, NS_PER_MS))
         spin_sleep(ns);
 }
 
-static void poll_for_batches(struct queue *queue)
+static void poll_until(struct queue *queue, uint64_t end_ns)
 {
-    uint64_t end = clock_ns() + LOOK_INTERVAL_NS;
-
     do {
         for (int i = 0; i < 8; i++) {
             execute_as_worker(posted(queue));
             spin_relax();
         }
-    } while (clock_ns() < end);
-    /* In case the core is not as spare as it seemed. */
-    sched_yield();
+    } while (clock_ns() < end_ns);
+}
+
+static void poll_for_batches(const struct worker *worker)
+{
+    uint64_t end_ns = worker->looked.ns + look_interval_ns();
+    uint64_t until_ns;
+
+    do {
+        until_ns = MIN(clock_ns() + SPIN_NS, end_ns);
+        poll_until(worker->queue, until_ns);
+        /* In case the core is not as spare as it seemed. */
+        sched_yield();
+    } while (until_ns < end_ns);
 }
 
 static void doze(const struct worker *worker, uint64_t limit_ns)
@@ -210,7 +225,7 @@ static void *run(void *queue_to_serve)
         bool polls =
             queue->worker_state == WORKER_POLLING && queue->wants_polling && quiet_ns < LINGER_NS;
         /* Polling notices a hold up to one look late, and its deadline up to one more. */
-        uint64_t due_ns = quiet_ns + (polls ? 2 * LOOK_INTERVAL_NS : 0);
+        uint64_t due_ns = quiet_ns + (polls ? 2 * look_interval_ns() : 0);
         uint64_t age_ns = worker.looked.ns - worker.oldest_ns;
 
         if (is_holding && quiet_ns > 0 && due_ns >= max_hold_ns())
@@ -218,7 +233,7 @@ static void *run(void *queue_to_serve)
         else if (is_holding && age_ns >= max_age_ns())
             expire(&worker, false);
         else if (polls)
-            poll_for_batches(queue);
+            poll_for_batches(&worker);
         else if (is_holding)
             doze(&worker, MIN(max_hold_ns() - MIN(due_ns, max_hold_ns()), max_age_ns() - age_ns));
         else if (quiet_ns < LINGER_NS)
