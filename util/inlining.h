@@ -1,7 +1,8 @@
-/* The path of a launch is inlined into one function, up to the calls that are marked as slow. */
+/* The path of a launch is inlined into one function, up to the calls that are marked as slow. Such
+ * functions are laid out together. */
 #pragma once
 
-#define FAST_PATH __attribute__((flatten))
+#define FAST_PATH __attribute__((flatten, hot))
 #define SLOW_PATH __attribute__((noinline))
 
 /* For calls and branches that few launches take. Their code is laid out of the way: a framework
@@ -14,4 +15,4 @@
 #define LIKELY(condition) __builtin_expect_with_probability(!!(condition), 1, 0.999)
 
 /* A fast path that callers share, instead of each inlining its own. */
-#define SHARED_FAST_PATH __attribute__((flatten, noinline))
+#define SHARED_FAST_PATH __attribute__((flatten, hot, noinline))
