@@ -46,12 +46,13 @@ struct queue { // NOLINT(clang-analyzer-optin.performance.Padding): it keeps the
     /* Changed under `lock`, which orders going to sleep against the next hold. */
     _Alignas(2 * CACHE_LINE) _Atomic enum worker_state worker_state;
     atomic_bool wants_polling;        /* as the latest hold did */
-    _Atomic uint64_t last_hold_stamp; /* not kept while the worker polls */
+    _Atomic uint64_t last_hold_stamp; /* of a recent hold; not kept while the worker polls */
     struct wakeup wakeup;
 
     _Alignas(2 * CACHE_LINE) struct spinlock submit_lock;
     atomic_uint waiters;       /* the program's threads that wait for it, for a flush */
     atomic_uint stalled;       /* those that wait for it because too much is held */
+    atomic_bool was_outrun;    /* one of those has come since the worker's last nap began */
     atomic_bool caller_sends;  /* one of the program's threads has it */
     _Atomic uint64_t progress; /* counts submissions, so that a blocked one can be told */
     struct throttle throttles[STREAM_SLOTS];

@@ -25,6 +25,12 @@ enum {
     /* In a virtual machine, naps of 125 us slowed the program as much as polling did, probably
      * because the host spins through a short sleep. */
     NAP_NS = 450 * NS_PER_US,
+    /* After a caller has got too far ahead during one, and so has had to send. */
+    SHORT_NAP_NS = NAP_NS / 2,
+    SHORT_NAPS = 256,
+    /* A stamp takes 20 ns in a virtual machine. A worker that naps looks often enough to do with a
+     * few: it takes an operation that has none to be as old as it can be. */
+    OPS_PER_STAMP = 8,
     TIMER_SLACK_NS = NS_PER_US,
     HOLDS_PER_AGE = 5, /* unless the age is given */
 };
@@ -37,6 +43,7 @@ struct worker {
     uint64_t head;
     uint64_t stamp;
     uint64_t held_ns; /* when the latest operation came */
+    uint32_t short_naps_left;
 
     /* The open batch began before this position, and no earlier than that time. */
     uint64_t oldest_end;
@@ -70,8 +77,12 @@ bool worker_note_hold(struct queue *queue, bool wants_polling)
         atomic_store_explicit(&queue->wants_polling, wants_polling, memory_order_relaxed);
     if (was == WORKER_POLLING)
         return false;
-    atomic_store_explicit(&queue->last_hold_stamp, ticks_now(), memory_order_relaxed);
-    if (LIKELY(was == WORKER_DOZING && !wants_polling))
+
+    bool must_wake = UNLIKELY(was != WORKER_DOZING || wants_polling);
+
+    if (must_wake || !queue->policy.has_worker || queue->ring.head_count % OPS_PER_STAMP == 0)
+        atomic_store_explicit(&queue->last_hold_stamp, ticks_now(), memory_order_relaxed);
+    if (!must_wake)
         return false;
     queue->worker_state = wants_polling ? WORKER_POLLING : WORKER_DOZING;
     return true;
@@ -150,15 +161,29 @@ static void poll_for_batches(const struct worker *worker)
     } while (until_ns < end_ns);
 }
 
-static void doze(const struct worker *worker, uint64_t limit_ns)
+static uint64_t next_nap_ns(struct worker *worker)
+{
+    /* Relaxed, since it only steers. */
+    if (atomic_exchange_explicit(&worker->queue->was_outrun, false, memory_order_relaxed))
+        worker->short_naps_left = SHORT_NAPS;
+    if (worker->short_naps_left == 0)
+        return NAP_NS;
+    worker->short_naps_left--;
+    return SHORT_NAP_NS;
+}
+
+static void doze(struct worker *worker, uint64_t limit_ns)
 {
     struct fence fence = posted(worker->queue);
 
-    if (!fence_is_reached(fence))
+    if (!fence_is_reached(fence)) {
         reach(fence);
-    else
-        sleep_as(worker, WORKER_DOZING,
-                 worker->queue->policy.has_worker ? MIN(limit_ns, NAP_NS) : limit_ns);
+        return;
+    }
+
+    uint64_t nap_ns = worker->queue->policy.has_worker ? next_nap_ns(worker) : limit_ns;
+
+    sleep_as(worker, WORKER_DOZING, MIN(limit_ns, nap_ns));
 }
 
 /* The open batch goes one by one: after a pause unless something has been added since the look, and
@@ -206,6 +231,8 @@ static uint64_t look(struct worker *worker)
         worker->held_ns = now.ns;
     else if (stamp != worker->stamp)
         worker->held_ns = ticks_to_ns(stamp, worker->looked, now);
+    else if (head != worker->head)
+        worker->held_ns = worker->looked.ns;
     follow_oldest(worker, head, now.ns);
     worker->looked = now;
     worker->head = head;
