@@ -28,8 +28,8 @@ enum {
     /* After a caller has got too far ahead during one, and so has had to send. */
     SHORT_NAP_NS = NAP_NS / 2,
     SHORT_NAPS = 256,
-    /* A stamp takes 20 ns in a virtual machine. A worker that naps looks often enough to do with a
-     * few: it takes an operation that has none to be as old as it can be. */
+    /* A time stamp takes 20 ns. A worker that naps looks often enough to date the other operations,
+     * by its last look before them. */
     OPS_PER_STAMP = 8,
     TIMER_SLACK_NS = NS_PER_US,
     HOLDS_PER_AGE = 5, /* unless the age is given */
@@ -216,7 +216,7 @@ static void follow_oldest(struct worker *worker, uint64_t head, uint64_t now_ns)
     worker->oldest_ns = MAX(worker->looked.ns, now_ns - MIN(now_ns, max_hold_ns()));
 }
 
-/* Returns how long ago the latest operation came. */
+/* Returns how long ago the latest operation came, at most. */
 static uint64_t look(struct worker *worker)
 {
     struct queue *queue = worker->queue;
@@ -228,7 +228,7 @@ static uint64_t look(struct worker *worker)
     struct reading now = ticks_read();
 
     if (head != worker->head && queue->worker_state == WORKER_POLLING)
-        worker->held_ns = now.ns;
+        worker->held_ns = now.ns - look_interval_ns();
     else if (stamp != worker->stamp)
         worker->held_ns = ticks_to_ns(stamp, worker->looked, now);
     else if (head != worker->head)
@@ -251,11 +251,11 @@ static void *run(void *queue_to_serve)
         bool is_holding = ring_tail(&queue->ring) < worker.head;
         bool polls =
             queue->worker_state == WORKER_POLLING && queue->wants_polling && quiet_ns < LINGER_NS;
-        /* Polling notices a hold up to one look late, and its deadline up to one more. */
-        uint64_t due_ns = quiet_ns + (polls ? 2 * look_interval_ns() : 0);
+        /* Polling would notice the deadline up to one look late. */
+        uint64_t due_ns = quiet_ns + (polls ? look_interval_ns() : 0);
         uint64_t age_ns = worker.looked.ns - worker.oldest_ns;
 
-        if (is_holding && quiet_ns > 0 && due_ns >= max_hold_ns())
+        if (is_holding && due_ns >= max_hold_ns())
             expire(&worker, true);
         else if (is_holding && age_ns >= max_age_ns())
             expire(&worker, false);
