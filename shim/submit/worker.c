@@ -19,7 +19,7 @@
 enum {
     /* Waking it costs the caller a system call, so it stays up through a short lull. */
     LINGER_NS = 2 * NS_PER_MS,
-    /* Each look at the head takes a cache line away from the caller, for about 100 ns. */
+    /* Each look at the head takes a cache line away from the caller. */
     LOOKS_PER_HOLD = 10,
     SPIN_NS = 25 * NS_PER_US,
     /* In a virtual machine, naps of 125 us slowed the program as much as polling did, probably
@@ -216,7 +216,7 @@ static void follow_oldest(struct worker *worker, uint64_t head, uint64_t now_ns)
     worker->oldest_ns = MAX(worker->looked.ns, now_ns - MIN(now_ns, max_hold_ns()));
 }
 
-/* Returns how long ago the latest operation came, at most. */
+/* Returns how long ago the latest operation came, to within a look. */
 static uint64_t look(struct worker *worker)
 {
     struct queue *queue = worker->queue;

@@ -40,8 +40,7 @@ FAST_PATH uint64_t block_log_apply(struct block_log *log, enum pool_name pool,
         made.base = change_at(log, at)->base;
         made.size = change_at(log, at)->size;
         *slot_of(log, made.base) = 0;
-        /* Before an allocation too, since the free of the last block there may have been left out.
-         */
+        /* Before an allocation too, since the last free there may have been left out. */
         blocks_free(blocks, made.base, &made.freed);
         if (made.size > 0)
             blocks_add(blocks, parents, &made);
