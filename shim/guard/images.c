@@ -1,10 +1,11 @@
 /* Each loaded image has one owner handle, a module or a library, and any number of aliases.
  *
- * An image that the program may free after the load is read at once. One that it has promised to
- * keep is read when a kernel of it is first asked about: by the caller if it is small, or else by a
- * thread that lives until the queue is empty, and which may begin earlier. That thread reads with
- * the lock released, so an unload waits for it before the program may free the bytes. It defers the
- * slow part for kernels that nobody has asked about, and reads the image again if somebody does. */
+ * An image that the program may free is read before its load returns: if it is large, by a thread
+ * of its own while the driver works. One that the program has promised to keep is read when a
+ * kernel of it is first asked about: by the caller if it is small, or else by a thread that lives
+ * until the queue is empty, and which may begin earlier. That thread reads with the lock released,
+ * so an unload waits for it before the program may free the bytes. It defers the slow part for
+ * kernels that nobody has asked about, and reads the image again if somebody does. */
 #include "shim/guard/images.h"
 
 #include <errno.h>
@@ -33,6 +34,7 @@ enum progress {
 struct image {
     const void *data;
     enum progress progress;
+    bool is_preserved;
     bool has_been_read;
     uint64_t wanted_groups; /* of the kernels that have been asked about */
     enum image_error error;
@@ -54,8 +56,9 @@ static struct {
     struct handle *handles;
     struct image *queue;
     bool has_thread;
+    atomic_bool has_reader; /* the devices can be asked about only once a load has succeeded */
     struct image_reader reader;
-} images = {MUTEX(LOCK_IMAGES), PTHREAD_COND_INITIALIZER, NULL, NULL, false, {{0}, NULL}};
+} images = {.lock = MUTEX(LOCK_IMAGES), .has_read = PTHREAD_COND_INITIALIZER};
 
 static void add_target(CUdevice device)
 {
@@ -81,6 +84,7 @@ static void find_targets(void)
     driver.cuDeviceGetCount(&count);
     for (CUdevice device = 0; device < count; device++)
         add_target(device);
+    images.has_reader = true;
 }
 
 static void keep_traits(struct image *image, struct traits traits, enum image_error error)
@@ -102,32 +106,50 @@ static void read_now(struct image *image)
     errno = saved_errno;
 }
 
+/* On a thread of ours. It takes the lock when it has finished. */
+static void read_and_lock(struct image *image, uint64_t deferred_groups)
+{
+    struct traits traits = {.deferred_groups = deferred_groups};
+    enum image_error error = image_scan(&images.reader, image->data, &traits);
+
+    mutex_lock(&images.lock);
+    keep_traits(image, traits, error);
+    pthread_cond_broadcast(&images.has_read);
+}
+
+static void *read_during_load(void *image)
+{
+    read_and_lock(image, 0);
+    mutex_unlock(&images.lock);
+    return NULL;
+}
+
 static void *read_queue(void *unused)
 {
     mutex_lock(&images.lock);
     while (images.queue) {
         struct image *image = images.queue;
-        struct traits traits = {.deferred_groups = ~image->wanted_groups};
+        uint64_t deferred_groups = ~image->wanted_groups;
 
         DL_DELETE(images.queue, image);
         image->progress = READING;
         mutex_unlock(&images.lock);
-
-        enum image_error error = image_scan(&images.reader, image->data, &traits);
-
-        mutex_lock(&images.lock);
-        keep_traits(image, traits, error);
-        pthread_cond_broadcast(&images.has_read);
+        read_and_lock(image, deferred_groups);
     }
     images.has_thread = false;
     mutex_unlock(&images.lock);
     return unused;
 }
 
+static bool is_large(const struct image *image)
+{
+    return image_scan_size(&images.reader, image->data) > SMALL_IMAGE_BYTES;
+}
+
 /* Returns false if the image is small, or there can be no thread. */
 static bool hand_to_thread(struct image *image)
 {
-    if (image_scan_size(&images.reader, image->data) <= SMALL_IMAGE_BYTES)
+    if (!is_large(image))
         return false;
     if (!images.has_thread)
         images.has_thread = thread_start(read_queue, NULL, "cgshim-read");
@@ -146,10 +168,15 @@ static struct handle *find(const void *handle)
     return found;
 }
 
-static void free_image(struct image *image)
+static void await_reader(const struct image *image)
 {
     while (image->progress == READING)
         mutex_wait(&images.lock, &images.has_read);
+}
+
+static void free_image(struct image *image)
+{
+    await_reader(image);
     if (image->progress == QUEUED)
         DL_DELETE(images.queue, image);
     traits_free(&image->traits);
@@ -190,21 +217,44 @@ static bool insert(struct handle made)
     return false;
 }
 
-void images_add(const void *owner, CUcontext context, const void *image, bool is_preserved)
+struct image *images_begin_load(const void *data, bool is_preserved)
+{
+    struct image *image = malloc(sizeof *image);
+
+    if (!image)
+        return NULL;
+    *image = (struct image){.data = data, .is_preserved = is_preserved};
+    if (is_preserved || !images.has_reader || !is_large(image))
+        return image;
+    image->progress = READING;
+    if (!thread_start(read_during_load, image, "cgshim-read"))
+        image->progress = IDLE;
+    return image;
+}
+
+static void read_before_return(struct image *image)
+{
+    mutex_lock(&images.lock);
+    await_reader(image);
+    mutex_unlock(&images.lock);
+    if (!image->has_been_read)
+        read_now(image);
+}
+
+void images_end_load(struct image *image, const void *owner, CUcontext context)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    struct image *made = malloc(sizeof *made);
 
     images_remove(owner);
-    if (!made)
+    if (!image)
         return;
-    pthread_once(&once, find_targets);
-    *made = (struct image){.data = image};
-    if (!is_preserved)
-        read_now(made);
+    if (owner)
+        pthread_once(&once, find_targets);
+    if (owner && !image->is_preserved)
+        read_before_return(image);
     mutex_lock(&images.lock);
-    if (!insert((struct handle){.handle = owner, .context = context, .image = made}))
-        free_image(made);
+    if (!owner || !insert((struct handle){.handle = owner, .context = context, .image = image}))
+        free_image(image);
     mutex_unlock(&images.lock);
 }
 
@@ -218,7 +268,7 @@ void images_add_file(const void *owner, CUcontext context, const char *path)
     unsigned char *contents = scratch_map(size + 1);
 
     if (contents && read(file, contents, size) == (ssize_t)size)
-        images_add(owner, context, contents, false);
+        images_end_load(images_begin_load(contents, false), owner, context);
     else
         images_remove(owner);
     if (contents)

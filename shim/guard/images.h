@@ -1,16 +1,22 @@
 /* The images that the program has loaded, by the handles of their modules and libraries.
  *
- * An image that the program may free is read at once. One that it has promised to keep is read when
- * a kernel of it is first considered for a graph, and on a thread of its own unless it is small:
- * PyTorch's unpack to hundreds of megabytes. Any thread may call these. */
+ * An image that the program may free is read during its load. One that it has promised to keep is
+ * read when a kernel of it is first considered for a graph, and on a thread of its own unless it is
+ * small: PyTorch's unpack to hundreds of megabytes. Any thread may call these. */
 #pragma once
 
 #include <cuda.h>
 
 #include "shim/image/image.h"
 
-/* Once the driver has loaded `image` as `owner`. `context` is a module's, or else NULL. */
-void images_add(const void *owner, CUcontext context, const void *image, bool is_preserved);
+struct image;
+
+/* These go round the driver's call. `image` may be NULL, and `owner` is NULL if the load has
+ * failed. `context` is a module's, or else NULL. */
+struct image *images_begin_load(const void *data, bool is_preserved);
+void images_end_load(struct image *image, const void *owner, CUcontext context);
+
+/* Once the driver has loaded it. */
 void images_add_file(const void *owner, CUcontext context, const char *path);
 
 /* `handle` is a module or a kernel of the library that `known` belongs to. */

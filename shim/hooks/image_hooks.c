@@ -6,35 +6,46 @@
 #include "shim/state/kernels.h"
 #include "shim/submit/flush.h"
 
-static bool is_wanted(CUresult result)
+static bool uses_graphs(void)
 {
-    return result == CUDA_SUCCESS && (knobs.mode == MODE_AUTO || knobs.mode == MODE_GRAPH);
+    return knobs.mode == MODE_AUTO || knobs.mode == MODE_GRAPH;
 }
 
-static CUresult note_module(CUresult result, const CUmodule *module, const void *image)
+static bool is_wanted(CUresult result)
 {
-    if (is_wanted(result))
-        images_add(*module, driver_current_context(), image, false);
+    return result == CUDA_SUCCESS && uses_graphs();
+}
+
+static struct image *begin_load(const void *data, bool is_preserved)
+{
+    return uses_graphs() ? images_begin_load(data, is_preserved) : NULL;
+}
+
+static CUresult end_module_load(CUresult result, const CUmodule *module, struct image *image)
+{
+    images_end_load(image, result == CUDA_SUCCESS ? *module : NULL, driver_current_context());
     return result;
 }
 
 CUresult on_cuModuleLoadData(struct api *api, PFN_cuModuleLoadData_v2000 real, CUmodule *module,
                              const void *image)
 {
+    struct image *loading = begin_load(image, false);
     CUresult result;
 
     CALLS_ALLOCATE(result, api, NULL, real(module, image));
-    return note_module(result, module, image);
+    return end_module_load(result, module, loading);
 }
 
 CUresult on_cuModuleLoadDataEx(struct api *api, PFN_cuModuleLoadDataEx_v2010 real, CUmodule *module,
                                const void *image, unsigned int numOptions, CUjit_option *options,
                                void **optionValues)
 {
+    struct image *loading = begin_load(image, false);
     CUresult result;
 
     CALLS_ALLOCATE(result, api, NULL, real(module, image, numOptions, options, optionValues));
-    return note_module(result, module, image);
+    return end_module_load(result, module, loading);
 }
 
 CUresult on_cuModuleLoad(struct api *api, PFN_cuModuleLoad_v2000 real, CUmodule *module,
@@ -62,14 +73,14 @@ CUresult on_cuLibraryLoadData(struct api *api, PFN_cuLibraryLoadData_v12000 real
                               CUlibraryOption *libraryOptions, void **libraryOptionValues,
                               unsigned int numLibraryOptions)
 {
+    struct image *loading =
+        begin_load(code, promises_to_keep(libraryOptions, libraryOptionValues, numLibraryOptions));
     CUresult result;
 
     CALLS_ALLOCATE(result, api, NULL,
                    real(library, code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions,
                         libraryOptionValues, numLibraryOptions));
-    if (is_wanted(result))
-        images_add(*library, NULL, code,
-                   promises_to_keep(libraryOptions, libraryOptionValues, numLibraryOptions));
+    images_end_load(loading, result == CUDA_SUCCESS ? *library : NULL, NULL);
     return result;
 }
 

@@ -32,7 +32,7 @@ static void load(void)
     memcpy(image + HALF, image + header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr));
     header->e_shoff = HALF;
     driver.cuDeviceGetCount = count_devices;
-    images_add(image, NULL, image, true);
+    images_end_load(images_begin_load(image, true), image, NULL);
 }
 
 static void unload(void)

@@ -1,4 +1,7 @@
 #include <criterion/criterion.h>
+#include <glob.h>
+#include <stdio.h>
+#include <sys/mman.h>
 
 #include "shim/guard/guard.h"
 #include "shim/guard/images.h"
@@ -7,12 +10,13 @@
 
 enum {
     IMAGE_BYTES = 256 << 10,
+    LARGEST_PAGE = 64 << 10,
     LONGEST_WAIT_MS = 4096,
 };
 
 static const char PTX[] = ".version 8.0\n.target sm_90\n.entry k()\n{\n    ret;\n}\n";
 static const struct kernel KERNEL = {.name = "k"};
-static char image[IMAGE_BYTES];
+static _Alignas(LARGEST_PAGE) char image[IMAGE_BYTES];
 static char library, module;
 
 static CUresult count_devices(int *count)
@@ -28,14 +32,19 @@ static CUresult get_module(CUmodule *found, CUfunction function)
     return CUDA_SUCCESS;
 }
 
-static void load(void)
+static struct image *begin_load(bool is_preserved)
 {
     driver.cuDeviceGetCount = count_devices;
     driver.cuFuncGetModule = get_module;
     images_remove(&library);
     memset(image, ' ', sizeof image - 1);
     memcpy(image, PTX, sizeof PTX - 1);
-    images_add(&library, NULL, image, true);
+    return images_begin_load(image, is_preserved);
+}
+
+static void load(void)
+{
+    images_end_load(begin_load(true), &library, NULL);
     images_add_alias(&module, NULL, &library);
 }
 
@@ -72,4 +81,63 @@ Test(read_ahead, covers_a_librarys_kernel)
 Test(read_ahead, covers_a_function_of_a_librarys_module)
 {
     cr_assert(is_read_ahead(NULL));
+}
+
+static bool is_known_harmless(void)
+{
+    struct code_facts facts;
+
+    return images_find(&library, "k", &facts) && facts.traits == 0;
+}
+
+/* The first load of a process is read after the driver's call, and the others during it. */
+Test(read_ahead, an_image_that_is_not_preserved_may_go_as_soon_as_it_is_loaded)
+{
+    for (int i = 0; i < 20; i++) {
+        images_end_load(begin_load(false), &library, NULL);
+        memset(image, 0, sizeof image);
+        cr_assert(is_known_harmless());
+    }
+}
+
+static bool has_reading_thread(void)
+{
+    glob_t threads;
+    bool is_found = false;
+
+    cr_assert_eq(glob("/proc/self/task/*/comm", 0, NULL, &threads), 0);
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        FILE *file = fopen(threads.gl_pathv[i], "re");
+        char name[32];
+
+        is_found |= file && fgets(name, sizeof name, file) && strcmp(name, "cgshim-read\n") == 0;
+        if (file)
+            fclose(file);
+    }
+    globfree(&threads);
+    return is_found;
+}
+
+Test(read_ahead, such_an_image_is_read_while_the_driver_loads_it)
+{
+    load();
+
+    struct image *loading = begin_load(false);
+
+    for (int ms = 0; has_reading_thread(); ms++) {
+        cr_assert_lt(ms, LONGEST_WAIT_MS);
+        spin_sleep(NS_PER_MS);
+    }
+    cr_assert_eq(mprotect(image, sizeof image, PROT_NONE), 0);
+    images_end_load(loading, &library, NULL);
+    cr_assert_eq(mprotect(image, sizeof image, PROT_READ | PROT_WRITE), 0);
+    cr_assert(is_known_harmless());
+}
+
+Test(read_ahead, a_load_that_fails_leaves_nothing)
+{
+    load();
+    images_end_load(begin_load(false), NULL, NULL);
+    memset(image, 0, sizeof image);
+    cr_assert_not(is_known_harmless());
 }
