@@ -72,7 +72,7 @@ static uint32_t batch_limit(const struct batcher *batcher, uint64_t start,
 
     if (plan->ramp_start)
         limit = MIN(limit, limit_after_start(start, plan));
-    if (plan->ramp_end && left > LAST_BATCH)
+    if (plan->ramp_end && left > (plan->finely ? 1 : LAST_BATCH))
         limit = MIN(limit, limit_before_end(left, batcher->max_length, plan));
     if (plan->gently && !plan->ramp_end && left > 0)
         limit = limit_at_even_pace(limit, plan->expected);

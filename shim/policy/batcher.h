@@ -20,6 +20,7 @@ struct cut_plan {
     bool ramp_end;     /* short batches last, so that little is left when the sync comes */
     bool gently;       /* more of them, for a GPU that may be nearly as slow as the program */
     bool steeply;      /* fewer, for one that is several times as slow */
+    bool finely;       /* the last is one operation, since sending costs the caller nothing */
 };
 
 struct pause {

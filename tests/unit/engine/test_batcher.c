@@ -151,7 +151,7 @@ Test(batcher, learns_a_pause_after_the_last_of_identical_layers)
 Test(batcher, starts_and_ends_an_interval_with_short_batches)
 {
     uint32_t lengths[STEP];
-    size_t count = cut_interval(&(struct cut_plan){500, true, true, false, false}, lengths);
+    size_t count = cut_interval(&(struct cut_plan){500, true, .ramp_end = true}, lengths);
 
     cr_assert_eq(lengths[0], 8);
     cr_assert_eq(lengths[1], 16);
@@ -166,10 +166,10 @@ Test(batcher, ends_intervals_of_different_lengths_with_the_same_gentle_ramp)
     };
     uint32_t first[STEP];
     uint32_t other[STEP];
-    size_t count = cut_interval(&(struct cut_plan){STEP, true, true, true, false}, first);
+    size_t count = cut_interval(&(struct cut_plan){STEP, true, true, .gently = true}, first);
 
     for (uint32_t expected = STEP + 1; expected < STEP + 100; expected++) {
-        struct cut_plan plan = {expected, true, true, true, false};
+        struct cut_plan plan = {expected, true, true, .gently = true};
         size_t other_count = cut_interval(&plan, other);
 
         cr_assert_arr_eq(first + count - SHARED, other + other_count - SHARED,
@@ -181,7 +181,7 @@ Test(batcher, ends_intervals_of_different_lengths_with_the_same_gentle_ramp)
 static uint64_t gpu_lag(bool gently, uint64_t launch_time, uint64_t kernel_time)
 {
     uint32_t lengths[STEP];
-    size_t count = cut_interval(&(struct cut_plan){STEP, true, true, gently, false}, lengths);
+    size_t count = cut_interval(&(struct cut_plan){STEP, true, true, .gently = gently}, lengths);
     uint64_t program = 0;
     uint64_t gpu = 0;
 
@@ -236,9 +236,10 @@ Test(batcher, leaves_no_remainder_too_short_for_a_graph)
     uint32_t lengths[STEP];
 
     for (uint32_t expected = MIN; expected < 600; expected++) {
-        for (int ramps = 0; ramps < 16; ramps++) {
-            size_t count = cut_interval(
-                &(struct cut_plan){expected, ramps & 1, ramps & 2, ramps & 4, ramps & 8}, lengths);
+        for (int ramps = 0; ramps < 32; ramps++) {
+            size_t count = cut_interval(&(struct cut_plan){expected, ramps & 1, ramps & 2,
+                                                           ramps & 4, ramps & 8, ramps & 16},
+                                        lengths);
 
             for (size_t i = 0; i < count; i++)
                 cr_assert(lengths[i] >= MIN && lengths[i] <= MAX, "%u of %u", lengths[i], expected);

@@ -216,3 +216,30 @@ Test(policy, batches_that_keep_growing_too_old_are_made_shorter_for_a_while)
     run_until_overdue(1000000, 1000);
     cr_assert_gt(run_until_overdue(1000, 65), 0);
 }
+
+/* Of an interval of ten operations, once trials have found `fastest`. */
+static uint32_t last_batch_length(enum submit_mode fastest)
+{
+    uint64_t costs[SUBMIT_MODES];
+    uint32_t length = 0;
+
+    memcpy(costs, even, sizeof costs);
+    costs[fastest] /= 2;
+    start(MODE_AUTO, true);
+    run(500, 10, costs);
+    for (uint32_t i = 0; i < 9; i++) {
+        cr_assert_eq(policy_choose(&policy, i).mode, fastest);
+        length = policy_add(&policy, i * 2654435761U, false) ? 0 : length + 1;
+    }
+    return length + 1;
+}
+
+Test(policy, a_worker_leaves_only_one_operation_for_the_sync_to_wait_for)
+{
+    cr_assert_eq(last_batch_length(SUBMIT_GRAPHS), 1);
+}
+
+Test(policy, a_caller_does_not_pay_for_batches_that_short)
+{
+    cr_assert_gt(last_batch_length(SUBMIT_CALLER_GRAPHS), 1);
+}
