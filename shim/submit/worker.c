@@ -22,6 +22,8 @@ enum {
     /* Each look at the head takes a cache line away from the caller. */
     LOOKS_PER_HOLD = 10,
     SPIN_NS = 25 * NS_PER_US,
+    /* About how long a caller has the submit lock for one batch. */
+    FIRST_RETRY_NS = 25 * NS_PER_US,
     /* In a virtual machine, naps of 125 us slowed the program as much as polling did, probably
      * because the host spins through a short sleep. */
     NAP_NS = 450 * NS_PER_US,
@@ -134,7 +136,7 @@ static void sleep_as(const struct worker *worker, enum worker_state state, uint6
 /* A caller that has the submit lock may stop short of the fence, or be blocked for long. */
 static void reach(struct fence fence)
 {
-    for (uint64_t ns = SPIN_NS; !execute_as_worker(fence); ns = MIN(2 * ns, NS_PER_MS))
+    for (uint64_t ns = FIRST_RETRY_NS; !execute_as_worker(fence); ns = MIN(2 * ns, NS_PER_MS))
         spin_sleep(ns);
 }
 
