@@ -10,6 +10,8 @@ enum {
     /* The GPU needs about 1.2 us for the smallest kernel. Two limits keep the cuts steady. */
     DENSE_BELOW_NS = 1200,
     SPARSE_ABOVE_NS = 1800,
+    /* An estimate of a pace rises by at most one part in so many at each visit. */
+    SLOWEST_RISE = 16,
     /* A shorter interval is one batch or two at any pace, and is spared the clock. */
     SHORTEST_PACED = 16,
     /* From an interval's first operation to its sync. */
@@ -88,11 +90,21 @@ static enum submit_mode choose_mode(struct intervals *intervals, struct interval
     return autotune_visit(&interval->autotune, modes, &intervals->sample);
 }
 
+/* Preemption, a build and a batch with no graph yet all make a visit slower, and nothing makes one
+ * faster. Each change of the cuts costs new graphs, so a slow visit counts only if more follow. */
+static uint32_t estimate_pace(uint32_t before_ns, uint64_t time_ns, uint64_t length)
+{
+    uint64_t most_ns = before_ns ? before_ns + before_ns / SLOWEST_RISE + UINT64_C(1) : UINT32_MAX;
+
+    return autotune_clamp(MAX(1, MIN(time_ns / length, most_ns)));
+}
+
 /* A batch leaves the GPU no gap if it is launched in the time that the GPU is behind. The present
  * answer is favoured, since each has its own graphs. */
-static enum lag judge_lag(enum lag lag, uint64_t launching_ns, uint64_t whole_ns)
+static enum lag judge_lag(const struct interval *interval)
 {
-    uint64_t tenths = 10 * whole_ns / launching_ns;
+    uint64_t tenths = UINT64_C(10) * interval->whole_op_ns / interval->launch_op_ns;
+    enum lag lag = interval->lag;
 
     if (tenths >= (lag == LAG_FOURFOLD ? 35 : 45))
         return LAG_FOURFOLD;
@@ -107,10 +119,13 @@ static void judge_whole(struct intervals *intervals)
 
     if (intervals->sample)
         *intervals->sample = autotune_clamp(whole_ns);
-    if (intervals->launching_ns)
-        interval->lag = judge_lag(interval->lag, intervals->launching_ns, whole_ns);
+    if (intervals->was_dense) {
+        interval->whole_op_ns =
+            estimate_pace(interval->whole_op_ns, whole_ns, interval->last_length);
+        interval->lag = judge_lag(interval);
+    }
     intervals->sample = NULL;
-    intervals->launching_ns = 0;
+    intervals->was_dense = false;
 }
 
 static bool is_paced(const struct interval *interval)
@@ -141,7 +156,7 @@ static struct cut_plan plan_cuts(const struct interval *interval, bool is_by_wor
 
 struct plan intervals_begin(struct intervals *intervals, uint64_t first_op)
 {
-    if (intervals->sample || intervals->launching_ns)
+    if (intervals->sample || intervals->was_dense)
         judge_whole(intervals);
 
     struct interval *interval = find_interval(intervals, hash_mix(intervals->previous, first_op));
@@ -183,10 +198,12 @@ static void judge_pace(struct intervals *intervals, uint64_t length)
     struct interval *interval = intervals->current;
     uint64_t time_ns = intervals->clock_ns() - intervals->began_ns;
 
-    interval->is_dense = time_ns / length < (interval->is_dense ? SPARSE_ABOVE_NS : DENSE_BELOW_NS);
+    interval->launch_op_ns = estimate_pace(interval->launch_op_ns, time_ns, length);
+    interval->is_dense =
+        interval->launch_op_ns < (interval->is_dense ? SPARSE_ABOVE_NS : DENSE_BELOW_NS);
     interval->is_brief = time_ns < (interval->is_brief ? LASTING_ABOVE_NS : BRIEF_BELOW_NS);
     interval->is_prompt = time_ns < PROMPT_BELOW_NS;
-    intervals->launching_ns = interval->is_dense ? time_ns : 0;
+    intervals->was_dense = interval->is_dense;
 }
 
 void intervals_end(struct intervals *intervals, uint64_t length)

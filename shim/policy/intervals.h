@@ -35,6 +35,8 @@ struct interval {
     uint32_t last_length;   /* 0 before the first visit */
     uint32_t likely_length; /* the last, or else a guess */
     uint32_t expected;      /* the last length that occurred twice running */
+    uint32_t launch_op_ns;  /* its time up to the sync, for each operation; 0 until it is timed */
+    uint32_t whole_op_ns;   /* the same up to the next interval */
     uint8_t surprises;      /* a score of how often its length was not the expected one */
     bool is_seen_once;
     bool is_irregular;
@@ -56,8 +58,8 @@ struct intervals {
     uint64_t previous; /* sums up the interval before this one */
     uint64_t first_op;
     uint64_t began_ns;
-    uint64_t launching_ns; /* from there to its sync; 0 unless it is dense */
-    uint32_t *sample;      /* where this interval's time goes, if it is on trial */
+    bool was_dense;   /* the interval that has just ended */
+    uint32_t *sample; /* where this interval's time goes, if it is on trial */
     struct interval *current;
     struct interval slots[INTERVAL_SLOTS];
 };

@@ -180,17 +180,35 @@ Test(intervals, tries_only_the_modes_that_are_open)
     cr_assert_eq(visit(3000, 1, (uint64_t[]){1000, 1, 1, 1}).visits[SUBMIT_FORWARD], 3000);
 }
 
+static struct cut_plan visit_once(uint64_t length, uint64_t launching_ns, uint64_t waiting_ns)
+{
+    struct plan plan = intervals_begin(&intervals, 42);
+
+    now += launching_ns;
+    intervals_end(&intervals, length);
+    now += waiting_ns;
+    return plan.cuts;
+}
+
 static struct cut_plan cuts_when(uint64_t length, uint64_t launching_ns, uint64_t waiting_ns)
 {
-    struct plan plan;
+    for (int i = 0; i < 100; i++)
+        visit_once(length, launching_ns, waiting_ns);
+    return visit_once(length, launching_ns, waiting_ns);
+}
 
-    for (int i = 0; i < 10; i++) {
-        plan = intervals_begin(&intervals, 42);
-        now += launching_ns;
-        intervals_end(&intervals, length);
-        now += waiting_ns;
+Test(intervals, keeps_its_cuts_after_a_visit_that_was_slow_by_chance)
+{
+    static const uint64_t delays_ns[][2] = {{100000, 0}, {1000000, 0}, {0, 1000000}};
+
+    cuts_when(200, 70000, 140000);
+    for (size_t i = 0; i < sizeof delays_ns / sizeof *delays_ns; i++) {
+        visit_once(200, 70000 + delays_ns[i][0], 140000 + delays_ns[i][1]);
+
+        struct cut_plan next = visit_once(200, 70000, 140000);
+
+        cr_expect(!next.ramp_end && !next.gently && !next.steeply, "after delay %zu", i);
     }
-    return plan.cuts;
 }
 
 Test(intervals, ramps_the_more_steeply_the_further_the_gpu_lags)
