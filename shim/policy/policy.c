@@ -16,6 +16,9 @@ enum {
     /* For so many sync intervals after a change of thread, threads count as taking turns. */
     INTERVALS_IN_TURNS = 16,
 
+    /* A caller that outruns a napping worker waits for about half a batch, once in so many. */
+    POLLED_AFTER_OUTRUN = 256,
+
     /* Generic batches differ only in length, so this also bounds the number of their graphs. */
     LONGEST_GENERIC_BATCH = 32,
 
@@ -134,6 +137,7 @@ bool policy_add(struct policy *policy, uint32_t identity, bool is_full)
 
     policy->most_carried = is_due ? 0 : MIN(MOST_CARRIED, batcher->max_length / 2);
     if (ends) {
+        policy->polled_left -= policy->polled_left > 0;
         batcher_note_end(batcher);
         policy_note_cut(policy);
     }
@@ -152,7 +156,7 @@ static bool is_worth_polling(const struct policy *policy)
     if (UNLIKELY(policy->knobs->thread != THREAD_AUTO))
         return policy->knobs->thread == THREAD_ON;
     return policy->state.mode == SUBMIT_DIRECT || policy->plan.is_brief ||
-           (policy->plan.is_prompt && !policy->in_turns_left);
+           ((policy->plan.is_prompt || policy->polled_left > 0) && !policy->in_turns_left);
 }
 
 enum sender policy_sender(const struct policy *policy)
@@ -209,6 +213,11 @@ void policy_note_timer(struct policy *policy)
 {
     if (policy->knobs->mode == MODE_AUTO)
         policy->timed_left = FORWARDED_AFTER_TIMER;
+}
+
+void policy_note_outrun(struct policy *policy)
+{
+    policy->polled_left = POLLED_AFTER_OUTRUN;
 }
 
 void policy_note_other_thread(struct policy *policy)

@@ -45,6 +45,7 @@ struct policy {
     uint32_t young_left;
     uint32_t timed_left;
     uint32_t in_turns_left;
+    uint32_t polled_left; /* batches */
     uint32_t most_carried;
     struct batcher batcher;
     struct gaps gaps;
@@ -91,6 +92,9 @@ void policy_note_wait(struct policy *policy);
 void policy_note_timer(struct policy *policy);
 void policy_note_other_thread(struct policy *policy);
 void policy_note_fork(struct policy *policy);
+
+/* The caller has got so far ahead of the worker that it has to wait. */
+void policy_note_outrun(struct policy *policy);
 
 /* Before each wait. All queues share `latest`, and so find out that their threads take turns. */
 void policy_note_turn(struct policy *policy, _Atomic(const struct policy *) *latest);

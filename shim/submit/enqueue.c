@@ -14,9 +14,9 @@
 #include "util/inlining.h"
 
 enum {
-    /* The operations of earlier batches that may still be unsent when another is complete. More
-     * would gain nothing, since the sender is the slower side then. */
-    MOST_BEHIND = 64,
+    /* The operations that may be unsent when a batch is complete, its own included. They add to
+     * what is in flight. A short batch thus need not wait while a long one is being sent. */
+    MOST_UNSENT = 192,
     /* About a third of a first-level cache. */
     RESTART_RING_AFTER = 16 << 10,
     /* We and the driver keep several copies of a node's arguments. With batches this small, those
@@ -244,8 +244,11 @@ SLOW_PATH static void hand_over_batch(struct admission admission)
     if (admission.is_urgent && (sender != SENDER_POLLING_WORKER || must_wake))
         sender = SENDER_CALLER;
 
-    bool is_ahead = sender != SENDER_CALLER && ring_lags(ring, admission.ready_count, MOST_BEHIND);
+    bool is_ahead = sender != SENDER_CALLER && ring_lags(ring, ring->ready_count, MOST_UNSENT) &&
+                    ring_lags(ring, admission.ready_count, 0);
 
+    if (is_ahead)
+        policy_note_outrun(&queue->policy);
     if (sender != SENDER_CALLER)
         ring_post(ring);
     spinlock_unlock(&queue->lock);

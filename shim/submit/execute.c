@@ -59,7 +59,6 @@ SLOW_PATH void execute_until(struct fence fence, bool may_wait)
 
 SLOW_PATH void execute_to_make_room(struct fence fence)
 {
-    atomic_store_explicit(&fence.queue->was_outrun, true, memory_order_relaxed);
     execute_as_caller(fence, true, &fence.queue->stalled);
 }
 

@@ -52,7 +52,6 @@ struct queue { // NOLINT(clang-analyzer-optin.performance.Padding): it keeps the
     _Alignas(2 * CACHE_LINE) struct spinlock submit_lock;
     atomic_uint waiters;       /* the program's threads that wait for it, for a flush */
     atomic_uint stalled;       /* those that wait for it because too much is held */
-    atomic_bool was_outrun;    /* one of those has come since the worker's last nap began */
     atomic_bool caller_sends;  /* one of the program's threads has it */
     _Atomic uint64_t progress; /* counts submissions, so that a blocked one can be told */
     struct throttle throttles[STREAM_SLOTS];

@@ -27,9 +27,6 @@ enum {
     /* In a virtual machine, naps of 125 us slowed the program as much as polling did, probably
      * because the host spins through a short sleep. */
     NAP_NS = 450 * NS_PER_US,
-    /* After a caller has got too far ahead during one, and so has had to send. */
-    SHORT_NAP_NS = NAP_NS / 2,
-    SHORT_NAPS = 256,
     /* A time stamp takes 20 ns. A worker that naps looks often enough to date the other operations,
      * by its last look before them. */
     OPS_PER_STAMP = 8,
@@ -45,7 +42,6 @@ struct worker {
     uint64_t head;
     uint64_t stamp;
     uint64_t held_ns; /* when the latest operation came */
-    uint32_t short_naps_left;
 
     /* The open batch began before this position, and no earlier than that time. */
     uint64_t oldest_end;
@@ -163,29 +159,15 @@ static void poll_for_batches(const struct worker *worker)
     } while (until_ns < end_ns);
 }
 
-static uint64_t next_nap_ns(struct worker *worker)
-{
-    /* Relaxed, since it only steers. */
-    if (atomic_exchange_explicit(&worker->queue->was_outrun, false, memory_order_relaxed))
-        worker->short_naps_left = SHORT_NAPS;
-    if (worker->short_naps_left == 0)
-        return NAP_NS;
-    worker->short_naps_left--;
-    return SHORT_NAP_NS;
-}
-
-static void doze(struct worker *worker, uint64_t limit_ns)
+static void doze(const struct worker *worker, uint64_t limit_ns)
 {
     struct fence fence = posted(worker->queue);
 
-    if (!fence_is_reached(fence)) {
+    if (!fence_is_reached(fence))
         reach(fence);
-        return;
-    }
-
-    uint64_t nap_ns = worker->queue->policy.has_worker ? next_nap_ns(worker) : limit_ns;
-
-    sleep_as(worker, WORKER_DOZING, MIN(limit_ns, nap_ns));
+    else
+        sleep_as(worker, WORKER_DOZING,
+                 worker->queue->policy.has_worker ? MIN(limit_ns, NAP_NS) : limit_ns);
 }
 
 /* The open batch goes one by one: after a pause unless something has been added since the look, and

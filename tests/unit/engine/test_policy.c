@@ -93,6 +93,23 @@ Test(policy, the_worker_polls_through_a_decoding_step_only_while_no_other_queue_
     cr_assert_eq(policy_sender(&policy), SENDER_POLLING_WORKER);
 }
 
+Test(policy, a_worker_that_is_outrun_polls_for_a_while_unless_threads_take_turns)
+{
+    start(MODE_AUTO, true);
+    run(3, 5000, even);
+    cr_assert_neq(policy_sender(&policy), SENDER_POLLING_WORKER);
+
+    policy_note_outrun(&policy);
+    run(1, 5000, even);
+    cr_assert_eq(policy_sender(&policy), SENDER_POLLING_WORKER);
+    run(100, 5000, even);
+    cr_assert_neq(policy_sender(&policy), SENDER_POLLING_WORKER);
+
+    policy_note_outrun(&policy);
+    policy_note_other_thread(&policy);
+    cr_assert_neq(policy_sender(&policy), SENDER_POLLING_WORKER);
+}
+
 Test(policy, a_short_interval_is_forwarded_if_that_is_fastest)
 {
     uint64_t costs[SUBMIT_MODES];
