@@ -16,8 +16,8 @@ enum {
     /* For so many sync intervals after a change of thread, threads count as taking turns. */
     INTERVALS_IN_TURNS = 16,
 
-    /* A caller that outruns a napping worker waits for about half a batch, once in so many. */
-    POLLED_AFTER_OUTRUN = 256,
+    /* For so many, a worker that has kept its caller waiting is not left to nap. */
+    BATCHES_AFTER_OUTRUN = 256,
 
     /* Generic batches differ only in length, so this also bounds the number of their graphs. */
     LONGEST_GENERIC_BATCH = 32,
@@ -137,7 +137,7 @@ bool policy_add(struct policy *policy, uint32_t identity, bool is_full)
 
     policy->most_carried = is_due ? 0 : MIN(MOST_CARRIED, batcher->max_length / 2);
     if (ends) {
-        policy->polled_left -= policy->polled_left > 0;
+        policy->outrun_left -= policy->outrun_left > 0;
         batcher_note_end(batcher);
         policy_note_cut(policy);
     }
@@ -156,7 +156,7 @@ static bool is_worth_polling(const struct policy *policy)
     if (UNLIKELY(policy->knobs->thread != THREAD_AUTO))
         return policy->knobs->thread == THREAD_ON;
     return policy->state.mode == SUBMIT_DIRECT || policy->plan.is_brief ||
-           ((policy->plan.is_prompt || policy->polled_left > 0) && !policy->in_turns_left);
+           ((policy->plan.is_prompt || policy->outrun_left > 0) && !policy->in_turns_left);
 }
 
 enum sender policy_sender(const struct policy *policy)
@@ -168,6 +168,8 @@ enum sender policy_sender(const struct policy *policy)
         return SENDER_CALLER;
     if (is_worth_polling(policy))
         return SENDER_POLLING_WORKER;
+    if (UNLIKELY(policy->outrun_left > 0))
+        return SENDER_WOKEN_WORKER;
     /* A batch is cut short at the ends of an interval, where the GPU may be waiting for it. */
     return mode == SUBMIT_GRAPHS && policy->batcher.limit < policy->batcher.max_length
                ? SENDER_WOKEN_WORKER
@@ -217,7 +219,7 @@ void policy_note_timer(struct policy *policy)
 
 void policy_note_outrun(struct policy *policy)
 {
-    policy->polled_left = POLLED_AFTER_OUTRUN;
+    policy->outrun_left = BATCHES_AFTER_OUTRUN;
 }
 
 void policy_note_other_thread(struct policy *policy)

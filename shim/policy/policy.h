@@ -45,7 +45,7 @@ struct policy {
     uint32_t young_left;
     uint32_t timed_left;
     uint32_t in_turns_left;
-    uint32_t polled_left; /* batches */
+    uint32_t outrun_left; /* batches */
     uint32_t most_carried;
     struct batcher batcher;
     struct gaps gaps;

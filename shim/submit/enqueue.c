@@ -76,8 +76,8 @@ static unsigned lock_slot(struct queue *queue, struct stream_key stream)
  * gives up its other streams. Returns whether the lock had to be dropped for that. */
 RARE_PATH static bool take_over(struct queue *queue, struct stream_key stream)
 {
-    atomic_store_explicit(&queue->last_thread, THIS_THREAD, memory_order_relaxed);
-    policy_note_other_thread(&queue->policy);
+    if (atomic_exchange_explicit(&queue->last_thread, THIS_THREAD, memory_order_relaxed))
+        policy_note_other_thread(&queue->policy);
     if (__builtin_popcount(queue_slots(queue)) == 1)
         return false;
     spinlock_unlock(&queue->lock);

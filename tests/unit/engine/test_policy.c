@@ -93,7 +93,7 @@ Test(policy, the_worker_polls_through_a_decoding_step_only_while_no_other_queue_
     cr_assert_eq(policy_sender(&policy), SENDER_POLLING_WORKER);
 }
 
-Test(policy, a_worker_that_is_outrun_polls_for_a_while_unless_threads_take_turns)
+Test(policy, a_worker_that_is_outrun_polls_for_a_while_or_is_woken_if_threads_take_turns)
 {
     start(MODE_AUTO, true);
     run(3, 5000, even);
@@ -105,9 +105,14 @@ Test(policy, a_worker_that_is_outrun_polls_for_a_while_unless_threads_take_turns
     run(100, 5000, even);
     cr_assert_neq(policy_sender(&policy), SENDER_POLLING_WORKER);
 
-    policy_note_outrun(&policy);
     policy_note_other_thread(&policy);
-    cr_assert_neq(policy_sender(&policy), SENDER_POLLING_WORKER);
+    for (uint32_t i = 0; i < 2000; i++) {
+        policy_choose(&policy, i);
+        policy_add(&policy, i * 2654435761U, false);
+    }
+    cr_assert_eq(policy_sender(&policy), SENDER_NAPPING_WORKER);
+    policy_note_outrun(&policy);
+    cr_assert_eq(policy_sender(&policy), SENDER_WOKEN_WORKER);
 }
 
 Test(policy, a_short_interval_is_forwarded_if_that_is_fastest)
