@@ -11,7 +11,7 @@ enum {
     DENSE_BELOW_NS = 1200,
     SPARSE_ABOVE_NS = 1800,
     /* An estimate of a pace rises by at most one part in so many at each visit. */
-    SLOWEST_RISE = 16,
+    RISE_DIVISOR = 16,
     /* A shorter interval is one batch or two at any pace, and is spared the clock. */
     SHORTEST_PACED = 16,
     /* From an interval's first operation to its sync. */
@@ -94,7 +94,7 @@ static enum submit_mode choose_mode(struct intervals *intervals, struct interval
  * faster. Each change of the cuts costs new graphs, so a slow visit counts only if more follow. */
 static uint32_t estimate_pace(uint32_t before_ns, uint64_t time_ns, uint64_t length)
 {
-    uint64_t most_ns = before_ns ? before_ns + before_ns / SLOWEST_RISE + UINT64_C(1) : UINT32_MAX;
+    uint64_t most_ns = before_ns ? before_ns + before_ns / RISE_DIVISOR + UINT64_C(1) : UINT32_MAX;
 
     return autotune_clamp(MAX(1, MIN(time_ns / length, most_ns)));
 }

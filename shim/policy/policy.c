@@ -16,7 +16,7 @@ enum {
     /* For so many sync intervals after a change of thread, threads count as taking turns. */
     INTERVALS_IN_TURNS = 16,
 
-    /* For so many, a worker that has kept its caller waiting is not left to nap. */
+    /* For so many batches, a worker that has kept its caller waiting is not left to nap. */
     BATCHES_AFTER_OUTRUN = 256,
 
     /* Generic batches differ only in length, so this also bounds the number of their graphs. */

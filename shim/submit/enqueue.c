@@ -76,6 +76,7 @@ static unsigned lock_slot(struct queue *queue, struct stream_key stream)
  * gives up its other streams. Returns whether the lock had to be dropped for that. */
 RARE_PATH static bool take_over(struct queue *queue, struct stream_key stream)
 {
+    /* A queue's first use is no change of thread. */
     if (atomic_exchange_explicit(&queue->last_thread, THIS_THREAD, memory_order_relaxed))
         policy_note_other_thread(&queue->policy);
     if (__builtin_popcount(queue_slots(queue)) == 1)
@@ -244,6 +245,7 @@ SLOW_PATH static void hand_over_batch(struct admission admission)
     if (admission.is_urgent && (sender != SENDER_POLLING_WORKER || must_wake))
         sender = SENDER_CALLER;
 
+    /* The new batch alone may be over the limit, and then there is nothing to wait for. */
     bool is_ahead = sender != SENDER_CALLER && ring_lags(ring, ring->ready_count, MOST_UNSENT) &&
                     ring_lags(ring, admission.ready_count, 0);
 
