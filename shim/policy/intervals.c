@@ -184,8 +184,12 @@ struct plan intervals_begin(struct intervals *intervals, uint64_t first_op)
 static void judge_length(struct interval *interval, uint64_t length)
 {
     interval->is_seen_once = interval->last_length == 0;
-    if (length == interval->last_length)
+    if (length == interval->last_length) {
+        /* A program's first steps often differ, and say nothing of the loop that follows. */
+        if (interval->expected == 0)
+            interval->surprises = 0;
         interval->expected = interval->last_length;
+    }
     if (length != interval->expected)
         interval->surprises = (uint8_t)MIN(interval->surprises + SURPRISE_SCORE, IRREGULAR_SCORE);
     else if (interval->surprises > 0)

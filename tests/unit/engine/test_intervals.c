@@ -168,6 +168,16 @@ Test(intervals, ramps_gently_only_while_the_length_mostly_repeats)
     cr_assert(visit(8, 200, costs).last.cuts.gently);
 }
 
+Test(intervals, ramps_gently_as_soon_as_the_length_first_repeats)
+{
+    const uint64_t costs[TUNED_MODES] = {0, 0, 5000000, 0};
+
+    for (uint64_t length = 201; length < 210; length++)
+        visit(1, length, costs);
+    cr_assert_not(visit(2, 200, costs).last.cuts.gently);
+    cr_assert(visit(1, 200, costs).last.cuts.gently);
+}
+
 Test(intervals, does_not_ramp_the_end_when_the_gpu_is_behind_anyway)
 {
     cr_assert_not(visit(10, 200, (uint64_t[]){0, 0, 40000, 40000}).last.cuts.ramp_end);
