@@ -159,8 +159,12 @@ class Heat:
         for entrant in others:
             entrant.process.receive(slow if entrant.contender.style(self.job).compiles else soon)
 
-    def turn(self, entrant: Entrant, steps: int, lead_in: int) -> tuple[float, float] | None:
-        """Wall and CPU seconds for each step."""
+    def turn(self, entrant: Entrant, steps: int) -> tuple[float, float] | None:
+        """Wall and CPU seconds for each step.
+
+        The lead-in wakes the cores and brings the process's context back onto the GPU.
+        """
+        lead_in = math.ceil(steps / 10)
         answer = entrant.process.ask(f"run {lead_in} {steps}", self.setup.patience(TURN_SECONDS))
         if answer is None:
             return None
@@ -179,18 +183,15 @@ class Heat:
         """
         steps = MIN_STEPS
         for number in range(self.setup.settling_rounds):
-            turns = [self.turn(entrant, steps, lead_in=1) for entrant in self.entrants]
+            turns = [self.turn(entrant, steps) for entrant in self.entrants]
             if turns[0] and number < SIZING_ROUNDS:
                 steps = self.steps_in(self.setup.round_seconds, turns[0][0])
         return steps
 
     def time_round(self, number: int, steps: int) -> None:
-        """The lead-in wakes the cores and brings the process's context back onto the GPU.
-
-        The order is shuffled, since a turn can be a third faster for what ran just before it.
-        """
+        """The order is shuffled: a turn can be a third faster for what ran just before it."""
         for entrant in random.Random(number).sample(self.entrants, len(self.entrants)):
-            if turn := self.turn(entrant, steps, lead_in=math.ceil(steps / 10)):
+            if turn := self.turn(entrant, steps):
                 entrant.run.step_seconds.append(turn[0])
                 entrant.run.cpu_seconds.append(turn[1])
 
