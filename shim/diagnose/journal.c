@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "shim/locks.h"
+#include "util/claim.h"
 #include "util/thread.h"
 #include "util/wakeup.h"
 
@@ -13,12 +14,12 @@ enum {
     /* Entries gather for so long, so that writers seldom have to wake the thread. */
     GATHER_NS = 4 * NS_PER_MS,
     SHORT_RUN_ENTRIES = 1 << 16,
-    CLAIM_AHEAD = 8 * CACHE_LINE,
 };
 
 struct buffer {
     size_t used;
-    _Alignas(CACHE_LINE) unsigned char bytes[BUFFER_SIZE + CLAIM_AHEAD];
+    uint64_t claimed;
+    _Alignas(CACHE_LINE) unsigned char bytes[BUFFER_SIZE];
 };
 
 static struct buffer buffers[2];
@@ -63,7 +64,7 @@ void journal_lock(void)
         reader.handle(entry);
         at += entry_size(entry->data_size);
     }
-    full->used = 0;
+    full->used = full->claimed = 0;
     reader.count = count;
     errno = saved_errno;
 }
@@ -98,13 +99,11 @@ struct journal_entry *journal_reserve(enum journal_kind kind, uint32_t data_size
         spinlock_lock(&writers.lock);
     }
 
-    unsigned char *start = writers.buffer->bytes + writers.buffer->used;
-    struct journal_entry *entry = (void *)start;
+    struct buffer *buffer = writers.buffer;
+    struct journal_entry *entry = (void *)(buffer->bytes + buffer->used);
 
-    /* The reader had these lines last. Claim them now, or the next lock will wait for them. */
-    for (size_t ahead = 0; ahead < size && ahead < CLAIM_AHEAD; ahead += CACHE_LINE)
-        arch_claim_line(start + size + CLAIM_AHEAD - CACHE_LINE - ahead);
-    writers.buffer->used += size;
+    buffer->used += size;
+    buffer->claimed = claim_ahead(buffer->bytes, BUFFER_SIZE, buffer->used, buffer->claimed);
     entry->kind = kind;
     entry->data_size = data_size;
     return entry;

@@ -2,10 +2,10 @@
 
 #include <sys/param.h>
 
+#include "util/claim.h"
 #include "util/inlining.h"
 
 enum {
-    CLAIM_AHEAD = 16 * CACHE_LINE,
     LARGEST_OP = KERNEL_MAX_ARGS_SIZE + 2 * CACHE_LINE,
 };
 
@@ -55,9 +55,7 @@ void ring_commit(struct ring *ring, struct op *op)
     atomic_store_explicit(&ring->head, head, memory_order_relaxed);
     ring->open = op;
     ring->head_count++;
-    /* The reader had these lines last. Claim them now, or the next lock will wait for them. */
-    for (uint32_t ahead = 0; ahead < op->size && ahead < CLAIM_AHEAD; ahead += CACHE_LINE)
-        arch_claim_line(op_at(ring, head + CLAIM_AHEAD - CACHE_LINE - ahead));
+    ring->claimed = claim_ahead(ring->bytes, RING_SIZE, head, ring->claimed);
 }
 
 void ring_close_batch(struct ring *ring)

@@ -29,6 +29,8 @@ struct ring { // NOLINT(clang-analyzer-optin.performance.Padding): it keeps the 
     uint64_t ready_count;
     uint64_t known_tail_count;
 
+    uint64_t claimed; /* see util/claim.h */
+
     _Alignas(2 * CACHE_LINE) _Atomic uint64_t posted;
     _Alignas(2 * CACHE_LINE) _Atomic uint64_t tail;
     _Atomic uint64_t tail_count;
