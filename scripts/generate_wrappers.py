@@ -63,6 +63,7 @@ class Function:
     kind: str
     hook: str
     pointer: str
+    is_hot: bool
 
     @property
     def is_typed(self) -> bool:
@@ -81,11 +82,11 @@ def read_table(path: Path) -> list[Function]:
     for line in path.read_text().splitlines():
         if not line or line.startswith("#"):
             continue
-        symbol, since, per_thread, kind = line.split()
+        symbol, since, per_thread, kind, *marks = line.split()
         name = re.sub(r"_v\d$", "", symbol)
         kind, hook = ("hook", kind[1:]) if kind.startswith("=") else (kind, symbol)
         pointer = f"{'PFN' if int(since) <= OLDEST_HEADERS else 'newer'}_{name}_v{since}"
-        plain = Function(symbol, name, int(since), False, kind, hook, pointer)
+        plain = Function(symbol, name, int(since), False, kind, hook, pointer, marks == ["hot"])
         functions.append(plain)
         if per_thread != "-":
             suffix, since = per_thread.split(":")
@@ -118,6 +119,8 @@ def wrapper(index: int, function: Function, params: str) -> str:
     else:
         definition = f"wrap_{function.symbol}"
         declaration = f'EXPORT CUresult {definition}({params}) __asm__("{function.symbol}")'
+    if function.is_hot and not function.per_thread:
+        declaration = f"FAST_PATH {declaration}"
     parts = {"declaration": declaration, "definition": definition, "args": args, "body": body}
     return WRAPPER.format(index=index, params=params, pointer=function.pointer, **parts)
 

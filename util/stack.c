@@ -53,7 +53,7 @@ __attribute__((noinline, no_sanitize("address"))) static void clear(size_t size)
     explicit_bzero(alloca(size), size);
 }
 
-void stack_clear_below(size_t size)
+SLOW_PATH void stack_clear_below(size_t size)
 {
     uintptr_t room = offset_of(__builtin_frame_address(0));
 

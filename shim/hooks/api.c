@@ -5,7 +5,7 @@
 
 #include "shim/interpose/loader.h"
 
-api_function api_resolve(struct api *api)
+RARE_PATH api_function api_resolve(struct api *api)
 {
     /* Standing aside, we give way to whatever comes next, be it the driver or another hook. */
     void *real = process_takes_calls() ? NULL : loader_find(RTLD_NEXT, api->symbol);

@@ -40,7 +40,7 @@ CUresult calls_end_wait(CUresult result)
     return faults_check_wait(result);
 }
 
-void calls_begin_load(struct api *api, const void *owner, const char *name)
+SLOW_PATH void calls_begin_load(struct api *api, const void *owner, const char *name)
 {
     if (loaded_note(owner, name))
         calls_begin_alloc(api, NULL);

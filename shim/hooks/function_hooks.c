@@ -6,6 +6,7 @@
 #include "shim/state/settings.h"
 #include "shim/submit/flush.h"
 #include "shim/submit/invalidate.h"
+#include "util/inlining.h"
 
 static struct setting_key of_function(CUfunction function, int attribute)
 {
@@ -31,20 +32,25 @@ static void pause_for(struct attribute_change *change)
     change->is_paused = true;
 }
 
-/* Returns whether the value is new. If so, finish() must follow. */
-static bool begin(struct attribute_change *change)
+SLOW_PATH static void prepare(struct attribute_change *change)
 {
-    if (bypass_reason() != REASON_DISABLED && settings_hold_value(&change->key, change->value))
-        return false;
     /* Asking about a kernel may load it. */
     calls_begin_load(change->api, change->key.handle, NULL);
     change->code = kernels_find_code(change->key.handle);
     if (!settings_note_change_if_restless(change->code))
         pause_for(change);
+}
+
+/* Returns whether the value is new. If so, finish() must follow. */
+static bool begin(struct attribute_change *change)
+{
+    if (bypass_reason() != REASON_DISABLED && settings_hold_value(&change->key, change->value))
+        return false;
+    prepare(change);
     return true;
 }
 
-static CUresult finish(CUresult result, struct attribute_change *change)
+SLOW_PATH static CUresult finish(CUresult result, struct attribute_change *change)
 {
     /* Other threads' launches may have settled it meanwhile. */
     if (!change->is_paused && !settings_note_change_if_restless(change->code))

@@ -93,7 +93,7 @@ CUresult on_cuCtxGetLimit(struct api *api, PFN_cuCtxGetLimit_v3010 real, size_t 
 CUresult on_cuDevicePrimaryCtxGetState(struct api *api, PFN_cuDevicePrimaryCtxGetState_v7000 real,
                                        CUdevice_v1 dev, unsigned int *flags, int *active)
 {
-    static _Atomic uint64_t answers[KEPT_DEVICES];
+    READ_MOSTLY static _Atomic uint64_t answers[KEPT_DEVICES];
 
     (void)api;
     if (UNLIKELY(!flags || !active || (unsigned)dev >= KEPT_DEVICES || !query_cache_is_usable()))

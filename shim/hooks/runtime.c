@@ -38,7 +38,7 @@ enum {
     REDIRECT_COUNT
 };
 
-static _Atomic(void *) originals[REDIRECT_COUNT];
+READ_MOSTLY static _Atomic(void *) originals[REDIRECT_COUNT];
 
 /* A call that we have passed on to the runtime, while it is under way. */
 struct passed_on {
@@ -120,7 +120,7 @@ FAST_PATH static int launch_by_handle(const void *kernel, struct dim3 grid, stru
     return launch_through(LAUNCH_BY_HANDLE, kernel, grid, block, args, shared_bytes, stream);
 }
 
-static atomic_bool is_only_device;
+READ_MOSTLY static atomic_bool is_only_device;
 
 /* With a context current, the runtime's device is that context's. */
 SLOW_PATH static int look_up_device(int *device)

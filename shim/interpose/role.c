@@ -1,4 +1,6 @@
 #include "shim/interpose/role.h"
 
-_Atomic enum role process_current_role = ROLE_WAITING;
-atomic_bool process_needs_rescan;
+#include "util/inlining.h"
+
+READ_MOSTLY _Atomic enum role process_current_role = ROLE_WAITING;
+READ_MOSTLY atomic_bool process_needs_rescan;

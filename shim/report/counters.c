@@ -8,6 +8,7 @@
 #include <stddef.h>
 
 #include "util/clock.h"
+#include "util/inlining.h"
 #include "util/wakeup.h"
 
 enum {
@@ -36,9 +37,9 @@ static struct snapshot snapshots[SLOTS];
 
 /* It stays set, and costs no wake-up, unless a reader clears it. A counter changes before this is
  * loaded, and is read after this is cleared. With sequential consistency, no change is missed. */
-static atomic_bool has_changed = true;
+READ_MOSTLY static atomic_bool has_changed = true;
 static struct wakeup reader;
-static bool is_stopped;
+READ_MOSTLY static bool is_stopped;
 
 void counters_note_change(void)
 {

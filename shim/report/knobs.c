@@ -4,8 +4,9 @@
 
 #include "shim/report/json.h"
 #include "shim/report/knob_table.h"
+#include "util/inlining.h"
 
-struct knobs knobs;
+READ_MOSTLY struct knobs knobs;
 
 static const struct knob_value *values;
 

@@ -37,7 +37,7 @@ struct poll {
     struct period period;
 };
 
-static atomic_bool is_on;
+READ_MOSTLY static atomic_bool is_on;
 static atomic_bool is_exact;
 static _Alignas(CACHE_LINE) _Atomic uint64_t launches;
 static _Atomic uint64_t next_mark;

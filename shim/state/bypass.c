@@ -11,7 +11,7 @@ static const enum reason by_weight[] = {REASON_MODE, REASON_DISABLED, REASON_CAP
 
 /* All are sequentially consistent: the builder and a pause each announce themselves, and then look
  * for the other. */
-static struct {
+READ_MOSTLY static struct {
     _Atomic uint64_t total; /* never more than the sum of the counts */
     _Atomic uint64_t epoch;
     _Atomic uint64_t counts[REASON_COUNT];

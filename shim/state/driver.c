@@ -1,9 +1,11 @@
 #include "shim/state/driver.h"
 
+#include "util/inlining.h"
+
 #define QUOTE(text) #text
 
-struct driver driver;
-atomic_bool driver_is_abandoned;
+READ_MOSTLY struct driver driver;
+READ_MOSTLY atomic_bool driver_is_abandoned;
 
 bool driver_resolve(struct driver *found, void *(*look_up)(const char *symbol))
 {

@@ -1,3 +1,5 @@
 #include "shim/state/observer.h"
 
-const struct observer *observer;
+#include "util/inlining.h"
+
+READ_MOSTLY const struct observer *observer;

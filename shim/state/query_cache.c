@@ -23,7 +23,7 @@ struct cached_answer {
 
 /* A sequence lock: odd while a writer is at work. Readers give up if it moves under them. Every
  * field is a sequentially consistent atomic, so no read can move past the second look at it. */
-static _Atomic uint64_t version;
+READ_MOSTLY static _Atomic uint64_t version;
 static struct cached_answer entries[SETS][WAYS];
 
 static struct cached_answer *set_of(const struct question *question)

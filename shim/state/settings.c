@@ -2,6 +2,7 @@
 
 #include "shim/locks.h"
 #include "util/hash.h"
+#include "util/inlining.h"
 #include "util/table.h"
 
 /* A lost entry looks like a change and costs the kernel's graphs, so none goes before this. */
@@ -21,7 +22,7 @@ struct setting {
 
 static struct spinlock lock = SPINLOCK(LOCK_SETTINGS);
 static struct setting *settings;
-static _Atomic uint64_t changes; /* written under the lock */
+READ_MOSTLY static _Atomic uint64_t changes; /* written under the lock */
 
 static struct loser {
     struct code code;

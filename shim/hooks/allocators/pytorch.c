@@ -53,7 +53,7 @@ RARE_PATH static report_function *find_original(const void *caller)
     return (report_function *)found;
 }
 
-static _Atomic(report_function *) original;
+READ_MOSTLY static _Atomic(report_function *) original;
 
 SLOW_PATH static void report_unlogged(void *base, int64_t change, size_t allocated, size_t reserved,
                                       struct c10_device device, const void *caller)

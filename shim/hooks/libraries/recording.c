@@ -60,7 +60,7 @@ static bool can_be_left_out(const struct api *api)
     return api->class == API_LOAD;
 }
 
-void recording_note_call(const struct api *api)
+SLOW_PATH void recording_note_call(const struct api *api)
 {
     recording_thread->missing += !can_be_left_out(api);
 }
@@ -99,7 +99,7 @@ static struct recorded_call *add_call(unsigned index, CUstream stream, uint32_t 
     return call;
 }
 
-void recording_add_launch(const struct launch *launch)
+SLOW_PATH void recording_add_launch(const struct launch *launch)
 {
     const struct kernel *kernel = kernels_find(launch->handle);
     const void *buffer;

@@ -15,7 +15,7 @@ enum {
     BACKOFF_PER_CREDIT = 32,
 };
 
-atomic_uint skip_backoff_changes;
+READ_MOSTLY atomic_uint skip_backoff_changes;
 
 /* These only steer. A race loses a count, so they need no locked instruction. */
 static atomic_int credit = FIRST_CREDIT;
@@ -73,7 +73,7 @@ void skip_backoff_note_repeat(void)
         set(&granted, FIRST_CREDIT);
 }
 
-void skip_backoff_note_passed(void)
+FAST_PATH void skip_backoff_note_passed(void)
 {
     counters_add_library_call(LIBRARY_NO_REPEAT);
     set(&calls_left, get(&calls_left) - 1);
