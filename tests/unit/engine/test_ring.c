@@ -51,6 +51,35 @@ Test(ring, posts_only_whole_batches)
     cr_assert_eq(ring_posted(&ring), ring_tail(&ring));
 }
 
+Test(ring, lags_by_the_operations_that_are_unsent)
+{
+    for (int i = 0; i < 10; i++) {
+        add(&first, 8, 1);
+        if (i == 3 || i == 9)
+            ring_close_batch(&ring);
+    }
+    cr_assert(ring_lags(&ring, 10, 9) && !ring_lags(&ring, 10, 10));
+    send_one_batch();
+    cr_assert(ring_lags(&ring, 10, 5) && !ring_lags(&ring, 10, 6));
+    cr_assert_not(ring_lags(&ring, 4, 0));
+}
+
+Test(ring, claims_lines_a_few_at_a_time_and_catches_up_after_a_large_operation)
+{
+    for (int i = 0; i < 100; i++)
+        add(&first, 8, 1);
+
+    uint64_t lead = ring.claimed - ring_head(&ring);
+    uint64_t before = ring.claimed;
+
+    add(&first, 4096, 1);
+    cr_assert_gt(ring.claimed, ring_head(&ring));
+    cr_assert_lt(ring.claimed - before, 4096);
+    for (int i = 0; i < 20; i++)
+        add(&first, 8, 1);
+    cr_assert_eq(ring.claimed - ring_head(&ring), lead);
+}
+
 Test(ring, restarts_at_its_first_byte_but_only_when_empty)
 {
     add(&first, 8, 1);
