@@ -104,6 +104,7 @@ static struct queue *lock_queue(struct stream_key stream, unsigned *slot, enum r
 
         struct fence half_empty = {queue, ring_head(&queue->ring) - RING_SIZE / 2};
 
+        policy_note_outrun(&queue->policy);
         spinlock_unlock(&queue->lock);
         execute_to_make_room(half_empty);
     }
