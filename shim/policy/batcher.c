@@ -172,14 +172,17 @@ void batcher_note_pause(struct batcher *batcher)
     pause->cuts_left = CUTS_PER_PROBE;
 }
 
-/* It is scored as a pause is, so one batch in five that is overdue is enough. */
+/* It is scored as a pause is, so one in five of the batches that get this long is enough. */
 void batcher_note_overdue(struct batcher *batcher)
 {
     bool is_again = batcher->interrupted;
 
     batcher->awaited = NULL;
     batcher->interrupted = true;
-    batcher->overdue_score += is_again ? 0 : PAUSE_SCORE;
+    if (is_again)
+        return;
+    batcher->overdue_length = batcher->length;
+    batcher->overdue_score += PAUSE_SCORE;
     if (batcher->overdue_score < HIGHEST_SCORE)
         return;
     batcher->overdue_score = 0;
@@ -194,7 +197,8 @@ void batcher_note_end(struct batcher *batcher)
 {
     if (batcher->interrupted)
         return;
-    batcher->overdue_score -= batcher->overdue_score > 0;
+    if (batcher->overdue_score > 0 && batcher->length >= batcher->overdue_length)
+        batcher->overdue_score--;
     if (batcher->halvings > 0 && ++batcher->timely_batches == TIMELY_BATCHES_TO_GROW) {
         batcher->timely_batches = 0;
         batcher->max_length = batcher->full_length >> --batcher->halvings;

@@ -41,6 +41,7 @@ struct batcher {
     uint32_t halvings;
     uint32_t full_length; /* what it was before the first */
     uint32_t overdue_score;
+    uint32_t overdue_length; /* what the latest had reached by then */
     uint32_t timely_batches;
 
     uint64_t recent; /* 16 bits for each of the last four operations */

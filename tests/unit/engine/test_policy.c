@@ -239,6 +239,35 @@ Test(policy, batches_that_keep_growing_too_old_are_made_shorter_for_a_while)
     cr_assert_gt(run_until_overdue(1000, 65), 0);
 }
 
+Test(policy, the_short_batches_of_a_ramp_do_not_make_up_for_long_ones_that_grow_too_old)
+{
+    const uint32_t length = 700;
+    const uint32_t patience = 66;
+    uint32_t overdue = 0;
+
+    start(MODE_AUTO, true);
+    run(5, length, even);
+    for (int step = 0; step < 20; step++) {
+        overdue = run_until_overdue(length, patience);
+        now += length * even[SUBMIT_GRAPHS];
+        cr_assert(step > 0 || overdue > 0);
+        policy_note_wait(&policy);
+        policy_note_cut(&policy);
+    }
+    cr_assert_eq(overdue, 0);
+}
+
+Test(policy, batches_that_grow_too_old_only_by_chance_keep_their_length)
+{
+    start(MODE_GRAPH, true);
+    for (int i = 0; i < 50; i++) {
+        cr_assert_eq(run_until_overdue(10, 10), 1);
+        run_until_overdue(2000, 1000);
+        policy_note_cut(&policy);
+    }
+    cr_assert_eq(policy.batcher.max_length, settings.max_nodes);
+}
+
 /* Of an interval of ten operations, once trials have found `fastest`. */
 static uint32_t last_batch_length(enum submit_mode fastest)
 {
