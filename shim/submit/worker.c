@@ -27,9 +27,7 @@ enum {
     /* In a virtual machine, naps of 125 us slowed the program as much as polling did, probably
      * because the host spins through a short sleep. */
     NAP_NS = 450 * NS_PER_US,
-    /* A time stamp takes 20 ns. A worker that naps looks often enough to date the other operations,
-     * by its last look before them. */
-    OPS_PER_STAMP = 8,
+    OPS_PER_STAMP = 8, /* in a brief interval */
     TIMER_SLACK_NS = NS_PER_US,
     HOLDS_PER_AGE = 5, /* unless the age is given */
 };
@@ -65,6 +63,15 @@ static uint64_t look_interval_ns(void)
     return MIN(max_hold_ns() / LOOKS_PER_HOLD, NAP_NS);
 }
 
+/* A time stamp takes 20 ns, which only a brief interval notices. A worker that naps dates the other
+ * operations by its last look before them. In a lasting interval that would now and then take a gap
+ * just short of the deadline for a pause, which costs a batch its graph. */
+static bool needs_stamp(const struct queue *queue)
+{
+    return !queue->policy.has_worker || !queue->policy.plan.is_brief ||
+           queue->ring.head_count % OPS_PER_STAMP == 0;
+}
+
 bool worker_note_hold(struct queue *queue, bool wants_polling)
 {
     /* Relaxed, since the lock orders these against the worker's own changes. */
@@ -78,7 +85,7 @@ bool worker_note_hold(struct queue *queue, bool wants_polling)
 
     bool must_wake = UNLIKELY(was != WORKER_DOZING || wants_polling);
 
-    if (must_wake || !queue->policy.has_worker || queue->ring.head_count % OPS_PER_STAMP == 0)
+    if (must_wake || needs_stamp(queue))
         atomic_store_explicit(&queue->last_hold_stamp, ticks_now(), memory_order_relaxed);
     if (!must_wake)
         return false;

@@ -21,6 +21,7 @@ test(
     'test_ticks.c',
     'test_variants.c',
     'test_wakeup.c',
+    'test_worker.c',
     generated_headers,
     objects: checked_core.extract_objects(engine_sources, call_cache_source, skip_backoff_source),
     c_args: '-DCGSHIM_CHECK_LOCKS',
