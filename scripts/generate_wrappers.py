@@ -83,10 +83,12 @@ def read_table(path: Path) -> list[Function]:
         if not line or line.startswith("#"):
             continue
         symbol, since, per_thread, kind, *marks = line.split()
+        if marks not in ([], ["hot"]):
+            raise ValueError(f"{symbol}: only 'hot' may follow the class")
         name = re.sub(r"_v\d$", "", symbol)
         kind, hook = ("hook", kind[1:]) if kind.startswith("=") else (kind, symbol)
         pointer = f"{'PFN' if int(since) <= OLDEST_HEADERS else 'newer'}_{name}_v{since}"
-        plain = Function(symbol, name, int(since), False, kind, hook, pointer, marks == ["hot"])
+        plain = Function(symbol, name, int(since), False, kind, hook, pointer, bool(marks))
         functions.append(plain)
         if per_thread != "-":
             suffix, since = per_thread.split(":")
