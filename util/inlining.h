@@ -14,9 +14,9 @@
 #define UNLIKELY(condition) __builtin_expect_with_probability(!!(condition), 0, 0.999)
 #define LIKELY(condition) __builtin_expect_with_probability(!!(condition), 1, 0.999)
 
-/* For a variable that a fast path reads, and that seldom changes. Together they take one page, and
- * share no cache line with what other threads write. */
-#define READ_MOSTLY __attribute__((section(".read_mostly")))
-
 /* A fast path that callers share, instead of each inlining its own. */
 #define SHARED_FAST_PATH __attribute__((flatten, hot, noinline))
+
+/* For a variable that a fast path reads, and that seldom changes. These are laid out together, so
+ * they take few pages and lie apart from most of what is written often. */
+#define READ_MOSTLY __attribute__((section(".read_mostly")))

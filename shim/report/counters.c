@@ -97,7 +97,7 @@ static void note_first_time(_Atomic uint64_t *time_ns)
     atomic_compare_exchange_strong(time_ns, &(uint64_t){0}, clock_ns());
 }
 
-__attribute__((cold, noinline)) static void take_snapshot(void)
+RARE_PATH static void take_snapshot(void)
 {
     uint64_t by_reason[REASON_COUNT];
     struct share now = read_launches(by_reason);
