@@ -17,9 +17,12 @@ enum {
     VISITS_PER_ROUND = TUNED_MODES * VISITS_PER_TURN,
 };
 
-/* A mode that sat out part of the trial has unwritten samples, which count as slow. */
-static uint64_t median(uint32_t *samples, uint32_t count)
+/* A median would jump either way when a slow phase of the program takes half of a trial. A mode
+ * that sat out part of the trial has unwritten samples, which count as slow. */
+static uint64_t sum_of_faster_half(uint32_t *samples, uint32_t count)
 {
+    uint64_t sum = 0;
+
     for (uint32_t sorted = 1; sorted < count; sorted++) {
         uint32_t sample = samples[sorted];
         uint32_t at = sorted;
@@ -28,16 +31,18 @@ static uint64_t median(uint32_t *samples, uint32_t count)
             samples[at] = samples[at - 1];
         samples[at] = sample;
     }
-    return samples[count / 2];
+    for (uint32_t i = 0; i < (count + 1) / 2; i++)
+        sum += samples[i];
+    return sum;
 }
 
 static void drop_hopeless_modes(struct autotune *autotune, uint32_t samples_so_far)
 {
     uint64_t costs[TUNED_MODES];
-    uint64_t least = UINT32_MAX;
+    uint64_t least = UINT64_MAX;
 
     for (enum submit_mode mode = 0; mode < TUNED_MODES; mode++) {
-        costs[mode] = median(autotune->samples[mode], samples_so_far);
+        costs[mode] = sum_of_faster_half(autotune->samples[mode], samples_so_far);
         least = MIN(least, costs[mode]);
     }
     for (enum submit_mode mode = 0; mode < TUNED_MODES; mode++)
@@ -48,11 +53,11 @@ static void drop_hopeless_modes(struct autotune *autotune, uint32_t samples_so_f
 static void conclude(struct autotune *autotune)
 {
     enum submit_mode holder = autotune->best;
-    uint64_t to_beat =
-        median(autotune->samples[holder], AUTOTUNE_SAMPLES) * (1000 - MARGIN_PER_MILLE) / 1000;
+    uint64_t to_beat = sum_of_faster_half(autotune->samples[holder], AUTOTUNE_SAMPLES) *
+                       (1000 - MARGIN_PER_MILLE) / 1000;
 
     for (enum submit_mode mode = 0; mode < TUNED_MODES; mode++) {
-        uint64_t cost = median(autotune->samples[mode], AUTOTUNE_SAMPLES);
+        uint64_t cost = sum_of_faster_half(autotune->samples[mode], AUTOTUNE_SAMPLES);
 
         if (cost < to_beat) {
             to_beat = cost;

@@ -98,6 +98,29 @@ Test(intervals, is_not_swayed_by_a_few_slow_visits)
     cr_assert_eq(visit(1, 8, (uint64_t[]){1, 1, 1, 1}).last.mode, SUBMIT_DIRECT);
 }
 
+Test(intervals, is_not_swayed_by_a_slow_phase_wherever_it_falls)
+{
+    const struct intervals fresh = intervals;
+    const uint64_t usual[TUNED_MODES] = {0, 0, 204000, 200000};
+    const uint64_t slow[TUNED_MODES] = {0, 0, 234000, 230000};
+
+    for (int before = 10; before < 150; before++) {
+        intervals = fresh;
+        visit(before, 200, usual);
+        visit(25, 200, slow);
+        cr_assert_eq(visit(300, 200, usual).last.mode, SUBMIT_CALLER_GRAPHS, "from %d", before);
+    }
+}
+
+Test(intervals, leaves_a_mode_that_is_fast_only_now_and_then)
+{
+    for (int i = 0; i < 100; i++) {
+        visit(2, 200, (uint64_t[]){0, 0, 200000, 195000});
+        visit(3, 200, (uint64_t[]){0, 0, 200000, 300000});
+    }
+    cr_assert_eq(visit(1, 200, (uint64_t[]){1, 1, 1, 1}).last.mode, SUBMIT_GRAPHS);
+}
+
 Test(intervals, tries_only_graphs_on_many_launches_that_are_over_soon)
 {
     struct tally tally = visit(1000, 200, (uint64_t[]){1, 1, 400000, 300000});
