@@ -8,7 +8,7 @@
 
 #include "shim/report/counters.h"
 
-/* Generic graphs are never on trial: only a back-off asks for them. */
+/* The modes from this one on are never on trial: only a back-off or a knob asks for them. */
 #define TUNED_MODES SUBMIT_GENERIC_GRAPHS
 
 #define MODE_BIT(mode) (1U << (mode))

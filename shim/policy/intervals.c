@@ -70,15 +70,12 @@ static struct interval *find_interval(struct intervals *intervals, uint64_t key)
 static unsigned open_modes(const struct intervals *intervals, const struct interval *interval)
 {
     uint32_t length = interval->expected ? interval->expected : SHORT_INTERVAL;
-    unsigned modes = 0;
+    unsigned graphs =
+        MODE_BIT(SUBMIT_GRAPHS) | (intervals->has_worker ? MODE_BIT(SUBMIT_CALLER_GRAPHS) : 0);
 
-    if (interval->is_short)
-        modes |= MODE_BIT(SUBMIT_FORWARD) | MODE_BIT(SUBMIT_DIRECT);
-    if (!interval->is_short || length >= intervals->min_graph_length)
-        modes |= MODE_BIT(SUBMIT_GRAPHS) | MODE_BIT(SUBMIT_CALLER_GRAPHS);
-    return intervals->has_worker
-               ? modes
-               : modes & ~(MODE_BIT(SUBMIT_DIRECT) | MODE_BIT(SUBMIT_CALLER_GRAPHS));
+    if (!interval->is_short)
+        return graphs;
+    return MODE_BIT(SUBMIT_FORWARD) | (length >= intervals->min_graph_length ? graphs : 0);
 }
 
 static enum submit_mode choose_mode(struct intervals *intervals, struct interval *interval)

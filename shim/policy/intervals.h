@@ -15,7 +15,7 @@ enum {
 struct plan {
     enum submit_mode mode;
     bool is_new;          /* nothing says that it will come again */
-    bool is_short;        /* every mode is open to it */
+    bool is_short;        /* forwarding is open to it */
     bool is_brief;        /* it is over in the time of a few naps of the worker */
     bool is_prompt;       /* it is over soon enough for a few wake-ups to show */
     uint64_t outgrown_at; /* an interval that gets this far is not what it seemed */

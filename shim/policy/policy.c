@@ -39,7 +39,7 @@ void policy_init(struct policy *policy, const struct knobs *settings, bool has_w
     policy->intervals.has_worker = has_worker;
     policy->intervals.min_graph_length = settings->min_nodes;
     policy->backoff.has_worker = has_worker;
-    samples_start(&policy->samples, clock, has_worker);
+    samples_start(&policy->samples, clock);
 }
 
 /* Where nothing repeats, the first operation tells no interval from another. Taken for the same,

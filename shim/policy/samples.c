@@ -13,11 +13,10 @@ enum {
     WINDOWS_BEFORE_FIRST_TRIAL = 48,
 };
 
-void samples_start(struct samples *samples, uint64_t (*clock_ns)(void), bool has_worker)
+void samples_start(struct samples *samples, uint64_t (*clock_ns)(void))
 {
     *samples = (struct samples){
         .clock_ns = clock_ns,
-        .has_worker = has_worker,
         .mode = SUBMIT_GRAPHS,
         .began_ns = clock_ns(),
         .autotune.until_next = WINDOWS_BEFORE_FIRST_TRIAL,
@@ -26,8 +25,7 @@ void samples_start(struct samples *samples, uint64_t (*clock_ns)(void), bool has
 
 static void begin_window(struct samples *samples)
 {
-    unsigned open_modes = MODE_BIT(SUBMIT_FORWARD) | MODE_BIT(SUBMIT_CALLER_GRAPHS) |
-                          (samples->has_worker ? MODE_BIT(SUBMIT_DIRECT) : 0);
+    unsigned open_modes = MODE_BIT(SUBMIT_FORWARD) | MODE_BIT(SUBMIT_CALLER_GRAPHS);
     bool has_tiny_batches = samples->ops < SURE_TO_PAY * samples->runs;
     uint64_t now = samples->clock_ns();
     uint64_t ns_per_op = (now - samples->began_ns) / samples->ops;
@@ -35,7 +33,6 @@ static void begin_window(struct samples *samples)
     if (samples->sample)
         *samples->sample = autotune_clamp(ns_per_op);
     samples->sample = NULL;
-    /* The thread is no safe guess: it may need a core that the program's own threads use. */
     if (autotune_is_yet_to_begin(&samples->autotune))
         samples->autotune.best =
             ns_per_op < LAUNCH_BOUND_BELOW_NS ? SUBMIT_CALLER_GRAPHS : SUBMIT_FORWARD;

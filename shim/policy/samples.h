@@ -16,7 +16,6 @@ enum {
 
 struct samples {
     uint64_t (*clock_ns)(void);
-    bool has_worker;
 
     enum submit_mode mode;
     uint32_t ops;  /* in this window */
@@ -28,7 +27,7 @@ struct samples {
     struct autotune autotune;
 };
 
-void samples_start(struct samples *samples, uint64_t (*clock_ns)(void), bool has_worker);
+void samples_start(struct samples *samples, uint64_t (*clock_ns)(void));
 
 /* The mode for the next operation. It is SUBMIT_GRAPHS unless the batches are tiny, and then never:
  * whoever flushes sends them, so the worker need not look out for any. */

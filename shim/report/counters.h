@@ -17,10 +17,10 @@ enum reason {
 /* The states of the policy, which says for each operation how it is sent. */
 enum submit_mode {
     SUBMIT_FORWARD,        /* at once, on the caller's thread */
-    SUBMIT_DIRECT,         /* one by one, from the worker */
     SUBMIT_GRAPHS,         /* in batches, from the worker if it may send */
     SUBMIT_CALLER_GRAPHS,  /* in the same batches, on the caller's thread */
     SUBMIT_GENERIC_GRAPHS, /* in graphs whose nodes are patched to any kernel */
+    SUBMIT_DIRECT,         /* one by one, from the worker */
     SUBMIT_MODES,
 };
 

@@ -33,7 +33,7 @@ static struct tally visit(int times, uint64_t length, const uint64_t cost_ns[TUN
 Test(intervals, settles_on_whichever_mode_is_fastest)
 {
     for (enum submit_mode fastest = 0; fastest < TUNED_MODES; fastest++) {
-        uint64_t costs[TUNED_MODES] = {1000, 1000, 1000, 1000};
+        uint64_t costs[TUNED_MODES] = {1000, 1000, 1000};
 
         costs[fastest] = 900;
         visit(40000, 8, costs);
@@ -43,21 +43,21 @@ Test(intervals, settles_on_whichever_mode_is_fastest)
 
 Test(intervals, keeps_graphs_on_the_caller_unless_another_mode_is_clearly_faster)
 {
-    cr_assert_eq(visit(500, 8, (uint64_t[]){995, 995, 995, 1000}).last.mode, SUBMIT_CALLER_GRAPHS);
+    cr_assert_eq(visit(500, 8, (uint64_t[]){995, 995, 1000}).last.mode, SUBMIT_CALLER_GRAPHS);
 }
 
 Test(intervals, cuts_short_the_turns_of_a_mode_that_is_far_behind)
 {
-    struct tally tally = visit(500, 8, (uint64_t[]){1200, 1050, 1000, 1000});
+    struct tally tally = visit(500, 8, (uint64_t[]){1200, 1050, 1000});
 
     cr_assert_gt(tally.visits[SUBMIT_FORWARD], 0);
-    cr_assert_lt(2 * tally.visits[SUBMIT_FORWARD], tally.visits[SUBMIT_DIRECT]);
-    cr_assert_eq(visit(1000, 8, (uint64_t[]){800, 1050, 1000, 1000}).last.mode, SUBMIT_FORWARD);
+    cr_assert_lt(2 * tally.visits[SUBMIT_FORWARD], tally.visits[SUBMIT_GRAPHS]);
+    cr_assert_eq(visit(1000, 8, (uint64_t[]){800, 1000, 1000}).last.mode, SUBMIT_FORWARD);
 }
 
 Test(intervals, hands_over_a_burst_only_if_it_is_long)
 {
-    const uint64_t costs[TUNED_MODES] = {30000, 30000, 30000, 30000};
+    const uint64_t costs[TUNED_MODES] = {30000, 30000, 30000};
 
     cr_assert_eq(visit(500, 200, costs).last.mode, SUBMIT_CALLER_GRAPHS);
     cr_assert_eq(visit(500, 2000, costs).last.mode, SUBMIT_GRAPHS);
@@ -65,7 +65,7 @@ Test(intervals, hands_over_a_burst_only_if_it_is_long)
 
 Test(intervals, holds_no_autotune_where_a_hand_over_cannot_show)
 {
-    struct tally tally = visit(1000, 2000, (uint64_t[]){1, 1, 200000, 1});
+    struct tally tally = visit(1000, 2000, (uint64_t[]){1, 200000, 1});
 
     cr_assert_eq(tally.visits[SUBMIT_GRAPHS], 1000);
     cr_assert(tally.last.is_brief);
@@ -73,15 +73,15 @@ Test(intervals, holds_no_autotune_where_a_hand_over_cannot_show)
 
 Test(intervals, tells_a_token_from_a_training_step)
 {
-    struct plan token = visit(5, 260, (uint64_t[]){0, 0, 5000000, 0}).last;
+    struct plan token = visit(5, 260, (uint64_t[]){0, 5000000, 0}).last;
 
     cr_assert(token.is_prompt && !token.is_brief);
-    cr_assert_not(visit(5, 260, (uint64_t[]){0, 0, 40000000, 0}).last.is_prompt);
+    cr_assert_not(visit(5, 260, (uint64_t[]){0, 40000000, 0}).last.is_prompt);
 }
 
 Test(intervals, takes_a_new_interval_to_be_like_the_last)
 {
-    visit(10, 200, (uint64_t[]){0, 0, 30000, 30000});
+    visit(10, 200, (uint64_t[]){0, 30000, 30000});
 
     struct plan plan = intervals_begin(&intervals, 43);
 
@@ -92,17 +92,17 @@ Test(intervals, takes_a_new_interval_to_be_like_the_last)
 Test(intervals, is_not_swayed_by_a_few_slow_visits)
 {
     for (int i = 0; i < 100; i++) {
-        visit(4, 8, (uint64_t[]){1000, 800, 1000, 1000});
-        visit(1, 8, (uint64_t[]){1000, 900000, 1000, 1000});
+        visit(4, 8, (uint64_t[]){1000, 800, 1000});
+        visit(1, 8, (uint64_t[]){1000, 900000, 1000});
     }
-    cr_assert_eq(visit(1, 8, (uint64_t[]){1, 1, 1, 1}).last.mode, SUBMIT_DIRECT);
+    cr_assert_eq(visit(1, 8, (uint64_t[]){1, 1, 1}).last.mode, SUBMIT_GRAPHS);
 }
 
 Test(intervals, is_not_swayed_by_a_slow_phase_wherever_it_falls)
 {
     const struct intervals fresh = intervals;
-    const uint64_t usual[TUNED_MODES] = {0, 0, 204000, 200000};
-    const uint64_t slow[TUNED_MODES] = {0, 0, 234000, 230000};
+    const uint64_t usual[TUNED_MODES] = {0, 204000, 200000};
+    const uint64_t slow[TUNED_MODES] = {0, 234000, 230000};
 
     for (int before = 10; before < 150; before++) {
         intervals = fresh;
@@ -115,17 +115,17 @@ Test(intervals, is_not_swayed_by_a_slow_phase_wherever_it_falls)
 Test(intervals, leaves_a_mode_that_is_fast_only_now_and_then)
 {
     for (int i = 0; i < 100; i++) {
-        visit(2, 200, (uint64_t[]){0, 0, 200000, 195000});
-        visit(3, 200, (uint64_t[]){0, 0, 200000, 300000});
+        visit(2, 200, (uint64_t[]){0, 200000, 195000});
+        visit(3, 200, (uint64_t[]){0, 200000, 300000});
     }
-    cr_assert_eq(visit(1, 200, (uint64_t[]){1, 1, 1, 1}).last.mode, SUBMIT_GRAPHS);
+    cr_assert_eq(visit(1, 200, (uint64_t[]){1, 1, 1}).last.mode, SUBMIT_GRAPHS);
 }
 
 Test(intervals, tries_only_graphs_on_many_launches_that_are_over_soon)
 {
-    struct tally tally = visit(1000, 200, (uint64_t[]){1, 1, 400000, 300000});
+    struct tally tally = visit(1000, 200, (uint64_t[]){1, 400000, 300000});
 
-    cr_assert_eq(tally.visits[SUBMIT_FORWARD] + tally.visits[SUBMIT_DIRECT], 0);
+    cr_assert_eq(tally.visits[SUBMIT_FORWARD], 0);
     cr_assert_eq(tally.last.mode, SUBMIT_CALLER_GRAPHS);
     cr_assert(tally.last.is_brief && tally.last.cuts.ramp_start);
     cr_assert_eq(tally.last.outgrown_at, 400);
@@ -133,10 +133,9 @@ Test(intervals, tries_only_graphs_on_many_launches_that_are_over_soon)
 
 Test(intervals, stops_trying_when_a_brief_interval_comes_to_last)
 {
-    cr_assert_eq(visit(1000, 200, (uint64_t[]){1, 1, 400000, 300000}).last.mode,
-                 SUBMIT_CALLER_GRAPHS);
+    cr_assert_eq(visit(1000, 200, (uint64_t[]){1, 400000, 300000}).last.mode, SUBMIT_CALLER_GRAPHS);
 
-    struct plan plan = visit(2, 200, (uint64_t[]){1, 1, 9000000, 9000000}).last;
+    struct plan plan = visit(2, 200, (uint64_t[]){1, 9000000, 9000000}).last;
 
     cr_assert_eq(plan.mode, SUBMIT_GRAPHS);
     cr_assert_not(plan.is_brief);
@@ -144,7 +143,7 @@ Test(intervals, stops_trying_when_a_brief_interval_comes_to_last)
 
 Test(intervals, leaves_forwarding_when_a_short_interval_grows)
 {
-    const uint64_t costs[TUNED_MODES] = {500, 1000, 1000, 1000};
+    const uint64_t costs[TUNED_MODES] = {500, 1000, 1000};
 
     cr_assert_eq(visit(1000, 60, costs).last.mode, SUBMIT_FORWARD);
     cr_assert_geq(visit(2, 70, costs).last.mode, SUBMIT_GRAPHS);
@@ -152,7 +151,7 @@ Test(intervals, leaves_forwarding_when_a_short_interval_grows)
 
 Test(intervals, runs_a_lasting_interval_as_graphs_whatever_it_costs)
 {
-    struct tally tally = visit(3000, 200, (uint64_t[]){1, 1, 5000000, 1});
+    struct tally tally = visit(3000, 200, (uint64_t[]){1, 5000000, 1});
 
     cr_assert_eq(tally.visits[SUBMIT_GRAPHS], 3000);
     cr_assert_not(tally.last.is_brief);
@@ -162,7 +161,7 @@ Test(intervals, runs_a_lasting_interval_as_graphs_whatever_it_costs)
 
 Test(intervals, guesses_the_end_of_a_lasting_interval_once)
 {
-    const uint64_t costs[TUNED_MODES] = {0, 0, 5000000, 0};
+    const uint64_t costs[TUNED_MODES] = {0, 5000000, 0};
 
     visit(2, 200, costs);
     cr_assert_eq(visit(1, 210, costs).last.cuts.expected, 200);
@@ -171,13 +170,13 @@ Test(intervals, guesses_the_end_of_a_lasting_interval_once)
 
 Test(intervals, ramps_gently_only_where_an_interval_lasts)
 {
-    cr_assert(visit(5, 200, (uint64_t[]){0, 0, 5000000, 0}).last.cuts.gently);
-    cr_assert_not(visit(5, 200, (uint64_t[]){0, 0, 1000000, 0}).last.cuts.gently);
+    cr_assert(visit(5, 200, (uint64_t[]){0, 5000000, 0}).last.cuts.gently);
+    cr_assert_not(visit(5, 200, (uint64_t[]){0, 1000000, 0}).last.cuts.gently);
 }
 
 Test(intervals, ramps_gently_only_while_the_length_mostly_repeats)
 {
-    const uint64_t costs[TUNED_MODES] = {0, 0, 5000000, 0};
+    const uint64_t costs[TUNED_MODES] = {0, 5000000, 0};
 
     visit(5, 200, costs);
     for (int i = 0; i < 20; i++) {
@@ -193,7 +192,7 @@ Test(intervals, ramps_gently_only_while_the_length_mostly_repeats)
 
 Test(intervals, ramps_gently_as_soon_as_the_length_first_repeats)
 {
-    const uint64_t costs[TUNED_MODES] = {0, 0, 5000000, 0};
+    const uint64_t costs[TUNED_MODES] = {0, 5000000, 0};
 
     for (uint64_t length = 201; length < 210; length++)
         visit(1, length, costs);
@@ -203,14 +202,14 @@ Test(intervals, ramps_gently_as_soon_as_the_length_first_repeats)
 
 Test(intervals, does_not_ramp_the_end_when_the_gpu_is_behind_anyway)
 {
-    cr_assert_not(visit(10, 200, (uint64_t[]){0, 0, 40000, 40000}).last.cuts.ramp_end);
+    cr_assert_not(visit(10, 200, (uint64_t[]){0, 40000, 40000}).last.cuts.ramp_end);
 }
 
 Test(intervals, tries_only_the_modes_that_are_open)
 {
     intervals.has_worker = false;
-    visit(10, 1, (uint64_t[]){1000, 1, 1, 1});
-    cr_assert_eq(visit(3000, 1, (uint64_t[]){1000, 1, 1, 1}).visits[SUBMIT_FORWARD], 3000);
+    visit(10, 1, (uint64_t[]){1000, 1, 1});
+    cr_assert_eq(visit(3000, 1, (uint64_t[]){1000, 1, 1}).visits[SUBMIT_FORWARD], 3000);
 }
 
 static struct cut_plan visit_once(uint64_t length, uint64_t launching_ns, uint64_t waiting_ns)

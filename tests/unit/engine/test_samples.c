@@ -12,7 +12,7 @@ static uint64_t fake_clock(void)
 
 static void start(void)
 {
-    samples_start(&samples, fake_clock, true);
+    samples_start(&samples, fake_clock);
 }
 
 TestSuite(samples, .init = start);
@@ -46,10 +46,10 @@ static int share_of(enum submit_mode wanted, struct loop loop)
 
 Test(samples, settle_on_whichever_mode_is_fastest)
 {
-    static const enum submit_mode modes[] = {SUBMIT_FORWARD, SUBMIT_DIRECT, SUBMIT_CALLER_GRAPHS};
+    static const enum submit_mode modes[] = {SUBMIT_FORWARD, SUBMIT_CALLER_GRAPHS};
 
     for (size_t i = 0; i < sizeof modes / sizeof *modes; i++) {
-        struct loop loop = {.run = 1, .cost_ns = {4000, 4000, 4000, 4000}};
+        struct loop loop = {.run = 1, .cost_ns = {4000, 4000, 4000}};
         enum submit_mode fastest = modes[i];
 
         start();
@@ -74,38 +74,29 @@ Test(samples, start_with_graphs_only_where_launching_is_much_of_the_time)
     cr_assert_eq(first_guess(50000), SUBMIT_FORWARD);
 }
 
-Test(samples, take_no_core_if_the_thread_gains_nothing)
+Test(samples, keep_forwarding_if_graphs_gain_nothing)
 {
-    struct loop loop = {.run = 1, .cost_ns = {50000, 50000, 50000, 50000}};
+    struct loop loop = {.run = 1, .cost_ns = {50000, 50000, 50000}};
 
     cr_assert_geq(share_of(SUBMIT_FORWARD, loop), 85);
 }
 
 Test(samples, hold_no_autotune_where_batches_are_long_enough)
 {
-    cr_assert_eq(share_of(SUBMIT_GRAPHS, (struct loop){.run = 5, .cost_ns = {1, 1, 4000, 4000}}),
-                 100);
+    cr_assert_eq(share_of(SUBMIT_GRAPHS, (struct loop){.run = 5, .cost_ns = {1, 4000, 4000}}), 100);
 }
 
 Test(samples, return_to_graphs_when_the_flushes_stop)
 {
-    cr_assert_geq(
-        share_of(SUBMIT_FORWARD, (struct loop){.run = 2, .cost_ns = {1000, 4000, 4000, 4000}}), 85);
-    cr_assert_geq(
-        share_of(SUBMIT_GRAPHS, (struct loop){.run = 100, .cost_ns = {1, 4000, 4000, 4000}}), 99);
+    cr_assert_geq(share_of(SUBMIT_FORWARD, (struct loop){.run = 2, .cost_ns = {1000, 4000, 4000}}),
+                  85);
+    cr_assert_geq(share_of(SUBMIT_GRAPHS, (struct loop){.run = 100, .cost_ns = {1, 4000, 4000}}),
+                  99);
 }
 
 Test(samples, see_a_small_gain_past_a_long_pause_in_each_step)
 {
-    struct loop loop = {
-        .run = 1, .step = 700, .pause_ns = 3000000, .cost_ns = {3700, 4000, 4000, 4000}};
+    struct loop loop = {.run = 1, .step = 700, .pause_ns = 3000000, .cost_ns = {3700, 4000, 4000}};
 
     cr_assert_geq(share_of(SUBMIT_FORWARD, loop), 85);
-}
-
-Test(samples, leave_out_a_thread_that_may_not_send)
-{
-    samples_start(&samples, fake_clock, false);
-    cr_assert_eq(share_of(SUBMIT_DIRECT, (struct loop){.run = 1, .cost_ns = {50000, 1, 1, 50000}}),
-                 0);
 }
