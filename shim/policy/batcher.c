@@ -22,6 +22,8 @@ enum {
     SCORE_TO_CUT = 2 * PAUSE_SCORE,
     HIGHEST_SCORE = 3 * PAUSE_SCORE,
     CUTS_PER_PROBE = 128,
+    /* An overdue batch loses its graph, whereas halved ones cost only a few more graph launches. */
+    TIMELY_BATCHES_TO_FORGIVE = 32,
     /* Each change of the longest batch makes new shapes, so it is seldom tried. */
     TIMELY_BATCHES_TO_GROW = 4096,
 };
@@ -172,7 +174,6 @@ void batcher_note_pause(struct batcher *batcher)
     pause->cuts_left = CUTS_PER_PROBE;
 }
 
-/* It is scored as a pause is, so one in five of the batches that get this long is enough. */
 void batcher_note_overdue(struct batcher *batcher)
 {
     bool is_again = batcher->interrupted;
@@ -181,11 +182,12 @@ void batcher_note_overdue(struct batcher *batcher)
     batcher->interrupted = true;
     if (is_again)
         return;
-    batcher->overdue_length = batcher->length;
-    batcher->overdue_score += PAUSE_SCORE;
-    if (batcher->overdue_score < HIGHEST_SCORE)
+    if (batcher->until_forgiven == 0) {
+        batcher->overdue_length = batcher->length;
+        batcher->until_forgiven = TIMELY_BATCHES_TO_FORGIVE;
         return;
-    batcher->overdue_score = 0;
+    }
+    batcher->until_forgiven = 0;
     batcher->timely_batches = 0;
     if (batcher->halvings == 0)
         batcher->full_length = batcher->max_length;
@@ -197,8 +199,8 @@ void batcher_note_end(struct batcher *batcher)
 {
     if (batcher->interrupted)
         return;
-    if (batcher->overdue_score > 0 && batcher->length >= batcher->overdue_length)
-        batcher->overdue_score--;
+    if (batcher->until_forgiven > 0 && batcher->length >= batcher->overdue_length)
+        batcher->until_forgiven--;
     if (batcher->halvings > 0 && ++batcher->timely_batches == TIMELY_BATCHES_TO_GROW) {
         batcher->timely_batches = 0;
         batcher->max_length = batcher->full_length >> --batcher->halvings;

@@ -39,9 +39,9 @@ struct batcher {
 
     /* Batches that keep growing too old halve `max_length`, and for a while. */
     uint32_t halvings;
-    uint32_t full_length; /* what it was before the first */
-    uint32_t overdue_score;
-    uint32_t overdue_length; /* what the latest had reached by then */
+    uint32_t full_length;    /* what it was before the first */
+    uint32_t overdue_length; /* of the batch that has yet to be forgiven */
+    uint32_t until_forgiven; /* in timely batches of at least that length */
     uint32_t timely_batches;
 
     uint64_t recent; /* 16 bits for each of the last four operations */

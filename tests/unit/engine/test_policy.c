@@ -257,12 +257,24 @@ Test(policy, the_short_batches_of_a_ramp_do_not_make_up_for_long_ones_that_grow_
     cr_assert_eq(overdue, 0);
 }
 
+Test(policy, one_overdue_batch_in_twenty_is_enough_to_shorten_them)
+{
+    start(MODE_GRAPH, true);
+    for (int i = 0; i < 4; i++) {
+        run_until_overdue(settings.max_nodes, 70);
+        policy_note_cut(&policy);
+        run_until_overdue(2000, 1000);
+        policy_note_cut(&policy);
+    }
+    cr_assert_eq(run_until_overdue(2000, 70), 0);
+}
+
 Test(policy, batches_that_grow_too_old_only_by_chance_keep_their_length)
 {
     start(MODE_GRAPH, true);
     for (int i = 0; i < 50; i++) {
         cr_assert_eq(run_until_overdue(10, 10), 1);
-        run_until_overdue(2000, 1000);
+        run_until_overdue(6000, 1000);
         policy_note_cut(&policy);
     }
     cr_assert_eq(policy.batcher.max_length, settings.max_nodes);
