@@ -257,6 +257,20 @@ Test(policy, the_short_batches_of_a_ramp_do_not_make_up_for_long_ones_that_grow_
     cr_assert_eq(overdue, 0);
 }
 
+Test(policy, no_number_of_short_batches_forgives_a_long_one_that_was_overdue)
+{
+    start(MODE_GRAPH, true);
+    for (int step = 0; step < 2; step++) {
+        run_until_overdue(settings.max_nodes, 70);
+        policy_note_cut(&policy);
+        for (uint32_t i = 0; i < 1000; i++) {
+            policy_choose(&policy, i);
+            cr_assert(policy_add(&policy, i, true));
+        }
+    }
+    cr_assert_eq(run_until_overdue(2000, 70), 0);
+}
+
 Test(policy, one_overdue_batch_in_twenty_is_enough_to_shorten_them)
 {
     start(MODE_GRAPH, true);
