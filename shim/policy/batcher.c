@@ -54,7 +54,9 @@ static uint64_t last_gentle_cut_within(uint64_t left, uint64_t max_length)
 
 static uint64_t limit_before_end(uint64_t left, uint64_t max_length, const struct cut_plan *plan)
 {
-    return plan->gently ? left - last_gentle_cut_within(left, max_length) : (left + 1) / 2;
+    if (plan->gently && left > SHORTEST_GENTLE_BATCH)
+        return left - last_gentle_cut_within(left, max_length);
+    return (left + 1) / 2;
 }
 
 /* A GPU that keeps the program's pace ends late by the longest batch, and by a gap for each batch.

@@ -130,7 +130,7 @@ static bool is_paced(const struct interval *interval)
     return !interval->is_short || interval->last_length >= SHORTEST_PACED;
 }
 
-static struct cut_plan plan_cuts(const struct interval *interval, bool is_by_worker)
+static struct cut_plan plan_cuts(const struct interval *interval)
 {
     /* The GPU takes four times as long from one graph to the next if they have branches. */
     bool is_near = interval->is_dense ? interval->lag == LAG_SLIGHT && !interval->has_forks
@@ -147,7 +147,6 @@ static struct cut_plan plan_cuts(const struct interval *interval, bool is_by_wor
          */
         .gently = is_near && !interval->is_irregular,
         .steeply = interval->is_dense && interval->lag == LAG_FOURFOLD,
-        .finely = is_by_worker && interval->is_brief,
     };
 }
 
@@ -174,7 +173,7 @@ struct plan intervals_begin(struct intervals *intervals, uint64_t first_op)
         .is_brief = interval->is_brief,
         .is_prompt = interval->is_prompt,
         .outgrown_at = 2 * (uint64_t)MAX(MAX(length, interval->expected), SHORT_INTERVAL),
-        .cuts = plan_cuts(interval, intervals->has_worker && mode == SUBMIT_GRAPHS),
+        .cuts = plan_cuts(interval),
     };
 }
 

@@ -42,6 +42,16 @@ void policy_init(struct policy *policy, const struct knobs *settings, bool has_w
     samples_start(&policy->samples, clock);
 }
 
+/* Under a hypervisor, a spinning core slows threads that wake each other, as forward and backward
+ * passes do, by more than it saves them. */
+static bool is_worth_polling(const struct policy *policy)
+{
+    if (UNLIKELY(policy->knobs->thread != THREAD_AUTO))
+        return policy->knobs->thread == THREAD_ON;
+    return policy->state.mode == SUBMIT_DIRECT || policy->plan.is_brief ||
+           ((policy->plan.is_prompt || policy->outrun_left > 0) && !policy->in_turns_left);
+}
+
 /* Where nothing repeats, the first operation tells no interval from another. Taken for the same,
  * they come often enough for a trial of who should send them. */
 SLOW_PATH static void begin_interval(struct policy *policy, uint64_t identity)
@@ -49,6 +59,8 @@ SLOW_PATH static void begin_interval(struct policy *policy, uint64_t identity)
     policy->plan =
         intervals_begin(&policy->intervals, backoff_is_on(&policy->backoff) ? 0 : identity);
     policy->in_turns_left -= policy->in_turns_left > 0;
+    policy->plan.cuts.finely =
+        policy->has_worker && policy->plan.mode == SUBMIT_GRAPHS && is_worth_polling(policy);
 }
 
 static struct decision decision_for(enum submit_mode mode, enum reason why_no_graph)
@@ -147,16 +159,6 @@ bool policy_add(struct policy *policy, uint32_t identity, bool is_full)
 void policy_note_carried(struct policy *policy, uint32_t count)
 {
     policy->batcher.carried = count;
-}
-
-/* Under a hypervisor, a spinning core slows threads that wake each other, as forward and backward
- * passes do, by more than it saves them. */
-static bool is_worth_polling(const struct policy *policy)
-{
-    if (UNLIKELY(policy->knobs->thread != THREAD_AUTO))
-        return policy->knobs->thread == THREAD_ON;
-    return policy->state.mode == SUBMIT_DIRECT || policy->plan.is_brief ||
-           ((policy->plan.is_prompt || policy->outrun_left > 0) && !policy->in_turns_left);
 }
 
 enum sender policy_sender(const struct policy *policy)

@@ -316,6 +316,21 @@ Test(policy, a_worker_leaves_only_one_operation_for_the_sync_to_wait_for)
     cr_assert_eq(last_batch_length(SUBMIT_GRAPHS), 1);
 }
 
+Test(policy, a_polling_worker_sends_each_of_a_tokens_last_two_operations_at_once)
+{
+    const uint32_t length = 500;
+
+    start(MODE_AUTO, true);
+    run(20, length, even);
+    for (uint32_t i = 0; i < length; i++) {
+        policy_choose(&policy, i);
+
+        bool ends = policy_add(&policy, i * 2654435761U, false);
+
+        cr_assert(ends || i < length - 3, "operation %u", i);
+    }
+}
+
 Test(policy, a_caller_does_not_pay_for_batches_that_short)
 {
     cr_assert_gt(last_batch_length(SUBMIT_CALLER_GRAPHS), 1);
