@@ -34,14 +34,14 @@ static void copy_argument(unsigned char *to, const void *from, uint32_t size)
         memcpy(to, from, size);
 }
 
-bool args_pack(const struct kernel *kernel, void **params, unsigned char *packed)
+bool args_pack(const struct kernel_param *layout, uint32_t count, void **params,
+               unsigned char *packed)
 {
     uint32_t end = 0;
-    const struct kernel_param *last = kernel->params + kernel->param_count;
 
-    if (UNLIKELY(kernel->param_count > 0 && !params))
+    if (UNLIKELY(count > 0 && !params))
         return false;
-    for (const struct kernel_param *next = kernel->params; next < last; next++) {
+    for (const struct kernel_param *next = layout; next < layout + count; next++) {
         struct kernel_param param = *next;
         const void *value = *params++;
 
@@ -61,7 +61,9 @@ int args_pack_either(const struct kernel *kernel, void **params, void **extra, v
     uint32_t size;
 
     if (!extra)
-        return args_pack(kernel, params, packed) ? (int)kernel->args_size : -1;
+        return args_pack(kernel->params, kernel->param_count, params, packed)
+                   ? (int)kernel->args_size
+                   : -1;
     if (params || !args_read_extra(extra, &buffer, &size))
         return -1;
     memcpy(packed, buffer, size);

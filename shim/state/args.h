@@ -10,7 +10,8 @@
 bool args_read_extra(void **extra, const void **buffer, uint32_t *size);
 
 /* Copies each argument to its offset, and zeroes the gaps. Returns false if one is missing. */
-bool args_pack(const struct kernel *kernel, void **params, unsigned char *packed);
+bool args_pack(const struct kernel_param *layout, uint32_t count, void **params,
+               unsigned char *packed);
 
 /* The same for either form. `packed` has room for KERNEL_MAX_ARGS_SIZE bytes. Returns their size,
  * or -1 if they are malformed. */

@@ -158,6 +158,18 @@ static void identify(struct config *config)
         (uint32_t)hash_bytes(hash, kernel->params, kernel->param_count * sizeof *kernel->params);
 }
 
+static void copy_layout(struct config *config)
+{
+    const struct kernel *kernel = config->kernel;
+
+    _Static_assert(KERNEL_MAX_ARGS_SIZE <= UINT16_MAX && KERNEL_MAX_PARAMS <= UINT16_MAX,
+                   "the copies are too narrow");
+    config->args_size = (uint16_t)kernel->args_size;
+    config->param_count = (uint16_t)kernel->param_count;
+    if (kernel->param_count <= CONFIG_COPIED_PARAMS)
+        memcpy(config->params, kernel->params, kernel->param_count * sizeof *kernel->params);
+}
+
 static bool describe(struct config *config)
 {
     struct code code = kernels_find_code(config->key.handle);
@@ -168,6 +180,7 @@ static bool describe(struct config *config)
         return false;
 
     identify(config);
+    copy_layout(config);
     config->never_held = why_never_held(config->kernel);
     config->is_trusted = is_named_in(knobs.trust, config->kernel->name);
     config->keep_out = REASON_WARMUP;

@@ -7,6 +7,7 @@
 
 #include "shim/state/kernels.h"
 #include "shim/state/launch.h"
+#include "util/inlining.h"
 #include "util/table.h"
 
 /* It has no padding. */
@@ -19,6 +20,10 @@ struct config_key {
 };
 
 #define CONFIG_USES_PARAMS UINT32_MAX
+
+enum {
+    CONFIG_COPIED_PARAMS = 12
+};
 
 struct config {
     struct config_key key;
@@ -33,12 +38,23 @@ struct config {
     bool is_trusted;            /* by CGSHIM_TRUST */
     _Atomic uint8_t keep_out;   /* what the guard made of its code, or REASON_WARMUP until then */
     atomic_bool reaches_others; /* a launch of it has reached memory that others can read */
-    UT_hash_handle hh;
 
+    /* Copied from `kernel`, which has left the processor's caches by a framework's next launch. */
+    uint16_t args_size;
+    uint16_t param_count;
+    struct kernel_param params[CONFIG_COPIED_PARAMS]; /* unused if there are more */
+
+    UT_hash_handle hh;
     CUfunction function; /* the handle, or a CUkernel's function in this context */
     CUmodule module;     /* of a CUfunction */
     const void *library; /* of a CUkernel: see kernels_library() */
 };
+
+static inline const struct kernel_param *config_params(const struct config *config)
+{
+    return LIKELY(config->param_count <= CONFIG_COPIED_PARAMS) ? config->params
+                                                               : config->kernel->params;
+}
 
 /* Whether a node made for one can be patched to the other. */
 static inline bool configs_share_form(const struct config *a, const struct config *b)

@@ -318,11 +318,11 @@ static enum reason write_launch(const struct admission *admission, const struct 
         return REASON_INVALID;
 
     struct op *op = ring_reserve(&admission->queue->ring, OP_KERNEL, admission->slot,
-                                 UNLIKELY(buffer) ? key.extra_size : config->kernel->args_size);
+                                 UNLIKELY(buffer) ? key.extra_size : config->args_size);
 
     if (UNLIKELY(buffer))
         memcpy(op->data, buffer, key.extra_size);
-    else if (!args_pack(config->kernel, launch->params, op->data))
+    else if (!args_pack(config_params(config), config->param_count, launch->params, op->data))
         return REASON_INVALID;
     op->kernel.config = config;
     memcpy(op->kernel.grid, launch->grid, sizeof launch->grid);

@@ -54,6 +54,17 @@ KERNEL(stir_by_scalars, (uint8_t, tiny), (uint32_t *, data), (uint16_t, small), 
         data[i] = blend(data[i] + (uint32_t)large, salt);
 }
 
+KERNEL(stir_by_many, (uint32_t *, data), (uint32_t, count), (uint8_t, a), (uint32_t, b),
+       (uint8_t, c), (uint32_t, d), (uint8_t, e), (uint32_t, f), (uint8_t, g), (uint32_t, h),
+       (uint32_t, j), (uint32_t, k), (uint32_t, last))
+{
+    USES(data, count);
+    uint32_t salt =
+        blend(blend(blend(blend(a, b), blend(c, d)), blend(blend(e, f), blend(g, h))), blend(j, k));
+    FOR_THREADS (i, count)
+        data[i] = blend(data[i] + last, salt);
+}
+
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the padding is what is tested
 KERNEL(absorb_descriptor, (uint32_t *, data), (struct descriptor, input), (uint32_t, count))
 {

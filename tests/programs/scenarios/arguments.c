@@ -53,6 +53,20 @@ void arguments_scalar_sizes(void)
     job_print(job);
 }
 
+/* More than a launch configuration keeps a copy of. */
+void arguments_many_parameters(void)
+{
+    struct job job = job_create();
+    CUfunction function = job_kernel(job, "stir_by_many");
+    uint8_t bytes[] = {1, 2, 3, 4};
+    FOR_STEPS (job, step) {
+        for (uint32_t i = 0; i < CHAIN; i++)
+            LAUNCH(job, function, &job.data, U32(WORDS), &bytes[0], U32(5), &bytes[1], U32(6),
+                   &bytes[2], U32(7), &bytes[3], U32(8), U32(9), U32(i), U32(step));
+    }
+    job_print(job);
+}
+
 void arguments_swapped_pointers(void)
 {
     struct job job = job_create();
