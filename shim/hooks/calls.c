@@ -7,6 +7,7 @@
 #include "shim/state/bypass.h"
 #include "shim/state/faults.h"
 #include "shim/state/loaded.h"
+#include "shim/state/registry.h"
 #include "shim/submit/builder.h"
 #include "shim/submit/events.h"
 #include "shim/submit/flush.h"
@@ -30,6 +31,7 @@ void calls_begin_wait(struct api *api, CUstream stream)
 {
     step_timer_begin_wait(api->cause.name);
     flush_for_wait(&api->cause, stream);
+    registry_use_idle_time();
 }
 
 CUresult calls_end_wait(CUresult result)

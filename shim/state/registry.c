@@ -28,7 +28,9 @@ enum {
 };
 
 enum {
-    LOGGED_DEVICES = 16
+    LOGGED_DEVICES = 16,
+    /* Entering this many takes less time than a short kernel and the sync behind it. */
+    WORTH_APPLYING = BLOCK_LOG_SIZE / 8
 };
 
 static struct mutex lock = MUTEX(LOCK_REGISTRY);
@@ -44,7 +46,7 @@ static atomic_bool is_capture_number_used; /* changed under the lock */
 /* With no observer, PyTorch's blocks are only logged until one is looked up. In most programs none
  * is. Each device has a log, whose writers PyTorch keeps apart. */
 static struct block_log logs[LOGGED_DEVICES];
-static unsigned log_count;
+static atomic_uint log_count;       /* changed under the lock */
 static atomic_bool are_logs_closed; /* set under the lock */
 
 /* Copies for readers that take no lock. Each is released after the change that it counts, so a
@@ -253,6 +255,24 @@ void registry_open_log(unsigned device)
         block_log_open(&logs[device]);
     }
     mutex_unlock(&lock);
+}
+
+SLOW_PATH static void apply_and_reopen(struct block_log *log)
+{
+    int saved_errno = errno;
+
+    lock_up_to_date(false);
+    if (!are_logs_closed)
+        block_log_open(log);
+    publish_and_unlock();
+    errno = saved_errno;
+}
+
+void registry_use_idle_time(void)
+{
+    for (unsigned device = 0; device < log_count; device++)
+        if (block_log_used(&logs[device]) >= WORTH_APPLYING)
+            apply_and_reopen(&logs[device]);
 }
 
 void registry_note_earlier_block(uint64_t base, uint64_t size, enum pool_name pool)

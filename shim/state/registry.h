@@ -29,6 +29,10 @@ void registry_note_block_free(uint64_t base);
 bool registry_log_block(unsigned device, struct block_change change);
 void registry_open_log(unsigned device);
 
+/* The caller is about to wait for the GPU. Logged blocks are entered now, and not when their log
+ * fills, which would hold up a launch. */
+void registry_use_idle_time(void);
+
 /* The observer hands back a change that it was given. */
 void registry_enter_block(struct block_change change, enum pool_name pool, struct moment when);
 

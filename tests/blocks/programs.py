@@ -102,6 +102,27 @@ def freed_long_ago() -> None:
     graph.replay()  # replayed
 
 
+def freed_after_many_syncs() -> None:
+    """Syncs come before the capture, while blocks are only logged, and after it."""
+
+    def train() -> None:
+        for _ in range(20):
+            for _ in range(100):
+                Tensor()
+            gpu.synchronize()
+
+    x = full(1)
+    train()
+    table = full(2)  # allocated
+    train()
+    with Graph() as graph:
+        x.mix_(table)  # captured
+    train()
+    graph.replay()
+    del table  # freed
+    graph.replay()  # replayed
+
+
 def dropped_gradient() -> None:
     x = full(1)
     with Graph() as graph:

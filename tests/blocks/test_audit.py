@@ -19,6 +19,7 @@ BUGS = {
     "copy_source": ("certain", 1024),
     "copy_target": ("certain", 1024),
     "freed_in_the_capture": ("certain", 1024),
+    "freed_after_many_syncs": ("certain", 1024),
     "cache_emptied": ("certain", 1 << 25),
     "dropped_gradient": ("possible", 1024),
 }

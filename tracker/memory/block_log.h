@@ -65,6 +65,15 @@ static inline bool block_log_is_empty(const struct block_log *log)
     return log->head == log->tail;
 }
 
+/* How much has been appended since it was opened, or 0 if it is closed. Any thread may ask, and
+ * gets a rough answer. */
+static inline uint64_t block_log_used(const struct block_log *log)
+{
+    uint64_t limit = log->limit;
+
+    return limit ? log->head + BLOCK_LOG_SIZE - limit : 0;
+}
+
 /* Empties it into `blocks`, with no moments. Returns how many of the changes were allocations. */
 uint64_t block_log_apply(struct block_log *log, enum pool_name pool, struct blocks *blocks,
                          struct allocations *parents);

@@ -236,6 +236,18 @@ Test(blocks, a_log_is_bounded_and_is_applied_in_order)
     cr_assert_not(log_change(segment, BLOCK));
 }
 
+Test(blocks, a_log_counts_from_when_it_was_opened)
+{
+    block_log_open(&block_log);
+    cr_assert(log_change(segment, BLOCK) && log_change(segment, 0));
+    cr_assert_eq(block_log_used(&block_log), 2);
+    apply_log();
+    cr_assert(log_change(segment, BLOCK));
+    cr_assert_eq(block_log_used(&block_log), 1);
+    block_log_close(&block_log);
+    cr_assert_eq(block_log_used(&block_log), 0);
+}
+
 /* A few addresses come often and many seldom, and more are live than the pool cache holds. */
 Test(blocks, a_log_leaves_out_nothing_that_decides_what_is_live)
 {
