@@ -60,7 +60,8 @@ def run_job(build, style=Style.PLAIN, steps=STEPS):
 
 
 CLIENTS.update({name: partial(run_job, build) for name, build in BUILDERS.items()})
-CLIENTS["gpt2_decode"] = partial(run_job, BUILDERS["gpt2_decode"], steps=160)
+# These have few launches in a step, and the later half of a run must be past the warm-up.
+CLIENTS.update({name: partial(CLIENTS[name], steps=160) for name in ("mlp", "gpt2_decode")})
 
 
 @client
