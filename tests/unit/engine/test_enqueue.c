@@ -22,13 +22,6 @@ static CUresult get_context(CUcontext *context)
     return CUDA_SUCCESS;
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): the driver's prototype
-static CUresult exchange_mode(CUstreamCaptureMode *mode)
-{
-    (void)mode;
-    return CUDA_SUCCESS;
-}
-
 /* Each upload's destination is its number. */
 static CUresult upload(CUdeviceptr to, const void *from, size_t bytes, CUstream on)
 {
@@ -40,9 +33,7 @@ static CUresult upload(CUdeviceptr to, const void *from, size_t bytes, CUstream 
 
 static void start(void)
 {
-    driver = (struct driver){.cuCtxGetCurrent = get_context,
-                             .cuMemcpyHtoDAsync = upload,
-                             .cuThreadExchangeStreamCaptureMode = exchange_mode};
+    driver = (struct driver){.cuCtxGetCurrent = get_context, .cuMemcpyHtoDAsync = upload};
     queue.context = stream.context;
     queue.streams[0] = stream.stream;
     queue.slots = 1;
