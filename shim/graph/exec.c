@@ -114,21 +114,9 @@ static bool add_branches(struct graph *graph)
     return true;
 }
 
-/* Otherwise the first launch would do it, when the GPU may be busy. An upload is work in a stream,
- * and in one of the program's it would make that look busy straight after a sync. */
-static bool upload(const struct graph *graph)
-{
-    CUstream stream;
-
-    if (!ACCEPTS(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING))
-        return false;
-
-    bool is_queued = ACCEPTS(cuGraphUpload, graph->exec, stream);
-
-    driver.cuStreamDestroy(stream);
-    return is_queued;
-}
-
+/* The first launch uploads the graph. An upload of ours would make the program's stream look busy
+ * straight after a sync. One in a temporary stream can make the first launch hang or fault, even a
+ * launch that waits for it through an event: see tests/gpu/uploading.cu. */
 bool graph_build(struct graph *graph)
 {
     CUgraph source;
@@ -144,7 +132,7 @@ bool graph_build(struct graph *graph)
         !ACCEPTS(cuGraphInstantiateWithFlags, &exec, source, 0))
         return false;
     graph->exec = exec;
-    return upload(graph);
+    return true;
 }
 
 static void destroy_handles(const struct graph *graph)

@@ -33,6 +33,7 @@ struct CUgraphExec_st {
     CUdevice device;
     size_t last_found;
     struct mark last_launch;
+    struct mark last_upload;
 };
 
 enum visit {
@@ -190,8 +191,14 @@ CUresult sim_cuGraphUpload(CUgraphExec exec, CUstream stream)
     struct op *op = op_create(OP_UPLOAD_GRAPH, 0);
     queue_push_wait(stream, exec->last_launch);
     queue_push(stream, &op, 1);
-    exec->last_launch = queue_mark(stream);
+    exec->last_launch = exec->last_upload = queue_mark(stream);
     return CUDA_SUCCESS;
+}
+
+/* On a GPU such a launch now and then hangs or faults. Here it always faults. */
+static bool is_being_uploaded_elsewhere(CUgraphExec exec, CUstream stream)
+{
+    return exec->last_upload.stream != stream && !mark_passed(exec->last_upload);
 }
 
 static bool is_wrong_in_graph(const struct op *op)
@@ -236,6 +243,8 @@ CUresult sim_cuGraphLaunch(CUgraphExec exec, CUstream stream)
         if (is_event_node(exec->plan.steps[i].op))
             REQUIRE_HANDLE(exec->plan.steps[i].op->event, EVENT);
 
+    if (is_being_uploaded_elsewhere(exec, stream))
+        stream->object.context->fault = CUDA_ERROR_ILLEGAL_ADDRESS;
     queue_push_wait(stream, exec->last_launch);
     (exec->plan.is_chain ? launch_chain : launch_branches)(&exec->plan, stream);
     exec->last_launch = queue_mark(stream);

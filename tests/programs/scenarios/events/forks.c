@@ -7,7 +7,9 @@ enum {
     SIDES = 3,
     MANY_SIDES = 12,
     LAYERS = 24,
-    ROUNDS = 40
+    ROUNDS = 40,
+    MODELS = 16,
+    STEPS_PER_MODEL = 12
 };
 
 struct model {
@@ -121,6 +123,21 @@ void forks_with_new_events(void)
         }
     }
     job_print(origin);
+}
+
+/* Graphs go with their streams, so each model's are built anew, and launched straight after. On a
+ * GPU it takes many first launches to show a race with the build. */
+void forks_new_streams_again_and_again(void)
+{
+    struct job job = job_create();
+    for (uint32_t i = 0; i < MODELS; i++) {
+        struct model model = model_create(job_on(job, new_stream(CU_STREAM_NON_BLOCKING)), SIDES,
+                                          CU_STREAM_NON_BLOCKING, CU_EVENT_DISABLE_TIMING);
+        run_layers(model, STEPS_PER_MODEL);
+        CHECK(cuStreamDestroy(model.origin.stream));
+        for (uint32_t side = 0; side < SIDES; side++)
+            CHECK(cuStreamDestroy(model.sides[side].stream));
+    }
 }
 
 /* The inner side is forked from the outer one, and joined only through it. */
