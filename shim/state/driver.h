@@ -38,7 +38,6 @@
     X(cuGraphInstantiateWithFlags)    \
     X(cuGraphKernelNodeSetAttribute)  \
     X(cuGraphLaunch)                  \
-    X(cuGraphUpload)                  \
     X(cuKernelGetFunction)            \
     X(cuKernelGetName)                \
     X(cuKernelGetParamInfo)           \
