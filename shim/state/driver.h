@@ -54,7 +54,6 @@
     X(cuMemsetD8Async)                \
     X(cuPointerGetAttributes)         \
     X(cuStreamCreate)                 \
-    X(cuStreamDestroy)                \
     X(cuStreamGetCtx)                 \
     X(cuStreamGetFlags)               \
     X(cuStreamIsCapturing)            \
