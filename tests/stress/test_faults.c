@@ -211,33 +211,53 @@ Test(faults, in_aligned_copies_that_are_not_held_do_no_harm)
 static const char *const followers[] = {"cuEventCreate", "cuEventRecord", "cuEventQuery",
                                         "cuEventDestroy"};
 
-Test(faults, in_following_a_destroyed_stream_do_no_harm)
+/* For a site that the tour does not reach. Its first call fails, and others by the period. */
+static struct run expect_no_harm_to(struct command command, const char *site, long period)
 {
-    struct command command = {.program = CORNERS_PROGRAM,
-                              .arguments = {"waiting_kernel_on_a_destroyed_stream"}};
     struct run plain = run_command(command);
     char *library = build_path(FAULTY_LIBRARY);
-    for (size_t i = 0; i < LENGTH(followers); i++) {
-        char *environment = format(EAGER "SIM_INSTANTIATE_WAITS=1 LD_PRELOAD=%s FAULT=%s:1:0:%d",
-                                   library, followers[i], CUDA_ERROR_UNKNOWN);
-        command.environment = environment;
-        command.with_library = true;
-        struct run run = run_command(command);
-        cr_expect(run.status == 0 && strcmp(run.out, plain.out) == 0, "%s: %s", followers[i],
-                  run.err);
-        cr_expect_eq(site_named(&run, followers[i]).failures, 1);
-        run_free(&run);
-        free(environment);
-    }
+    char *environment = format(EAGER "SIM_INSTANTIATE_WAITS=1 LD_PRELOAD=%s FAULT=%s:1:%ld:%d",
+                               library, site, period, CUDA_ERROR_UNKNOWN);
+    command.environment = environment;
+    command.with_library = true;
+    struct run run = run_command(command);
+    cr_expect(run.status == 0 && strcmp(run.out, plain.out) == 0, "%s: %s", site, run.err);
+    free(environment);
     free(library);
     run_free(&plain);
+    return run;
+}
+
+Test(faults, in_following_a_destroyed_stream_do_no_harm)
+{
+    const struct command command = {.program = CORNERS_PROGRAM,
+                                    .arguments = {"waiting_kernel_on_a_destroyed_stream"}};
+    for (size_t i = 0; i < LENGTH(followers); i++) {
+        struct run run = expect_no_harm_to(command, followers[i], 0);
+        cr_expect_eq(site_named(&run, followers[i]).failures, 1);
+        run_free(&run);
+    }
+}
+
+Test(faults, in_standing_in_for_a_per_thread_stream_do_no_harm)
+{
+    const struct command command = {.program = SCENARIO_PROGRAM,
+                                    .arguments = {"per_thread/long_runs"}};
+    struct run once = expect_no_harm_to(command, "cuStreamCreate", 0);
+    struct run always = expect_no_harm_to(command, "cuStreamCreate", 1);
+    cr_expect_eq(site_named(&once, "cuStreamCreate").failures, 1);
+    cr_expect_gt(run_stat(&once, "replayed"), 0);
+    cr_expect_eq(run_stat(&always, "replayed"), 0);
+    cr_expect_gt(run_stat(&always, "direct.per_thread_stream"), 0);
+    run_free(&once);
+    run_free(&always);
 }
 
 Test(faults, can_reach_every_driver_function)
 {
-    /* These serve only the CUDA runtime, a fault, and `auto`. */
+    /* These serve only the CUDA runtime, a fault, `auto`, and the test above. */
     static const char *const out_of_reach[] = {"cuDeviceGetCount", "cuGetErrorName",
-                                               "cuEventSynchronize"};
+                                               "cuEventSynchronize", "cuStreamCreate"};
     struct run censuses[] = {take_census(&lean), take_census(&laden)};
     struct site site;
     for (const char *at = censuses[0].err; (at = next_site(at, &site));)
