@@ -115,8 +115,8 @@ static bool add_branches(struct graph *graph)
 }
 
 /* The first launch uploads the graph. An upload of ours would make the program's stream look busy
- * straight after a sync. One in a temporary stream can make the first launch hang or fault, even a
- * launch that waits for it through an event: see tests/gpu/uploading.cu. */
+ * straight after a sync. One in a temporary stream can make the first launch hang, as
+ * tests/gpu/uploading.cu shows. With an event between the two, graphs with sides still hung. */
 bool graph_build(struct graph *graph)
 {
     CUgraph source;
