@@ -69,7 +69,6 @@ static cudaGraphExec_t build(int nodes, int *word)
         add_chain(graph, nodes, word);
     });
     beside_kernel("instantiating", [&] { CHECK(cudaGraphInstantiate(&exec, graph)); });
-    beside_kernel("uploading", [&] { CHECK(cudaGraphUpload(exec, own_stream)); });
     beside_kernel("the first launch", [&] { CHECK(cudaGraphLaunch(exec, own_stream)); });
     CHECK(cudaGraphDestroy(graph));
     graphs_alive++;
