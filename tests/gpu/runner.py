@@ -153,12 +153,22 @@ class Suite:
             for judged in as_completed([start(case) for case in cases]):
                 yield judged.result()
 
+    def run_alone(self, cases, processes):
+        """The same, but only the plain runs share the GPU: they give no more than the output."""
+        with ThreadPoolExecutor(processes) as runners:
+            plain_runs = [runners.submit(self.run, case, "plain") for case in cases]
+        for case, plain in zip(cases, plain_runs, strict=True):
+            for mode in self.options.modes:
+                self.judge(case, mode, plain.result(), self.run(case, mode))
+            yield
+
     def run_all(self, cases):
         """Native programs take a second each, and get the GPU to themselves: they seldom sync."""
         native = [case for case in cases if not case.command]
         self.programs = programs.programs([c.name for c in native], self.options.build)
-        yield from self.run_together(native, 1)
-        yield from self.run_together([c for c in cases if c.command], self.options.processes)
+        yield from self.run_alone(native, 1)
+        run = self.run_alone if self.options.alone else self.run_together
+        yield from run([case for case in cases if case.command], self.options.processes)
 
 
 def table(results, label):
@@ -203,6 +213,7 @@ def parse_options():
     add("--skip", action="append", default=[], metavar="GLOB", help="cases to leave out")
     add("--mode", choices=MODES, help="only this CGSHIM_MODE (both)")
     add("--processes", type=int, default=max(2, len(os.sched_getaffinity(0)) * 3 // 4))
+    add("--alone", action="store_true", help="give each run with cgshim the GPU to itself")
     add("--limit", type=int, default=240, metavar="SECONDS", help="then stop and report (240)")
     options = machine.parse_options(parser)
     options.modes = [options.mode] if options.mode else MODES
