@@ -159,11 +159,11 @@ static void set(const struct position *here, unsigned index, origin value)
     here->flow->guarded[index] = (struct guarded_write){predicate, value, *known};
 }
 
-struct operands {
+struct sass_operands {
     origin first, second, third;
 };
 
-static struct operands read_operands(const struct position *here)
+static struct sass_operands read_operands(const struct position *here)
 {
     enum {
         REGISTERS_ONLY = 1,
@@ -184,8 +184,8 @@ static struct operands read_operands(const struct position *here)
     else if (form == SECOND_UNIFORM || form == THIRD_UNIFORM)
         middle = get(here, UNIFORM_BASE + sass_field(instruction, 32, 8));
     if (form == THIRD_IMMEDIATE || form == THIRD_CONSTANT || form == THIRD_UNIFORM)
-        return (struct operands){first, last, middle};
-    return (struct operands){first, middle, last};
+        return (struct sass_operands){first, last, middle};
+    return (struct sass_operands){first, middle, last};
 }
 
 /* The compiler may repeat an addition instead of keeping its result, so a sum is named by its
@@ -200,7 +200,8 @@ static origin sum_of(origin a, origin b, origin c, origin unique)
 }
 
 /* IMAD is also the usual move: RZ * RZ + third. */
-static origin multiply_and_add(struct instruction instruction, struct operands in, origin unique)
+static origin multiply_and_add(struct instruction instruction, struct sass_operands in,
+                               origin unique)
 {
     if (sass_field(instruction, 24, 8) == 0xff)
         return in.third;
@@ -225,7 +226,7 @@ static origin result_of(const struct position *here)
     if (opcode == SASS_R2UR)
         return get(here, sass_field(instruction, 24, 8));
 
-    struct operands in = read_operands(here);
+    struct sass_operands in = read_operands(here);
 
     switch (opcode == SASS_UIADD3_64 ? SASS_IADD3 : opcode & ~SASS_UNIFORM) {
     case SASS_MOV:
