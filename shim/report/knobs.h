@@ -18,6 +18,11 @@ enum {
     THREAD_NAP
 };
 enum {
+    RELOCATE_AUTO,
+    RELOCATE_ON,
+    RELOCATE_OFF
+};
+enum {
     REALIGN_REBIND,
     REALIGN_COPY
 };

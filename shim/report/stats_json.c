@@ -11,10 +11,15 @@ enum {
 };
 
 static const char *const counter_keys[COUNTER_COUNT] = {
-    [COUNTER_GRAPHS_BUILT] = "graphs_built",     [COUNTER_GRAPHS_EVICTED] = "graphs_evicted",
-    [COUNTER_GRAPH_LAUNCHES] = "graph_launches", [COUNTER_PATCHED] = "patched",
-    [COUNTER_REALIGNED] = "realigned",           [COUNTER_STATIC_MISMATCHES] = "static_mismatches",
-    [COUNTER_STALE_POINTERS] = "stale_pointers", [COUNTER_GRAPH_NODES] = "graph_nodes",
+    [COUNTER_GRAPHS_BUILT] = "graphs_built",
+    [COUNTER_GRAPHS_EVICTED] = "graphs_evicted",
+    [COUNTER_GRAPH_LAUNCHES] = "graph_launches",
+    [COUNTER_PATCHED] = "patched",
+    [COUNTER_REALIGNED] = "realigned",
+    [COUNTER_STATIC_MISMATCHES] = "static_mismatches",
+    [COUNTER_STALE_POINTERS] = "stale_pointers",
+    [COUNTER_GRAPH_NODES] = "graph_nodes",
+    [COUNTER_RELOCATED_CALLS] = "relocated_calls",
 };
 
 static const char *const mode_keys[SUBMIT_MODES] = {

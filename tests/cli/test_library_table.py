@@ -26,7 +26,8 @@ SCALAR_NAME = r"(alpha|beta)\w*|c|s"
 FORMS = {
     "i": r"(int|libraryPropertyType|cu(blas|dnn|daEmulation)\w+) \w+",
     "n": r"(int|int64_t) \w+",
-    "p": r"(\w+ \*+|size_t|u?int64_t|long long int|cudaStream_t) \w+(\[\])?",
+    "p": r"\w+ \*+ (?!work)\w+(\[\])?",
+    "z": r"(size_t|u?int64_t|long long int|cudaStream_t) \w+|\w+ \* (arrayOf|mantissa|work)\w+",
     "d": r"double \w+",
     "x": rf"void \* ({SCALAR_NAME})",
     "t": r"cudaDataType(_t)? \w+",

@@ -187,6 +187,8 @@ def test_library_calls_are_summed_with_the_main_reasons_for_making_them(report):
     assert "skipped 1,800 of 2,000 calls to cuBLAS and cuDNN;" in text
     assert "; made: new 120, check 60, varies 18\n" in text
     assert "cuBLAS" not in report(write("none", stats(library_calls={}))).stdout
+    moved = write("moved", stats(library_calls=calls, relocated_calls=800))
+    assert "cuDNN, 800 of them by relocation;" in report(moved).stdout
 
 
 def test_the_list_of_kernels_changes_no_report(report):

@@ -104,18 +104,28 @@ def skips_calls(least_share, _, shimmed):
     return None
 
 
-def backs_off_from_skipping(_, shimmed):
-    calls = shimmed.stats[0]["library_calls"]
-    return None if calls.get("no_repeat") else f"every library call was looked up: {calls}"
+def relocates_calls(least_share, plain, shimmed):
+    stats = shimmed.stats[0]
+    if stats["relocated_calls"] < least_share * sum(stats["library_calls"].values()):
+        return f"only {stats['relocated_calls']} calls were relocated: {stats['library_calls']}"
+    return skips_calls(least_share, plain, shimmed)
+
+
+def library_case(name, about, command, check, **environment):
+    if command[0] != sys.executable:
+        environment["LD_LIBRARY_PATH"] = f"{TOOLKIT}/lib64:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    return Case(name, about, command, 0, environment=environment, check=check)
 
 
 def skipping(name, about, command=None, least_skipped=MOST):
-    environment = {}
-    if command:
-        environment["LD_LIBRARY_PATH"] = f"{TOOLKIT}/lib64:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    command, check = command or [*script("pytorch.py"), name], partial(skips_calls, least_skipped)
+    return library_case(f"skip_{name}", f"Skipped library calls: {about}", command, check)
+
+
+def relocating(name, about, command=None, least_relocated=0.2):
     command = command or [*script("pytorch.py"), name]
-    settings = {"environment": environment, "check": partial(skips_calls, least_skipped)}
-    return Case(f"skip_{name}", f"Skipped library calls: {about}", command, 0, **settings)
+    check, about = partial(relocates_calls, least_relocated), f"Relocated library calls: {about}"
+    return library_case(f"relocate_{name}", about, command, check, CGSHIM_RELOCATE="on")
 
 
 def sound_graphs(name, about, **environment):
@@ -161,12 +171,16 @@ CASES = [
     pytorch("launch_count", "Launches equal the profiler's", least_share=0, check=counts_agree),
     pytorch("layoutlm", "LayoutLM training", check=SKIPS_MOST, **HEADLINE),
     pytorch("resnet50", "ResNet-50 training", check=SKIPS_MOST, **HEADLINE),
-    # Its growing cache keeps moving the other tensors, so its library calls do not repeat.
-    pytorch("gpt2_decode", "GPT-2 decoding", check=backs_off_from_skipping, **HEADLINE),
+    # Its growing cache keeps moving the other tensors, so its library calls must be relocated.
+    pytorch("gpt2_decode", "GPT-2 decoding", check=partial(relocates_calls, 0.2), **HEADLINE),
     pytorch("generate", "transformers `generate`"),
     skipping("llama_generate", "Llama's `generate`"),
     skipping("library_mix", "a random mix in PyTorch", least_skipped=0.2),
     skipping("mix", "a random mix in C", ["{build}/tests/libraries/mix", "1", "20000"], 0.2),
+    relocating("moving_operands", "operands anywhere", script("moving_operands.py"), 0.4),
+    relocating("resnet50", "ResNet-50 training"),
+    relocating("library_mix", "a random mix in PyTorch"),
+    relocating("mix", "a random mix in C", ["{build}/tests/libraries/mix", "2", "20000"]),
     torchrun("ddp_nccl", "`torchrun`, DDP, one rank on NCCL", ranks=1),
     torchrun("ddp_gloo", "`torchrun`, DDP, two ranks on gloo", ranks=2),
     Case("jax", "JAX", script("jax_loop.py"), environment=XLA),

@@ -24,6 +24,7 @@ endforeach
 library_programs = []
 foreach name, program : {
   'mix': ['mix.c', 'lazy'],
+  'moving': ['moving.c', 'lazy'],
   'torch_step': ['torch_step.c', 'lazy'],
   'library_scenarios': ['scenarios.c', 'lazy'],
   'library_scenarios_bound': ['scenarios.c', 'now'],

@@ -210,7 +210,7 @@ static void setter_during_backoff(void)
     start();
     for (int turn = 0; turn < 4; turn++) {
         if (turn == 2)
-            sweep(9, LONG_LOOP, 1);
+            sweep(9, UNTIL_BACKOFF, 1);
         EXPECT(cublasSetMathMode(blas, turn == 2) == 0);
         if (turn == 2)
             outlast_backoff();
@@ -221,7 +221,7 @@ static void setter_during_backoff(void)
 static void long_loop(void)
 {
     start();
-    sweep(1, LONG_LOOP, 1);
+    sweep(1, UNTIL_BACKOFF, 1);
     outlast_backoff();
     sweep(1, LONG_LOOP, 5);
 }

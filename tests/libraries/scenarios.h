@@ -8,9 +8,13 @@ enum {
     TEAMS = 10,
     LARGE_STEP = 4000, /* calls, which is too many for 1 MiB */
     SMALL_STEP = 1000,
-    NEVER_REPEATED = 40000,
-    LONG_LOOP = 6000, /* distinct calls, which is enough to begin a back-off */
-    LONGER_THAN_BACKOFF = 140000,
+    NEVER_REPEATED = 80000,
+    LONG_LOOP = 6000,     /* distinct calls, which is more than the first credit */
+    UNTIL_BACKOFF = 9000, /* distinct calls, which is enough to begin a back-off */
+    LONGER_THAN_BACKOFF = 270000,
+    MOVING_PHASES = 8,
+    MOVES = 1500, /* in each */
+    FAR_AWAY = 1 << 20,
     BATCH_NORMS = 7,
     CALLS_PER_PASS = 7, /* of torch_step */
 };

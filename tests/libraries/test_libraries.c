@@ -118,12 +118,12 @@ Test(libraries, knobs_remove_all_of_it)
 Test(libraries, a_random_mix_gives_the_same_bits)
 {
     static const char *const modes[] = {"CGSHIM_MODE=auto", "CGSHIM_MODE=graph",
-                                        "CGSHIM_MODE=direct"};
+                                        "CGSHIM_MODE=direct", "CGSHIM_RELOCATE=on"};
     enum {
         ROUNDS = IS_SANITISED ? 400 : 3000
     };
 
-    for (int seed = 0; seed < 3; seed++) {
+    for (int seed = 0; seed < 4; seed++) {
         char *seed_text = format("%d", seed);
         char *rounds = format("%d", ROUNDS);
 
@@ -131,7 +131,8 @@ Test(libraries, a_random_mix_gives_the_same_bits)
             (struct command){FOLDER "mix", {seed_text, rounds}, .environment = modes[seed]}, NULL);
         EXPECT_CALLS("skipped", >=, 2 * ROUNDS);
         EXPECT_CALLS("host_result", >, 0);
-        EXPECT_CALLS("varies", ==, 0);
+        /* The stand-ins hash some pointers, which only a relocation can notice. */
+        cr_expect_eq(calls("varies") > 0, strstr(modes[seed], "RELOCATE") != NULL);
         EXPECT_CALLS("descriptor", ==, 0);
         free(seed_text);
         free(rounds);
@@ -292,6 +293,80 @@ Test(libraries, a_loop_that_seemed_not_to_repeat_is_skipped_after_the_backoff)
     compare("long_loop", "");
     EXPECT_CALLS("no_repeat", >, LONG_LOOP);
     EXPECT_CALLS("skipped", >=, 2 * LONG_LOOP);
+}
+
+enum {
+    MOVED_CALLS = MOVING_PHASES * MOVES
+};
+
+/* Returns how many calls were relocated. */
+static long compare_moving(const char *call, const char *environment)
+{
+    struct command command = {FOLDER "moving", {call}, .environment = environment};
+
+    return run_stat(compare_command(command, NULL), "relocated_calls");
+}
+
+Test(libraries, calls_whose_operands_keep_moving_are_relocated_and_replayed)
+{
+    static const char *const names[] = {"saxpy", "matmul", "convolution"};
+
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        cr_expect_geq(compare_moving(names[i], "CGSHIM_RELOCATE=on CGSHIM_MODE=graph"),
+                      MOVED_CALLS * 9 / 10, "%s", names[i]);
+        EXPECT_CALLS("skipped", >=, run_stat_sum(&last, "library_calls") * 9 / 10);
+        cr_expect_geq(run_stat(&last, "replayed"), MOVED_CALLS);
+    }
+}
+
+Test(libraries, relocation_waits_until_calls_have_proved_not_to_repeat)
+{
+    long relocated = compare_moving("matmul", "");
+
+    cr_expect(relocated > MOVED_CALLS / 2, "%ld", relocated);
+    EXPECT_CALLS("new", >=, 4096);
+    EXPECT_CALLS("no_repeat", ==, 0);
+    cr_expect_eq(compare_moving("matmul", "CGSHIM_RELOCATE=off"), 0);
+    EXPECT_CALLS("no_repeat", >, 0);
+    cr_expect_eq(run_stat(compare("steady", ""), "relocated_calls"), 0);
+}
+
+Test(libraries, operands_that_are_aligned_or_equal_in_another_way_get_another_recording)
+{
+    cr_expect_geq(compare_moving("saxpy", "CGSHIM_RELOCATE=on STAND_IN_QUIRK=vectorises"),
+                  MOVED_CALLS * 9 / 10);
+    cr_expect_geq(compare_moving("saxpy", "CGSHIM_RELOCATE=on STAND_IN_QUIRK=works_in_place"),
+                  MOVED_CALLS * 9 / 10);
+}
+
+/* Each quirk stays hidden for a phase or more, in which calls are relocated. */
+Test(libraries, a_library_that_does_more_with_its_operands_is_found_out_before_it_matters)
+{
+    static const char *const quirks[] = {"likes_pages", "splits_addresses", "takes_offsets",
+                                         "passes_ends"};
+
+    for (size_t i = 0; i < sizeof quirks / sizeof *quirks; i++) {
+        char *environment = format("CGSHIM_RELOCATE=on STAND_IN_QUIRK=%s", quirks[i]);
+
+        cr_expect_geq(compare_moving("saxpy", environment), MOVES * 9 / 10, "%s", quirks[i]);
+        EXPECT_CALLS("varies", >, 0);
+        free(environment);
+    }
+}
+
+Test(libraries, workspaces_and_memory_that_the_host_can_see_are_no_operands)
+{
+    cr_expect_eq(compare_moving("workspace", "CGSHIM_RELOCATE=on"), 0);
+    cr_expect_eq(compare_moving("pinned", "CGSHIM_RELOCATE=on"), 0);
+}
+
+Test(libraries, a_call_that_cannot_be_relocated_is_still_skipped_when_it_repeats)
+{
+    cr_expect_gt(run_stat(compare("three_sizes", "CGSHIM_RELOCATE=on STAND_IN_QUIRK=grows"),
+                          "relocated_calls"),
+                 0);
+    EXPECT_CALLS("skipped", >=, 5 * (SKIPS - 3));
+    cr_expect_gt(calls("skipped"), run_stat(&last, "relocated_calls"));
 }
 
 Test(libraries, functions_from_dlsym_are_followed)

@@ -58,6 +58,7 @@ class Stats:
     graph_nodes: int = 0
     patched: int = 0
     realigned: int = 0
+    relocated_calls: int = 0
     static_mismatches: int = 0
     stale_pointers: int = 0
     cache_peak_bytes: int = 0

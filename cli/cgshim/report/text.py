@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from cgshim.report import advice, timing
@@ -12,6 +11,7 @@ from cgshim.report.findings import Group, Severity, change, doubt, lines, who
 from cgshim.report.kept_out import kept_kernels
 from cgshim.report.model import Process, total
 from cgshim.report.overview import describe_step, process_table, title
+from cgshim.report.records import Stats
 from cgshim.report.remedies import all_advice, untried
 from cgshim.report.stacks import Stack
 from cgshim.terminal import columns, count, paint, printable, remedy, shorten, wrap
@@ -35,7 +35,7 @@ def summary(processes: Sequence[Process], has_dump: bool) -> Iterator[str]:
     yield advice.headline(stats) + spread
     for line in advice.top_reasons(stats):
         yield f"  {line}"
-    yield from _library_calls(stats.library_calls)
+    yield from _library_calls(stats)
     yield from _top_kept_out(processes)
     for item in advice.trouble(processes):
         yield f"{item.severity.name.lower()}: {item.title}"
@@ -47,12 +47,16 @@ def summary(processes: Sequence[Process], has_dump: bool) -> Iterator[str]:
         yield "try: `cgshim run --dump FILE`, then `cgshim report FILE`, to find those pointers"
 
 
-def _library_calls(calls: Counter[str]) -> Iterator[str]:
+def _library_calls(stats: Stats) -> Iterator[str]:
+    calls = stats.library_calls
     if not calls:
         return
     made = [f"{reason} {number:,}" for reason, number in calls.most_common() if reason != "skipped"]
-    skipped = f"skipped {calls['skipped']:,} of {count(sum(calls.values()), 'call')}"
-    yield f"{skipped} to cuBLAS and cuDNN" + f"; made: {', '.join(made[:3])}" * bool(made)
+    line = f"skipped {calls['skipped']:,} of {count(sum(calls.values()), 'call')}"
+    line += " to cuBLAS and cuDNN"
+    if stats.relocated_calls:
+        line += f", {stats.relocated_calls:,} of them by relocation"
+    yield line + f"; made: {', '.join(made[:3])}" * bool(made)
 
 
 def _top_kept_out(processes: Sequence[Process]) -> Iterator[str]:
@@ -71,7 +75,7 @@ def report(processes: Sequence[Process], everything: bool) -> Iterator[str]:
     if any(process.stats for process in processes):
         yield from timing.describe(total(processes).timing)
         yield advice.headline(total(processes))
-        yield from _library_calls(total(processes).library_calls)
+        yield from _library_calls(total(processes))
     items = all_advice(processes)
     if not any(item.severity < Severity.NOTE for item in items):
         yield verdict(processes)

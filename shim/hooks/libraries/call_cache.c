@@ -32,15 +32,16 @@ static pthread_key_t exit_key;
 static bool has_exit_key;
 static _Thread_local struct call_cache *cache;
 
-static size_t size_of(size_t key_size)
+/* A relocation lies behind the key. */
+static size_t size_of(size_t key_size, bool has_relocation)
 {
-    return sizeof(struct known_call) + key_size + OVERHEAD;
+    return sizeof(struct known_call) + key_size + has_relocation * sizeof(struct relocation);
 }
 
 static void release(struct known_call *known, unsigned key_size)
 {
     cache->likely_next = NULL;
-    used_bytes -= size_of(key_size) + known->recording.size;
+    used_bytes -= size_of(key_size, known->relocation) + OVERHEAD + known->recording.size;
     free(known->recording.bytes);
     free(known);
 }
@@ -143,15 +144,19 @@ static bool add_to_filter(uint64_t hash)
 
 SLOW_PATH static struct known_call *add(const struct call_key *key, unsigned size, unsigned hash)
 {
-    if (!reserve(size_of(size), NULL))
+    size_t bytes = size_of(size, key->is_without_operands);
+
+    if (!reserve(bytes + OVERHEAD, NULL))
         return NULL;
 
-    struct known_call *known = calloc(1, sizeof *known + size);
+    struct known_call *known = calloc(1, bytes);
 
     if (!known) {
-        used_bytes -= size_of(size);
+        used_bytes -= bytes + OVERHEAD;
         return NULL;
     }
+    if (key->is_without_operands)
+        known->relocation = (struct relocation *)&known->key[key->count];
     known->was_used = true;
     memcpy(known->key, key->words, size);
     return insert(known, size, hash) ? known : NULL;

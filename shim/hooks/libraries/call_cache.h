@@ -10,6 +10,7 @@ struct known_call {
     UT_hash_handle hh;
     bool was_used; /* since eviction last looked */
     struct recording recording;
+    struct relocation *relocation; /* NULL unless the key is without its operands */
 
     /* The rest starts as zeros, and is skip.c's. */
     enum library_outcome last_outcome;

@@ -2,11 +2,10 @@
 
 #include <library_types.h>
 
-#include "shim/guard/sharing.h"
 #include "shim/hooks/libraries/handles.h"
+#include "shim/hooks/libraries/pointers.h"
 #include "shim/hooks/libraries/setters.h"
 #include "shim/hooks/libraries/support.h"
-#include "shim/state/registry.h"
 #include "util/readable.h"
 #include "util/stack.h"
 
@@ -16,11 +15,24 @@ enum {
     POINTER_MODE_LAST_ON_DEVICE = 3,
     MATMUL_SCALE_TYPE = 1,
     MATMUL_POINTER_MODE = 2,
+    MATMUL_BIAS_POINTER = 8,
     /* From here on they lead to more host memory: a descriptor, and arrays of scalars. */
     MATMUL_EMULATION_DESCRIPTOR = 38,
     ALGORITHM_SIZE = 64,
     TENSOR_DIMENSIONS = 8,
     TENSOR_DOUBLE = 1,
+    WIDEST_ALIGNMENT = 256, /* that any of their kernels asks for */
+};
+
+/* Every key begins with these. */
+enum {
+    WORD_CALL,
+    WORD_CONTEXT,
+    /* Libraries leave addresses on their stack in arguments that their kernels never read. With the
+     * place of the caller's frame in the key, those repeat too. */
+    WORD_FRAME,
+    WORD_LAST_OPERAND, /* its place, if the operands have been taken out */
+    FIRST_ARGUMENT_WORD
 };
 
 #define NO_TYPE (-1)
@@ -60,6 +72,15 @@ static void add_word(struct key_builder *builder, uint64_t word)
         builder->key->words[builder->key->count++] = word;
     else
         refuse(builder, LIBRARY_DESCRIPTOR);
+}
+
+/* Says that a word which has been added is a device pointer. */
+static void note_pointer(struct key_builder *builder, size_t word)
+{
+    struct call_key *key = builder->key;
+
+    if (word < key->count && key->words[word] && key->pointer_count < MAX_OPERANDS)
+        key->pointers[key->pointer_count++] = (uint16_t)word;
 }
 
 /* For what may be NULL. */
@@ -128,15 +149,6 @@ static void add_blas_handle(struct key_builder *builder, uint64_t handle)
     builder->scalars_are_on_host = mode == POINTER_MODE_HOST;
 }
 
-/* Pools and mappings can be on the host too, which only the guard knows. */
-static bool is_host_visible(const struct allocation *allocation, uint64_t address)
-{
-    return allocation->kind == ALLOCATION_MANAGED || allocation->kind == ALLOCATION_PINNED ||
-           allocation->kind == ALLOCATION_REGISTERED ||
-           (allocation->kind != ALLOCATION_DEVICE &&
-            sharing_is_reached_from(&address, sizeof address));
-}
-
 /* A call that is empty or invalid returns before it reads a scalar, so the pointer may be bad.
  * Asking takes a system call, but most scalars are local variables. */
 static void add_scalar(struct key_builder *builder, uint64_t address, size_t size)
@@ -150,18 +162,21 @@ static void add_scalar(struct key_builder *builder, uint64_t address, size_t siz
 /* One that is not on the device may lead to a scalar that cuDNN reads during the call. */
 static void add_pack_pointer(struct key_builder *builder, uint64_t pointer)
 {
-    struct allocation found;
+    enum pointer_kind kind =
+        pointers_classify(pointer, (const void *)(uintptr_t)builder->key->words[WORD_CONTEXT]);
 
     /* A scalar's size is not known here, but it is aligned, so it ends within its word. */
-    if (!registry_find_live(pointer, &found))
+    if (kind == POINTER_UNKNOWN)
         add_scalar(builder, pointer, sizeof(uint64_t) - pointer % sizeof(uint64_t));
-    else if (is_host_visible(&found, pointer))
+    else if (kind == POINTER_HOST_VISIBLE)
         refuse(builder, LIBRARY_DESCRIPTOR);
 }
 
 static void add_variant_pack(struct key_builder *builder, uint64_t pack)
 {
     struct handle_state state;
+    size_t first_setting =
+        builder->key->count + offsetof(struct handle_state, settings) / sizeof(uint64_t);
     size_t count;
 
     if (!add_state(builder, pack, &state))
@@ -171,9 +186,11 @@ static void add_variant_pack(struct key_builder *builder, uint64_t pack)
 
     if (state.id != 0 || !pointers)
         refuse(builder, LIBRARY_DESCRIPTOR);
-    for (size_t i = 0; pointers && i < count; i++)
+    for (size_t i = 0; pointers && i < count; i++) {
         if (pointers[i])
             add_pack_pointer(builder, pointers[i]);
+        note_pointer(builder, first_setting + (size_t)(pointers - state.settings) + i);
+    }
 }
 
 static void add_tensor(struct key_builder *builder, uint64_t descriptor)
@@ -203,13 +220,31 @@ static uint64_t matmul_attribute(uint64_t descriptor, int attribute, size_t size
                : absent;
 }
 
+/* The descriptor has been added, from the word `first` on. Its layout is not documented, so the
+ * bias is known only if one word alone has its value. */
+static void note_bias(struct key_builder *builder, size_t first, uint64_t descriptor)
+{
+    const struct call_key *key = builder->key;
+    uint64_t bias = matmul_attribute(descriptor, MATMUL_BIAS_POINTER, sizeof bias, 0);
+    size_t matches = 0;
+    size_t place = 0;
+
+    for (size_t word = first; bias && word < key->count; word++)
+        if (key->words[word] == bias && matches++ == 0)
+            place = word;
+    if (matches == 1)
+        note_pointer(builder, place);
+}
+
 static void add_matmul(struct key_builder *builder, uint64_t descriptor)
 {
     const struct lt_version *version = support_lt_version();
+    size_t first = builder->key->count;
 
     add_bytes(builder, descriptor, version->sizes[LT_MATMUL]);
     if (!descriptor)
         return;
+    note_bias(builder, first, descriptor);
 
     uint64_t mode = matmul_attribute(descriptor, MATMUL_POINTER_MODE, sizeof(int32_t), UINT64_MAX);
 
@@ -287,6 +322,8 @@ static void add_argument(struct key_builder *builder, char letter, uint64_t valu
     default:
         note_value(builder, letter, value);
         add_word(builder, value);
+        if (letter == 'p' || letter == 'o')
+            note_pointer(builder, builder->key->count - 1);
     }
 }
 
@@ -308,12 +345,13 @@ enum library_outcome key_make(struct call_key *key, const struct library_call *c
 {
     struct key_builder builder = {key, LIBRARY_SKIPPED, true, 0, NO_TYPE};
 
-    key->count = 0;
-    add_word(&builder, (uintptr_t)call);
-    add_word(&builder, (uintptr_t)context);
-    /* Libraries leave addresses on their stack in arguments that their kernels never read. With the
-     * place of the caller's frame in the key, those repeat too. */
-    add_word(&builder, (uintptr_t)args);
+    key->words[WORD_CALL] = (uintptr_t)call;
+    key->words[WORD_CONTEXT] = (uintptr_t)context;
+    key->words[WORD_FRAME] = (uintptr_t)args;
+    key->words[WORD_LAST_OPERAND] = 0;
+    key->count = FIRST_ARGUMENT_WORD;
+    key->is_without_operands = false;
+    key->pointer_count = 0;
     for (size_t i = 0; call->letters[i]; i++)
         add_argument(&builder, call->letters[i], args[i]);
     if (builder.scalars_are_on_host)
@@ -321,29 +359,35 @@ enum library_outcome key_make(struct call_key *key, const struct library_call *c
     return builder.outcome;
 }
 
-static bool points_into(const uint64_t *words, size_t count, const struct allocation *allocation)
+static size_t add_operand(struct operands *operands, uint64_t address)
 {
-    for (size_t i = 0; i < count; i++)
-        if (words[i] - allocation->base < allocation->size)
-            return true;
-    return false;
+    size_t index = 0;
+
+    while (index < operands->count && operands->addresses[index] != address)
+        index++;
+    if (index == operands->count)
+        operands->addresses[operands->count++] = address;
+    return index;
 }
 
-enum own_memory key_find_own_memory(const uint64_t *key, size_t key_size, const void *work,
-                                    size_t work_size)
+/* An operand's word keeps what libraries choose kernels by: its alignment, and which others it
+ * equals. It also has the place of the operand before, so that no plain value can pass for one. */
+bool key_without_operands(struct call_key *shared, struct operands *operands,
+                          const struct call_key *key)
 {
-    const uint64_t *words = work;
-    enum own_memory worst = OWN_PLAIN;
-    struct allocation found;
+    const void *context = (const void *)(uintptr_t)key->words[WORD_CONTEXT];
 
-    for (size_t i = 0; i < work_size / sizeof *words; i++) {
-        if (!words[i] || !registry_find_live(words[i], &found) ||
-            points_into(key, key_size / sizeof *key, &found))
+    memcpy(shared, key, offsetof(struct call_key, words) + key->count * sizeof *key->words);
+    shared->is_without_operands = true;
+    operands->count = 0;
+    for (size_t i = 0; i < key->pointer_count; i++) {
+        uint64_t *word = &shared->words[key->pointers[i]];
+
+        if (pointers_classify(*word, context) != POINTER_DEVICE)
             continue;
-        if (is_host_visible(&found, words[i]))
-            return OWN_HOST_VISIBLE;
-        if (found.kind == ALLOCATION_POOL)
-            worst = OWN_STREAM_ORDERED;
+        *word = shared->words[WORD_LAST_OPERAND] << 32 | add_operand(operands, *word) << 16 |
+                *word % WIDEST_ALIGNMENT;
+        shared->words[WORD_LAST_OPERAND] = key->pointers[i];
     }
-    return worst;
+    return operands->count > 0;
 }

@@ -1,6 +1,7 @@
 /* All that a library call's launches can depend on, as words that compare with memcmp. */
 #pragma once
 
+#include "shim/hooks/libraries/relocation.h"
 #include "shim/hooks/libraries/rows.h"
 #include "shim/report/counters.h"
 
@@ -10,6 +11,10 @@ enum {
 
 struct call_key {
     size_t count;
+    bool is_without_operands;
+    /* The words that the library documents as pointers to data, or the first so many. */
+    size_t pointer_count;
+    uint16_t pointers[MAX_OPERANDS];
     uint64_t words[KEY_WORDS];
 };
 
@@ -17,13 +22,7 @@ struct call_key {
 enum library_outcome key_make(struct call_key *key, const struct library_call *call,
                               const uint64_t *args, const void *context);
 
-enum own_memory {
-    OWN_PLAIN, /* or none */
-    OWN_STREAM_ORDERED,
-    OWN_HOST_VISIBLE,
-};
-
-/* Memory that a call's work points into, and its key does not, is the library's own. Returns the
- * last of these kinds that there is. Both sizes are in bytes. */
-enum own_memory key_find_own_memory(const uint64_t *key, size_t key_size, const void *work,
-                                    size_t work_size);
+/* Makes the key of all calls that differ from this one only in where their operands lie. Those are
+ * its pointers to the context's device memory. False if it has none. */
+bool key_without_operands(struct call_key *shared, struct operands *operands,
+                          const struct call_key *key);

@@ -9,10 +9,13 @@ library_table = custom_target(
 
 call_cache_source = files('call_cache.c')
 skip_backoff_source = files('skip_backoff.c')
+relocation_source = files('relocation.c')
 library_sources = [
   library_table,
   call_cache_source,
-  files('handles.c', 'key.c', 'recording.c', 'setters.c'),
+  files('handles.c', 'key.c', 'pointers.c', 'recording.c'),
+  relocation_source,
+  files('setters.c'),
   skip_backoff_source,
   files('slots.c', 'support.c'),
 ]

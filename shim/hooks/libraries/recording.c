@@ -16,6 +16,9 @@ enum {
     KERNEL_SLOTS = 1024,
 };
 
+_Static_assert(LARGEST_RECORDING / sizeof(uint64_t) <= UINT16_MAX,
+               "a site could not name each word");
+
 /* It has no padding. A kernel's arguments follow it, and then zeros up to a multiple of 8. */
 struct recorded_call {
     uint32_t index; /* in api_table */

@@ -13,6 +13,12 @@ struct recording {
     size_t size;
 };
 
+/* Its size is a multiple of theirs. */
+static inline uint64_t *recording_words(const struct recording *recording)
+{
+    return (uint64_t *)(void *)recording->bytes;
+}
+
 struct recorder {
     struct recording recording;
     CUcontext context;

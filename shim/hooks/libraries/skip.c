@@ -1,11 +1,15 @@
 /* A call is made as it is the first time, recorded the second, and compared with that recording the
- * third. From then on the recording is played instead, but for a check now and then. */
+ * third. From then on the recording is played instead, but for a check now and then.
+ *
+ * Where pointers keep moving, calls that differ only in their operands share one recording, which
+ * is relocated for each. If that ever fails to match, those calls go back to keys of their own. */
 #include "shim/hooks/libraries/skip.h"
 
 #include <signal.h>
 #include <sys/param.h>
 
 #include "shim/hooks/libraries/call_cache.h"
+#include "shim/hooks/libraries/pointers.h"
 #include "shim/hooks/libraries/skip_backoff.h"
 #include "shim/hooks/libraries/slots.h"
 #include "shim/hooks/libraries/support.h"
@@ -117,31 +121,69 @@ static void confirm(struct known_call *known)
     slots_look_again();
 }
 
+static void discard(struct recording *recording)
+{
+    free(recording->bytes);
+    *recording = (struct recording){0};
+}
+
+/* A relocation is never learnt a second time, since the new evidence might happen to miss whatever
+ * the library did differently. */
+static void learn_relocation(struct known_call *known, const struct operands *operands,
+                             struct recording *made)
+{
+    known->relocation->is_refused =
+        known->recording.size > 0 || made->size == 0 ||
+        !relocation_find_sites(known->relocation, operands, recording_words(made),
+                               made->size / sizeof(uint64_t));
+    if (known->relocation->is_refused)
+        discard(made);
+}
+
 /* Returns why the call was made. */
-static enum library_outcome replace(struct known_call *known, struct recording made, int status)
+static enum library_outcome replace(struct known_call *known, const struct operands *operands,
+                                    struct recording made, int status)
 {
     bool had_recording = known->recording.size > 0;
-    enum own_memory own = key_find_own_memory(known->key, known->hh.keylen, made.bytes, made.size);
+    enum own_memory own =
+        pointers_find_own_memory(known->key, known->hh.keylen, operands, made.bytes, made.size);
 
     /* The call may have written there for its kernels, which no recording shows. */
-    if (own == OWN_HOST_VISIBLE) {
-        free(made.bytes);
-        made = (struct recording){0};
-    }
+    if (own == OWN_HOST_VISIBLE)
+        discard(&made);
+
+    bool is_whole = made.size > 0;
+
+    if (known->relocation)
+        learn_relocation(known, operands, &made);
     known->has_pool_memory = own == OWN_STREAM_ORDERED;
     known->skips_left = known->skips_per_check = 0;
     if (!call_cache_store(known, made))
         return LIBRARY_MEMORY;
-    if (made.size == 0)
+    if (!is_whole)
         return status == 0 ? LIBRARY_OTHER_WORK : LIBRARY_FAILED;
     return had_recording ? LIBRARY_VARIES : LIBRARY_NEW;
 }
 
+/* Whether the recording has been shown to stand for this call. */
+static bool is_trusted(const struct known_call *known, const struct operands *operands,
+                       uint64_t epoch)
+{
+    return known->skips_per_check > 0 && known->epoch == epoch &&
+           (!known->relocation || relocation_covers(known->relocation, operands));
+}
+
+static void relocate(struct known_call *known, const struct operands *operands)
+{
+    if (known->relocation && known->recording.size > 0)
+        relocation_apply(known->relocation, operands, recording_words(&known->recording));
+}
+
 SLOW_PATH static int call_and_compare(struct library_call *call, const uint64_t *args,
-                                      struct known_call *known)
+                                      struct known_call *known, const struct operands *operands)
 {
     uint64_t epoch = current_epoch(call, known);
-    bool was_trusted = known->skips_per_check > 0 && known->epoch == epoch;
+    bool was_trusted = is_trusted(known, operands, epoch);
     struct recording made;
     sigset_t signals;
 
@@ -152,8 +194,11 @@ SLOW_PATH static int call_and_compare(struct library_call *call, const uint64_t 
 
     if (was_trusted)
         pthread_sigmask(SIG_SETMASK, &signals, NULL);
+    relocate(known, operands);
     if (are_equal(call, &made, &known->recording)) {
         free(made.bytes);
+        if (known->relocation)
+            relocation_note_match(known->relocation, operands);
         /* That from before the call: if the call has changed anything, the next is made too. */
         known->epoch = epoch;
         confirm(known);
@@ -162,9 +207,9 @@ SLOW_PATH static int call_and_compare(struct library_call *call, const uint64_t 
         if (was_trusted && status == 0 && epoch == current_epoch(call, known) &&
             !atomic_exchange(&call->has_differed, true))
             log_warn(
-                "%s did other work than before with the same arguments; it is no longer skipped",
+                "%s did other work than was recorded for its arguments; it is no longer skipped",
                 call->symbol);
-        known->last_outcome = replace(known, made, status);
+        known->last_outcome = replace(known, operands, made, status);
     }
     /* Recording costs time, so a call that is never skipped is recorded ever less often. */
     known->rest_left = known->rest / 4;
@@ -180,16 +225,18 @@ static int call_because(enum library_outcome why, const struct library_call *cal
     return library_call_real(call, args);
 }
 
-static int skip(const struct library_call *call, const uint64_t *args, struct known_call *known)
+static int skip(const struct library_call *call, const uint64_t *args, struct known_call *known,
+                const struct operands *operands)
 {
     bool has_begun;
 
     known->skips_left--;
     known->rest = known->rest_left = 0;
+    relocate(known, operands);
     if (call->class == CALL_QUERY) {
         give_answer(&known->recording, args);
     } else if (!recording_play(&known->recording, &has_begun)) {
-        replace(known, (struct recording){0}, -1);
+        replace(known, operands, (struct recording){0}, -1);
         if (!has_begun)
             return call_because(LIBRARY_FAILED, call, args);
         /* The library would do the first part again, so we say what it says of a failed launch. */
@@ -198,12 +245,29 @@ static int skip(const struct library_call *call, const uint64_t *args, struct kn
                                             : CUBLAS_STATUS_EXECUTION_FAILED;
     }
     counters_add_library_call(LIBRARY_SKIPPED);
+    if (known->relocation)
+        counters_add(COUNTER_RELOCATED_CALLS, 1);
     return 0;
+}
+
+static struct known_call *look_up(const struct call_key *key, struct operands *operands,
+                                  enum library_outcome *why_not)
+{
+    struct call_key shared;
+
+    if (skip_backoff_relocates() && key_without_operands(&shared, operands, key)) {
+        struct known_call *known = call_cache_find(&shared, why_not);
+
+        if (!known || !known->relocation->is_refused)
+            return known;
+    }
+    operands->count = 0;
+    return call_cache_find(key, why_not);
 }
 
 /* Not inlined, so that the library's frames do not lie below a key. */
 SLOW_PATH static struct known_call *find(const struct library_call *call, const uint64_t *args,
-                                         enum library_outcome *why_not)
+                                         struct operands *operands, enum library_outcome *why_not)
 {
     CUcontext context = driver_current_context();
     struct call_key key;
@@ -215,8 +279,19 @@ SLOW_PATH static struct known_call *find(const struct library_call *call, const 
     else if (call->has_differed)
         *why_not = LIBRARY_VARIES;
     else if ((*why_not = key_make(&key, call, args, context)) == LIBRARY_SKIPPED)
-        return call_cache_find(&key, why_not);
+        return look_up(&key, operands, why_not);
     return NULL;
+}
+
+static void update_credit(const struct known_call *known, enum library_outcome why_not,
+                          bool is_skipped)
+{
+    if (known && !known->relocation)
+        skip_backoff_note_repeat();
+    else if (is_skipped)
+        skip_backoff_note_relocated();
+    else if (known || why_not == LIBRARY_NEW)
+        skip_backoff_note_new();
 }
 
 int skip_or_call(struct library_call *call, const uint64_t *args)
@@ -225,19 +300,20 @@ int skip_or_call(struct library_call *call, const uint64_t *args)
         return library_call_real(call, args);
 
     enum library_outcome why_not;
-    struct known_call *known = find(call, args, &why_not);
+    struct operands operands;
+    struct known_call *known = find(call, args, &operands, &why_not);
+    bool is_skipped =
+        known && known->skips_left > 0 && is_trusted(known, &operands, current_epoch(call, known));
 
-    /* Queries have no pointers, so they repeat even where the work never does, and save little. */
-    if (call->class != CALL_QUERY && known)
-        skip_backoff_note_repeat();
-    else if (call->class != CALL_QUERY && why_not == LIBRARY_NEW)
-        skip_backoff_note_new();
+    /* Queries repeat even where the work never does, and save little. */
+    if (call->class != CALL_QUERY)
+        update_credit(known, why_not, is_skipped);
     if (!known)
         return call_because(why_not, call, args);
-    if (known->skips_left > 0 && known->epoch == current_epoch(call, known))
-        return skip(call, args, known);
+    if (is_skipped)
+        return skip(call, args, known, &operands);
     if (known->rest_left == 0)
-        return call_and_compare(call, args, known);
+        return call_and_compare(call, args, known, &operands);
     known->rest_left--;
     return call_because(known->last_outcome, call, args);
 }

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "shim/report/counters.h"
+#include "shim/report/knobs.h"
 #include "util/inlining.h"
 
 enum {
@@ -11,8 +12,10 @@ enum {
     FIRST_CREDIT = 4096,
     MOST_CREDIT = SKIP_LONGEST_LOOP,
     REPEAT_CREDIT = 3,
+    /* Relocating saves about as much as each of the checks that it needs costs. */
+    RELOCATED_CREDIT = 1,
     /* So looking for repeats in vain takes about a thousandth of a program's time. */
-    BACKOFF_PER_CREDIT = 32,
+    BACKOFF_PER_CREDIT = 64,
 };
 
 READ_MOSTLY atomic_uint skip_backoff_changes;
@@ -21,6 +24,7 @@ READ_MOSTLY atomic_uint skip_backoff_changes;
 static atomic_int credit = FIRST_CREDIT;
 static atomic_int granted = FIRST_CREDIT;
 static atomic_int calls_left;
+static atomic_int has_overdrawn; /* since the last back-off */
 
 static int get(const atomic_int *value)
 {
@@ -52,25 +56,46 @@ RARE_PATH static void end(void)
     int next = MIN(2 * get(&granted), MOST_CREDIT);
 
     set(&credit, next);
+    set(&has_overdrawn, false);
     if (switch_to(false))
         set(&granted, next);
 }
 
-void skip_backoff_note_new(void)
+bool skip_backoff_relocates(void)
 {
-    set(&credit, get(&credit) - 1);
-    if (get(&credit) <= 0)
-        begin();
+    return knobs.relocate == RELOCATE_ON ||
+           (knobs.relocate == RELOCATE_AUTO && get(&has_overdrawn));
 }
 
-void skip_backoff_note_repeat(void)
+void skip_backoff_note_new(void)
+{
+    int left = get(&credit) - 1;
+
+    set(&credit, left);
+    if (left <= -get(&granted))
+        begin();
+    else if (left <= 0)
+        set(&has_overdrawn, true);
+}
+
+static void add_credit(int amount)
 {
     int before = get(&credit);
 
     if (before < MOST_CREDIT)
-        set(&credit, before + REPEAT_CREDIT);
+        set(&credit, before + amount);
     else if (get(&granted) != FIRST_CREDIT)
         set(&granted, FIRST_CREDIT);
+}
+
+void skip_backoff_note_repeat(void)
+{
+    add_credit(REPEAT_CREDIT);
+}
+
+void skip_backoff_note_relocated(void)
+{
+    add_credit(RELOCATED_CREDIT);
 }
 
 FAST_PATH void skip_backoff_note_passed(void)

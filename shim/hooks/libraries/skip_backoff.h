@@ -1,6 +1,6 @@
 /* Making a call's key and following its setters costs about a quarter of what skipping it saves. So
- * where few calls repeat, every wrapper just jumps to its library for a while. Any thread may call
- * these. */
+ * where few calls repeat, they are looked up without their operands. If few repeat even then, every
+ * wrapper just jumps to its library for a while. Any thread may call these. */
 #pragma once
 
 #include <stdatomic.h>
@@ -24,9 +24,13 @@ static inline bool skip_backoff_is_on(void)
     return skip_backoff_phase() % 2;
 }
 
-/* For each call that does work and is looked up. It may begin a back-off. */
+/* Whether calls are to be looked up without their operands. */
+bool skip_backoff_relocates(void);
+
+/* For each call that does work and is looked up. The first may begin a back-off. */
 void skip_backoff_note_new(void);
 void skip_backoff_note_repeat(void);
+void skip_backoff_note_relocated(void);
 
 /* For each call that could have been looked up during one. It may end it. */
 void skip_backoff_note_passed(void);

@@ -1,8 +1,10 @@
-/* A stand-in for cuBLAS. STAND_IN_QUIRK makes cublasSscal do what cannot simply be repeated. */
+/* A stand-in for cuBLAS. STAND_IN_QUIRK makes cublasSscal do what cannot simply be repeated, or
+ * cublasSaxpy what cannot simply be relocated. */
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "tests/libraries/scenarios.h"
 #include "tests/libraries/stand_ins/common.h"
 
 struct blas {
@@ -260,12 +262,29 @@ int cublasZscal_v2(struct blas *handle, int n, const void *alpha, CUdeviceptr x,
     return launch(handle, x, 0, SALT(2, n, scalar(handle, alpha, 16), x_step));
 }
 
+/* What a library might work out from where its operands lie. */
+static uint64_t choose_by_placement(CUdeviceptr x, CUdeviceptr y)
+{
+    if (has_quirk("vectorises"))
+        return (x | y) % 16 == 0;
+    if (has_quirk("works_in_place"))
+        return x == y;
+    if (has_quirk("likes_pages"))
+        return x % 4096 == 0;
+    if (has_quirk("splits_addresses"))
+        return x & FAR_AWAY;
+    return has_quirk("takes_offsets") ? y - x : 0;
+}
+
 int cublasSaxpy_v2(struct blas *handle, int n, const void *alpha, CUdeviceptr x, int x_step,
                    CUdeviceptr y, int y_step)
 {
     if (!y)
         return STATUS_INVALID_VALUE;
-    return launch(handle, y, x, SALT(3, n, scalar(handle, alpha, 4), x_step, y_step));
+    if (has_quirk("passes_ends"))
+        job_absorb(stand_in_job(handle->stream, y), x + BYTES);
+    return launch(handle, y, x,
+                  SALT(3, n, scalar(handle, alpha, 4), x_step, y_step, choose_by_placement(x, y)));
 }
 
 int cublasDaxpy_v2_64(struct blas *handle, int64_t n, const void *alpha, CUdeviceptr x,

@@ -138,8 +138,8 @@ int cublasLtMatmulPreferenceDestroy(struct lt_preference *preference)
 
 static uint64_t hash_problem(const struct lt_matmul *matmul, const struct lt_layout *layouts[4])
 {
-    uint64_t hash = hash_bytes(stand_in_place(matmul->attributes[MATMUL_BIAS_POINTER]),
-                               matmul->attributes, MATMUL_BIAS_POINTER * sizeof hash);
+    uint64_t hash = hash_bytes(matmul->attributes[MATMUL_BIAS_POINTER] % 256, matmul->attributes,
+                               MATMUL_BIAS_POINTER * sizeof hash);
 
     for (int i = 0; i < 4; i++)
         hash = hash_bytes(hash, layouts[i]->values, sizeof layouts[i]->values);
@@ -176,9 +176,11 @@ int cublasLtMatmul(struct blas *handle, struct lt_matmul *matmul, const void *al
     (void)handle;
     if (d_layout->values[3] == 0)
         return 0;
+    stand_in_read(stream, d, *attribute(matmul, MATMUL_BIAS_POINTER));
+    stand_in_read(stream, d, c);
     return stand_in_launch(stream, d, a,
                            SALT(hash_problem(matmul, layouts), stand_in_scalar(mode, alpha, size),
                                 stand_in_scalar(mode, beta, size), stand_in_place(b),
-                                stand_in_place(c), algorithm ? algorithm[7] : 0,
-                                stand_in_place(workspace), workspace_size));
+                                algorithm ? algorithm[7] : 0, stand_in_place(workspace),
+                                workspace_size));
 }

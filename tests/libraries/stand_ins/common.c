@@ -17,6 +17,12 @@ struct job stand_in_job(CUstream stream, CUdeviceptr output)
     return job_with(job_on(job, stream), output);
 }
 
+void stand_in_read(CUstream stream, CUdeviceptr output, CUdeviceptr input)
+{
+    if (input)
+        job_absorb(stand_in_job(stream, output), input);
+}
+
 int stand_in_launch(CUstream stream, CUdeviceptr output, CUdeviceptr input, uint64_t salt)
 {
     struct job own = stand_in_job(stream, output);
@@ -25,8 +31,7 @@ int stand_in_launch(CUstream stream, CUdeviceptr output, CUdeviceptr input, uint
     /* Real libraries ask such things before every launch. */
     CHECK(cuStreamIsCapturing(stream, &status));
     CHECK(job_try(own, own.stir, STIR_ARGS(own, (uint32_t)salt)));
-    if (input)
-        job_absorb(own, input);
+    stand_in_read(stream, output, input);
     return 0;
 }
 

@@ -18,7 +18,10 @@ struct job stand_in_job(CUstream stream, CUdeviceptr output);
 /* stir_by_shape, from the same module. */
 extern CUfunction stand_in_by_shape;
 
-/* Mixes the salt into the output, and then the input, if there is one. */
+/* Mixes the input into the output, if there is one. */
+void stand_in_read(CUstream stream, CUdeviceptr output, CUdeviceptr input);
+
+/* Mixes the salt into the output, and then reads the input. */
 int stand_in_launch(CUstream stream, CUdeviceptr output, CUdeviceptr input, uint64_t salt);
 
 /* A scalar on the device is read by a kernel, so its value is no part of a salt. */

@@ -77,11 +77,12 @@ int cudnnBackendExecute(struct dnn *handle, struct dnn_descriptor *plan,
 {
     if (!pack->is_final)
         return STATUS_INVALID_VALUE;
+    stand_in_read(handle->stream, pack->pointers[0], pack->workspace);
     return stand_in_launch(handle->stream, pack->pointers[0], pack->pointers[1],
                            SALT(plan->other, hash_bytes(0, pack->ids, sizeof pack->ids),
                                 stand_in_scalar(pack->ids[2] == WEIGHTS_ID,
                                                 (const void *)pack->pointers[2], sizeof(float)),
-                                stand_in_place(pack->workspace), pack->other));
+                                pack->other));
 }
 
 int cudnnGetTensorNdDescriptor(const struct dnn_tensor *tensor, int wanted, int *type, int *count,
