@@ -18,6 +18,8 @@ void samples_start(struct samples *samples, uint64_t (*clock_ns)(void))
     *samples = (struct samples){
         .clock_ns = clock_ns,
         .mode = SUBMIT_GRAPHS,
+        /* Tiny batches are at their slowest until this window has shown them to be tiny. */
+        .most_ops = SHORTEST_WINDOW,
         .began_ns = clock_ns(),
         .autotune.until_next = WINDOWS_BEFORE_FIRST_TRIAL,
     };
@@ -41,12 +43,13 @@ static void begin_window(struct samples *samples)
                         : SUBMIT_GRAPHS;
     samples->began_ns = now;
     samples->ops = 0;
+    samples->most_ops = LONGEST_WINDOW;
     samples->runs = 0;
 }
 
 enum submit_mode samples_next(struct samples *samples)
 {
-    if (UNLIKELY(samples->ops >= (samples->is_after_sync ? SHORTEST_WINDOW : LONGEST_WINDOW)))
+    if (UNLIKELY(samples->ops >= (samples->is_after_sync ? SHORTEST_WINDOW : samples->most_ops)))
         begin_window(samples);
     samples->ops++;
     samples->runs += !samples->is_in_run;

@@ -18,7 +18,8 @@ struct samples {
     uint64_t (*clock_ns)(void);
 
     enum submit_mode mode;
-    uint32_t ops;  /* in this window */
+    uint32_t ops; /* in this window */
+    uint32_t most_ops;
     uint32_t runs; /* of operations with no flush between them */
     bool is_in_run;
     bool is_after_sync;

@@ -74,6 +74,21 @@ Test(samples, start_with_graphs_only_where_launching_is_much_of_the_time)
     cr_assert_eq(first_guess(50000), SUBMIT_FORWARD);
 }
 
+static int count_in(enum submit_mode mode, int most)
+{
+    int count = 0;
+
+    for (; count < most && samples_next(&samples) == mode; count++, now += 50000)
+        samples_note_flush(&samples);
+    return count;
+}
+
+Test(samples, soon_notice_tiny_batches_in_a_loop_that_never_syncs)
+{
+    cr_assert_lt(count_in(SUBMIT_GRAPHS, 1000), 200);
+    cr_assert_eq(count_in(SUBMIT_FORWARD, 1000), 1000);
+}
+
 Test(samples, keep_forwarding_if_graphs_gain_nothing)
 {
     struct loop loop = {.run = 1, .cost_ns = {50000, 50000, 50000}};
