@@ -151,12 +151,30 @@ static void add_blas_handle(struct key_builder *builder, uint64_t handle)
 
 /* A call that is empty or invalid returns before it reads a scalar, so the pointer may be bad.
  * Asking takes a system call, but most scalars are local variables. */
+static bool can_read(uint64_t address, size_t size)
+{
+    return stack_holds((const void *)address, size) ||
+           memory_is_readable((const void *)address, size);
+}
+
 static void add_scalar(struct key_builder *builder, uint64_t address, size_t size)
 {
-    if (stack_holds((const void *)address, size) || memory_is_readable((const void *)address, size))
+    if (can_read(address, size))
         add_bytes(builder, address, size);
     else
         refuse(builder, LIBRARY_DESCRIPTOR);
+}
+
+/* For a scalar of unknown size. It is aligned, so it ends within its word. That may be past the end
+ * of its variable, for which a sanitizer's memcpy would end the program. */
+__attribute__((no_sanitize("address", "thread"))) static uint64_t rest_of_word(uint64_t address)
+{
+    uint64_t word = 0;
+
+    do
+        word = word << 8 | *(const volatile uint8_t *)address;
+    while (++address % sizeof word);
+    return word;
 }
 
 /* One that is not on the device may lead to a scalar that cuDNN reads during the call. */
@@ -165,10 +183,9 @@ static void add_pack_pointer(struct key_builder *builder, uint64_t pointer)
     enum pointer_kind kind =
         pointers_classify(pointer, (const void *)(uintptr_t)builder->key->words[WORD_CONTEXT]);
 
-    /* A scalar's size is not known here, but it is aligned, so it ends within its word. */
-    if (kind == POINTER_UNKNOWN)
-        add_scalar(builder, pointer, sizeof(uint64_t) - pointer % sizeof(uint64_t));
-    else if (kind == POINTER_HOST_VISIBLE)
+    if (kind == POINTER_UNKNOWN && can_read(pointer, 1))
+        add_word(builder, rest_of_word(pointer));
+    else if (kind == POINTER_UNKNOWN || kind == POINTER_HOST_VISIBLE)
         refuse(builder, LIBRARY_DESCRIPTOR);
 }
 
