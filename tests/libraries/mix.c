@@ -11,7 +11,7 @@
 #include "util/hash.h"
 
 enum {
-    REPEATS = 6,
+    REPEATS = 12, /* enough to repay a recording, so that cgshim does not back off */
     SIDE = 8, /* of a matrix; two of the widest type fill a buffer */
     WORKSPACE_SIZE = 4 << 20,
     FUNCTIONS = 9,

@@ -196,6 +196,16 @@ static void never_repeats(void)
     sweep(1, NEVER_REPEATED, 1);
 }
 
+/* As in the layers of a model whose shapes never repeat. */
+static void brief_repeats(void)
+{
+    start();
+    for (int n = 1; n <= NEVER_REPEATED / BRIEF_REPEATS; n++)
+        for (int layer = 0; layer < BRIEF_REPEATS; layer++)
+            EXPECT(cublasSscal_v2(blas, n, &one, job.data, 1) == 0);
+    job_print(job);
+}
+
 /* Calls that launch nothing. */
 static void outlast_backoff(void)
 {
@@ -459,6 +469,7 @@ int main(int argc, char **argv)
         {"large_step", large_step},
         {"changing_step", changing_step},
         {"never_repeats", never_repeats},
+        {"brief_repeats", brief_repeats},
         {"setter_during_backoff", setter_during_backoff},
         {"long_loop", long_loop},
         {"through_dlsym", through_dlsym},

@@ -9,6 +9,7 @@ enum {
     LARGE_STEP = 4000, /* calls, which is too many for 1 MiB */
     SMALL_STEP = 1000,
     NEVER_REPEATED = 80000,
+    BRIEF_REPEATS = 5,
     LONG_LOOP = 6000,     /* distinct calls, which is more than the first credit */
     UNTIL_BACKOFF = 9000, /* distinct calls, which is enough to begin a back-off */
     LONGER_THAN_BACKOFF = 270000,

@@ -264,7 +264,7 @@ Test(libraries, a_step_too_large_for_the_budget_keeps_a_part_of_its_calls)
 
 Test(libraries, calls_that_have_stopped_coming_make_room)
 {
-    compare("changing_step", "CGSHIM_LIBRARY_MB=1");
+    compare("changing_step", "CGSHIM_LIBRARY_MB=1 CGSHIM_RELOCATE=off");
     EXPECT_CALLS("skipped", >=, 30 * SMALL_STEP);
 }
 
@@ -273,6 +273,12 @@ Test(libraries, calls_that_never_repeat_take_no_memory_and_are_soon_passed_on)
     compare("never_repeats", "CGSHIM_LIBRARY_MB=1");
     EXPECT_CALLS("new", ==, NEVER_REPEATED - calls("no_repeat"));
     EXPECT_CALLS("no_repeat", >=, NEVER_REPEATED * 3 / 4);
+}
+
+Test(libraries, calls_that_repeat_too_briefly_to_repay_their_recording_are_passed_on)
+{
+    compare("brief_repeats", "");
+    EXPECT_CALLS("no_repeat", >=, NEVER_REPEATED / 2);
 }
 
 Test(libraries, queries_that_repeat_keep_no_other_call_looked_up)

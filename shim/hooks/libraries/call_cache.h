@@ -16,6 +16,7 @@ struct known_call {
     enum library_outcome last_outcome;
     bool has_pool_memory; /* of the library's own */
     uint64_t epoch;
+    uint64_t skips;
     uint32_t skips_left, skips_per_check; /* 0 until the recording is confirmed */
     uint32_t rest_left, rest;
 

@@ -24,6 +24,8 @@ enum {
     FIRST_CHECK_AFTER = 16,
     LONGEST_CHECK_AFTER = 1024,
     LONGEST_REST = 4096,
+    SKIPS_TO_REPAY = 3, /* the recording of a call, and its first check */
+    COST_OF_A_CHECK = 2,
     STACK_OF_CUDNN = 256 << 10, /* it has used over 64 KiB; clearing takes microseconds */
 
     CUBLAS_STATUS_EXECUTION_FAILED = 13,
@@ -230,6 +232,7 @@ static int skip(const struct library_call *call, const uint64_t *args, struct kn
 {
     bool has_begun;
 
+    known->skips++;
     known->skips_left--;
     known->rest = known->rest_left = 0;
     relocate(known, operands);
@@ -283,15 +286,17 @@ SLOW_PATH static struct known_call *find(const struct library_call *call, const 
     return NULL;
 }
 
+/* That a call comes again is no gain yet: it may do so only in the layers of one step. Nor is it a
+ * loss, or the start of a long loop would use up the credit. */
 static void update_credit(const struct known_call *known, enum library_outcome why_not,
                           bool is_skipped)
 {
-    if (known && !known->relocation)
-        skip_backoff_note_repeat();
-    else if (is_skipped)
-        skip_backoff_note_relocated();
-    else if (known || why_not == LIBRARY_NEW)
-        skip_backoff_note_new();
+    if (is_skipped && known->skips >= SKIPS_TO_REPAY)
+        skip_backoff_note_gain();
+    else if (!is_skipped && known && known->relocation)
+        skip_backoff_note_loss(COST_OF_A_CHECK);
+    else if (!known && why_not == LIBRARY_NEW)
+        skip_backoff_note_loss(1);
 }
 
 int skip_or_call(struct library_call *call, const uint64_t *args)

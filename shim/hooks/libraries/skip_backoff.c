@@ -11,9 +11,6 @@ enum {
      * back-off in a row doubles the next, so that a longer loop is found in the end. */
     FIRST_CREDIT = 4096,
     MOST_CREDIT = SKIP_LONGEST_LOOP,
-    REPEAT_CREDIT = 3,
-    /* Relocating saves about as much as each of the checks that it needs costs. */
-    RELOCATED_CREDIT = 1,
     /* So looking for repeats in vain takes about a thousandth of a program's time. */
     BACKOFF_PER_CREDIT = 64,
 };
@@ -67,9 +64,9 @@ bool skip_backoff_relocates(void)
            (knobs.relocate == RELOCATE_AUTO && get(&has_overdrawn));
 }
 
-void skip_backoff_note_new(void)
+void skip_backoff_note_loss(int cost)
 {
-    int left = get(&credit) - 1;
+    int left = get(&credit) - cost;
 
     set(&credit, left);
     if (left <= -get(&granted))
@@ -78,24 +75,14 @@ void skip_backoff_note_new(void)
         set(&has_overdrawn, true);
 }
 
-static void add_credit(int amount)
+void skip_backoff_note_gain(void)
 {
     int before = get(&credit);
 
     if (before < MOST_CREDIT)
-        set(&credit, before + amount);
+        set(&credit, before + 1);
     else if (get(&granted) != FIRST_CREDIT)
         set(&granted, FIRST_CREDIT);
-}
-
-void skip_backoff_note_repeat(void)
-{
-    add_credit(REPEAT_CREDIT);
-}
-
-void skip_backoff_note_relocated(void)
-{
-    add_credit(RELOCATED_CREDIT);
 }
 
 FAST_PATH void skip_backoff_note_passed(void)

@@ -27,10 +27,10 @@ static inline bool skip_backoff_is_on(void)
 /* Whether calls are to be looked up without their operands. */
 bool skip_backoff_relocates(void);
 
-/* For each call that does work and is looked up. The first may begin a back-off. */
-void skip_backoff_note_new(void);
-void skip_backoff_note_repeat(void);
-void skip_backoff_note_relocated(void);
+/* For calls that do work and are looked up: one that was made in vain, at so many times the cost of
+ * a look-up, and one whose skipping was pure gain. The first may begin a back-off. */
+void skip_backoff_note_loss(int cost);
+void skip_backoff_note_gain(void);
 
 /* For each call that could have been looked up during one. It may end it. */
 void skip_backoff_note_passed(void);

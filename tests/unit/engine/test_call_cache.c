@@ -99,7 +99,7 @@ Test(call_cache, forgets_the_call_that_is_due_after_a_back_off)
     cr_assert_eq(settle(0, STEP), STEP);
     cr_assert_not_null(find(0));
     while (!skip_backoff_is_on())
-        skip_backoff_note_new();
+        skip_backoff_note_loss(1);
     while (skip_backoff_is_on())
         skip_backoff_note_passed();
     cr_assert_null(find(1));
