@@ -11,7 +11,8 @@
 #include "util/hash.h"
 
 enum {
-    REPEATS = 12, /* enough to repay a recording, so that cgshim does not back off */
+    /* Enough to repay a recording, so that cgshim does not back off. */
+    REPEATS = 12,
     SIDE = 8, /* of a matrix; two of the widest type fill a buffer */
     WORKSPACE_SIZE = 4 << 20,
     FUNCTIONS = 9,
