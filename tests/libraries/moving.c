@@ -3,6 +3,7 @@
  * One call, again and again, with operands that keep moving. Each phase moves them in a way that
  * the phases before have not, so what was learnt in those would mislead. These need the stand-ins.
  */
+#include "tests/libraries/matmul.h"
 #include "tests/libraries/plans.h"
 #include "tests/libraries/scenarios.h"
 #include "tests/loader/programs/scenario.h"
@@ -125,27 +126,8 @@ static int call_saxpy(struct placement at)
 
 static int call_matmul(struct placement at)
 {
-    struct lt_matmul *matmul;
-    struct lt_layout *layout;
-    struct lt_preference *preference;
-    struct lt_result result;
-    int found = 0;
-
-    EXPECT(cublasLtMatmulDescCreate(&matmul, COMPUTE_32F, CUDA_R_32F) == 0);
-    EXPECT(cublasLtMatmulDescSetAttribute(matmul, MATMUL_BIAS_POINTER, &at.bias, sizeof at.bias) ==
-           0);
-    EXPECT(cublasLtMatrixLayoutCreate(&layout, CUDA_R_32F, 4, 4, 4) == 0);
-    EXPECT(cublasLtMatmulPreferenceCreate(&preference) == 0);
-    EXPECT(cublasLtMatmulAlgoGetHeuristic(blas, matmul, layout, layout, layout, layout, preference,
-                                          1, &result, &found) == 0);
-
-    int status =
-        cublasLtMatmul(blas, matmul, &one, at.input, layout, arena, layout, &one, at.output, layout,
-                       at.output, layout, result.algorithm, 0, 0, job.stream);
-
-    EXPECT(cublasLtMatmulDescDestroy(matmul) == 0 && cublasLtMatrixLayoutDestroy(layout) == 0);
-    EXPECT(cublasLtMatmulPreferenceDestroy(preference) == 0);
-    return status;
+    return multiply(blas, job.stream,
+                    (struct product){&one, &one, at.input, arena, at.output, at.bias});
 }
 
 static int convolve(struct placement at, CUdeviceptr workspace)

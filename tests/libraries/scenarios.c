@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "tests/libraries/libraries.h"
+#include "tests/libraries/matmul.h"
 #include "tests/libraries/plans.h"
 #include "tests/libraries/scenarios.h"
 #include "tests/loader/programs/scenario.h"
@@ -289,22 +290,9 @@ static void query_and_multiply(int times, float alpha_step)
 {
     for (int i = 0; i < times; i++) {
         const float alpha = 1 + alpha_step * (float)i;
-        struct lt_matmul *matmul;
-        struct lt_layout *layout;
-        struct lt_preference *preference;
-        struct lt_result result;
-        int found = 0;
+        struct product product = {&alpha, &one, input, input, job.data, 0};
 
-        EXPECT(cublasLtMatmulDescCreate(&matmul, COMPUTE_32F, CUDA_R_32F) == 0);
-        EXPECT(cublasLtMatrixLayoutCreate(&layout, CUDA_R_32F, 4, 4, 4) == 0);
-        EXPECT(cublasLtMatmulPreferenceCreate(&preference) == 0);
-        EXPECT(cublasLtMatmulAlgoGetHeuristic(blas, matmul, layout, layout, layout, layout,
-                                              preference, 1, &result, &found) == 0 &&
-               found == 1);
-        EXPECT(cublasLtMatmul(blas, matmul, &alpha, input, layout, input, layout, &one, job.data,
-                              layout, job.data, layout, result.algorithm, 0, 0, job.stream) == 0);
-        EXPECT(cublasLtMatmulDescDestroy(matmul) == 0 && cublasLtMatrixLayoutDestroy(layout) == 0);
-        EXPECT(cublasLtMatmulPreferenceDestroy(preference) == 0);
+        EXPECT(multiply(blas, job.stream, product) == 0);
     }
     job_print(job);
 }
