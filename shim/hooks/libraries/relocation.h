@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 enum {
-    MAX_OPERANDS = 12, /* as many as attention's backward pass has */
+    MAX_OPERANDS = 12, /* further pointers stay in the key */
     MAX_SITES = 48,
     MAX_CHANGES = 2 * MAX_OPERANDS + MAX_OPERANDS * (MAX_OPERANDS - 1) / 2,
 };

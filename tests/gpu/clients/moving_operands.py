@@ -114,7 +114,7 @@ def main():
         memory.fill(dtype)
         calls = itertools.chain(matrix_calls(memory.tensor), dnn_calls(memory))
         for name, call in calls:
-            # With a bias or in cuDNN, PyTorch does not allow for every alignment.
+            # Only the plain products are also given misaligned operands.
             print(dtype, name, checksum(memory, call, may_misalign=name in ("mm", "bmm", "mv")))
 
 
