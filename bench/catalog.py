@@ -1,5 +1,6 @@
 """The jobs and the contenders, as data."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -41,6 +42,10 @@ class Job:
     def native(self) -> bool:
         return self.cudart is not None
 
+    def torch_command(self, style: Style, device: str) -> list[str]:
+        worker = [sys.executable, "-m", "bench.torch_worker"]
+        return [*worker, self.compiles or self.name, style.value, f"--device={device}"]
+
 
 @dataclass(frozen=True)
 class Contender:
@@ -49,7 +54,7 @@ class Contender:
     knobs: Mapping[str, str] = field(default_factory=dict)
     rewrite: Style | None = None
     one_core: bool = False
-    drops_launches: bool = False
+    drops_with: str | None = None  # a function of the library, after which results are garbage
 
     @property
     def baseline(self) -> str:
@@ -61,7 +66,7 @@ class Contender:
 
     @property
     def is_shim(self) -> bool:
-        return self.library is not None and not self.drops_launches
+        return self.library is not None and not self.drops_with
 
     def runs(self, job: Job) -> bool:
         needs_torch = self.rewrite is Style.REDUCE_OVERHEAD
@@ -102,6 +107,7 @@ JOBS = {
         Job("policy", 4),
         Job("jax", 20, unfit=(*REWRITES, "no_launch"), jax=True),
         Job("gpt2_decode", DECODE_WINDOW + 1, unfit=REWRITES, period=DECODE_WINDOW),
+        Job("gpt2_shapes", 300, unfit=REWRITES, device_gb=3),
         Job("llama_generate", 12, unfit=REWRITES, period=len(PROMPT_LENGTHS), device_gb=2.5),
         Job("pointwise", 6),
         Job("mlp", 6),
@@ -128,6 +134,8 @@ JOBS = {
 }
 
 LIBRARY = Path("libcgshim.so")
+NO_LAUNCH = Path("bench/libcgshim_no_launch.so")
+SKIP_SWITCH = Path("bench/libcgshim_skip_switch.so")
 NO_SKIPPING = {"CGSHIM_LIBRARY_MB": "0"}
 CONTENDERS = {
     contender.name: contender
@@ -137,9 +145,9 @@ CONTENDERS = {
         Contender("thread_off", LIBRARY, {"CGSHIM_THREAD": "off"}),
         Contender("mode_graph", LIBRARY, {"CGSHIM_MODE": "graph"}),
         Contender("direct", LIBRARY, {"CGSHIM_MODE": "direct"}),
-        Contender("no_launch", Path("bench/libcgshim_no_launch.so"), drops_launches=True),
+        Contender("no_launch", NO_LAUNCH, drops_with="cgshim_bench_drop_launches"),
         Contender("no_skipping", LIBRARY, NO_SKIPPING),
-        Contender("no_library", Path("bench/libcgshim_no_library.so"), drops_launches=True),
+        Contender("no_library", SKIP_SWITCH, drops_with="cgshim_bench_drop_calls"),
         Contender("graph", rewrite=Style.GRAPH),
         Contender("reduce_overhead", rewrite=Style.REDUCE_OVERHEAD),
         Contender("plain_1core", one_core=True),

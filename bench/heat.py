@@ -44,8 +44,7 @@ class Setup:
             return [str(self.programs[f"worker_{job.cudart}"]), job.name, style.value]
         if job.jax:
             return [sys.executable, "-m", "bench.jax_worker", f"--device={self.device}"]
-        worker = [sys.executable, "-m", "bench.torch_worker", job.compiles or job.name, style.value]
-        return [*worker, f"--device={self.device}", *["--deterministic"] * deterministic]
+        return job.torch_command(style, self.device) + ["--deterministic"] * deterministic
 
     def start(
         self, label: str, command: list[str], environment: dict[str, str], cores: list[int]
@@ -150,8 +149,8 @@ class Heat:
             if not entrant.contender.one_core:
                 entrant.process.pin(self.setup.cores.every)
             entrant.process.send(f"run 0 {self.job.warm_up}")
-            if entrant.contender.drops_launches:
-                entrant.process.send("call cgshim_bench_drop_launches")
+            if entrant.contender.drops_with:
+                entrant.process.send(f"call {entrant.contender.drops_with}")
         first, *others = self.entrants
         slow = self.setup.deadline(START_SECONDS)
         first.process.receive(slow)
@@ -168,7 +167,7 @@ class Heat:
         answer = entrant.process.ask(f"run {lead_in} {steps}", self.setup.patience(TURN_SECONDS))
         if answer is None:
             return None
-        wall, cpu = map(float, answer.split())
+        wall, cpu, *_ = map(float, answer.split())
         return wall / steps, cpu / steps
 
     def steps_in(self, seconds: float, step_seconds: float) -> int:

@@ -21,13 +21,15 @@ class Descent:
         self.gradient = jax.jit(jax.grad(loss))
         self.weights: Any = None
 
-    def run(self, steps: int) -> None:
+    def launch_steps(self, steps: int) -> None:
         """The device is left alone until the first step."""
         if self.weights is None:
             drawn = numpy.random.default_rng(0).standard_normal((2, 64, 64), dtype=numpy.float32)
             self.weights, self.inputs = jnp.asarray(drawn)
         for _ in range(steps):
             self.weights = self.weights - 0.1 * self.gradient(self.weights, self.inputs)
+
+    def sync(self) -> None:
         self.weights.block_until_ready()
 
     def digest(self) -> str:

@@ -3,7 +3,14 @@ executable('scale', 'scale.c', dependencies: [cuda_headers, libdl])
 shared_module('sampler', 'sampler.c')
 
 shared_module('cgshim_no_launch', 'no_launch.c', skip_source, dependencies: shim)
-shared_module('cgshim_no_library', 'no_library.c', launch_path_source, dependencies: shim)
+skip_switch = shared_module(
+  'cgshim_skip_switch',
+  'skip_switch.c',
+  launch_path_source,
+  skip_source,
+  dependencies: shim,
+  link_args: '-Wl,--wrap=skip_or_call,--wrap=skip_backoff_note_passed',
+)
 
 executable(
   'tracker_bench',

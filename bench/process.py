@@ -2,7 +2,8 @@
 
 A worker sleeps on its standard input, answers each command with a line, and exits at the end:
 
-    run LEAD_IN STEPS   Run LEAD_IN steps, then time STEPS. Answers wall and CPU seconds.
+    run LEAD_IN STEPS   Run LEAD_IN steps, then time STEPS. Answers wall and CPU seconds. A Python
+                        worker adds the wall seconds before the closing sync.
     call SYMBOL         Call a function that a preloaded library exports.
     digest              Answers a hash of the job's state.
 

@@ -7,6 +7,7 @@ No job branches on a value from the device: without launches such values are gar
 import hashlib
 import itertools
 import math
+import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -93,17 +94,20 @@ class Policy(Choosing):
         return [self.world, torch.tensor(self.choices)]
 
 
+def make_gpt2() -> Any:
+    from transformers import GPT2Config, GPT2LMHeadModel
+
+    return GPT2LMHeadModel(GPT2Config()).half().eval().requires_grad_(False)
+
+
 class Gpt2Decode(Choosing):
     """A step is a token. The cache goes back to the prompt after each window of them."""
 
     PROMPT = 16
 
     def __init__(self) -> None:
-        from transformers import GPT2Config, GPT2LMHeadModel
-
         super().__init__()
-        self.model: Any = GPT2LMHeadModel(GPT2Config())
-        self.model.half().eval().requires_grad_(False)
+        self.model = make_gpt2()
 
     def place(self, device: str, transform: Transform, capturable: bool) -> None:
         prompt = torch.randint(self.model.config.vocab_size, (1, self.PROMPT)).to(device)
@@ -116,6 +120,34 @@ class Gpt2Decode(Choosing):
         self.logits = self.model(self.token, past_key_values=self.cache, use_cache=True).logits
         self.token = self.logits.argmax(-1)
         return self.token
+
+    def state(self) -> Iterable[Tensor]:
+        return [self.logits, torch.tensor(self.choices)]
+
+
+class Gpt2Shapes(Choosing):
+    """A step is a forward pass, with another batch size and length than the 6,143 before."""
+
+    MOST_SEQUENCES, LONGEST = 16, 384
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.model = make_gpt2()
+        shapes = [(b + 1, n + 1) for b in range(self.MOST_SEQUENCES) for n in range(self.LONGEST)]
+        random.Random(0).shuffle(shapes)
+        self.shapes = itertools.cycle(shapes)
+
+    def place(self, device: str, transform: Transform, capturable: bool) -> None:
+        # Or most of the time would go to cuDNN's plan for each new shape.
+        torch.backends.cuda.enable_cudnn_sdp(False)
+        self.model.to(device)
+        self.text = torch.randint(1000, (self.MOST_SEQUENCES, self.LONGEST)).to(device)
+
+    def launch(self) -> Tensor:
+        sequences, length = next(self.shapes)
+        tokens = self.text[:sequences, :length].contiguous()
+        self.logits = self.model(tokens, use_cache=False, logits_to_keep=1).logits
+        return self.logits.argmax()
 
     def state(self) -> Iterable[Tensor]:
         return [self.logits, torch.tensor(self.choices)]
@@ -292,6 +324,7 @@ BUILDERS: dict[str, Callable[[], Job]] = {
     "layoutlm": LayoutLm,
     "layoutlm_big": lambda: LayoutLm(sequences=16, length=512),
     "gpt2_decode": Gpt2Decode,
+    "gpt2_shapes": Gpt2Shapes,
     "llama_generate": LlamaGenerate,
     "torch_threads": TorchThreads,
 }

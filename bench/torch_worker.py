@@ -59,15 +59,21 @@ class Runner:
         self.job.place(self.device, self.transform, capturable=self.style is Style.GRAPH)
         return capture(self.job.launch) if self.style is Style.GRAPH else self.job.launch
 
-    def run(self, steps: int) -> None:
+    def launch_steps(self, steps: int) -> None:
         launch, finish = self.launch, self.job.finish
         marks_steps = self.style is Style.REDUCE_OVERHEAD
         for _ in range(steps):
             if marks_steps:
                 torch.compiler.cudagraph_mark_step_begin()
             finish(launch())
+
+    def sync(self) -> None:
         if self.device == "cuda":
             torch.cuda.synchronize()
+
+    def run(self, steps: int) -> None:
+        self.launch_steps(steps)
+        self.sync()
 
     def digest(self) -> str:
         return digest(self.job.state())

@@ -10,18 +10,22 @@ from typing import Protocol
 
 
 class Runner(Protocol):
-    def run(self, steps: int) -> None:
-        """Run the steps, and wait for the device."""
+    def launch_steps(self, steps: int) -> None: ...
+
+    def sync(self) -> None: ...
 
     def digest(self) -> str: ...
 
 
 def time_steps(runner: Runner, lead_in: int, steps: int) -> str:
     gc.freeze()  # or one round in many would pay for a walk over all of the framework's objects
-    runner.run(lead_in)
+    runner.launch_steps(lead_in)
+    runner.sync()
     cpu, start = time.process_time(), time.perf_counter()
-    runner.run(steps)
-    return f"{time.perf_counter() - start} {time.process_time() - cpu}"
+    runner.launch_steps(steps)
+    launching = time.perf_counter() - start
+    runner.sync()
+    return f"{time.perf_counter() - start} {time.process_time() - cpu} {launching}"
 
 
 def answer(runner: Runner, command: str) -> str:

@@ -4,7 +4,7 @@ import itertools
 import signal
 
 import pytest
-from bench import profiles, programs, results, scale
+from bench import profiles, programs, results, scale, skipping
 from support import execute
 
 
@@ -59,6 +59,23 @@ def test_the_error_of_a_comparison_is_that_between_processes():
         (1.02, 0.014), abs=0.001
     )
     assert results.speed_against("default", "old", [alone]) is None
+
+
+def test_the_gain_of_skipping_is_told_from_learning_drift_and_the_closing_sync():
+    def made_up_round(number):
+        paces = {"make": 1.2, "skip": 2.4 if number < 5 else 1.0, "drop": 0.96}
+        seconds = {choice: pace * (1 + number % 5) for choice, pace in paces.items()}
+        return {
+            choice: {"launching": each, "synced": each * (1 if choice == "drop" else 1.2)}
+            for choice, each in seconds.items()
+        }
+
+    row = skipping.row("job", [made_up_round(number) for number in range(20)])
+
+    assert row["launching"] == row["synced"] == "1.200 ±0.000"
+    assert (row["launching: limit"], row["launching: share"]) == ("1.250 ±0.000", "0.800 ±0.000")
+    assert (row["synced: limit"], row["synced: share"]) == ("1.500 ±0.000", "0.400 ±0.000")
+    assert row["whole run"].startswith("0.889 ±")
 
 
 def test_a_profile_leaves_out_a_thread_that_only_waits(tmp_path):

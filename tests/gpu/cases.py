@@ -111,6 +111,12 @@ def relocates_calls(least_share, plain, shimmed):
     return skips_calls(least_share, plain, shimmed)
 
 
+def backs_off(_, shimmed):
+    calls = shimmed.stats[0]["library_calls"]
+    is_most = calls.get("no_repeat", 0) >= MOST * sum(calls.values()) > 0
+    return None if is_most else f"too few library calls were passed on: {calls}"
+
+
 def library_case(name, about, command, check, **environment):
     if command[0] != sys.executable:
         environment["LD_LIBRARY_PATH"] = f"{TOOLKIT}/lib64:{os.environ.get('LD_LIBRARY_PATH', '')}"
@@ -173,6 +179,7 @@ CASES = [
     pytorch("resnet50", "ResNet-50 training", check=SKIPS_MOST, **HEADLINE),
     # Its growing cache keeps moving the other tensors, so its library calls must be relocated.
     pytorch("gpt2_decode", "GPT-2 decoding", check=partial(relocates_calls, 0.2), **HEADLINE),
+    pytorch("gpt2_shapes", "GPT-2 with ever new shapes", least_share=SOME, check=backs_off),
     pytorch("generate", "transformers `generate`"),
     skipping("llama_generate", "Llama's `generate`"),
     skipping("library_mix", "a random mix in PyTorch", least_skipped=0.2),

@@ -71,7 +71,7 @@ library_programs += shared_library(
 )
 
 library_tests = executable('test_libraries', 'test_libraries.c', dependencies: [criterion, harness])
-library_needs = [libcgshim, sim_driver, library_programs, fatbins]
+library_needs = [libcgshim, sim_driver, library_programs, fatbins, get_variable('skip_switch', [])]
 
 test('libraries', library_tests, depends: library_needs, suite: 'behaviour', timeout: 600)
 alias_target('library_tests', library_tests, library_needs)

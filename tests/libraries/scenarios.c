@@ -256,6 +256,28 @@ static void through_dlsym(void)
     job_print(job);
 }
 
+/* Only the benchmark's build has these functions. */
+static bool switch_with(const char *name)
+{
+    void (*function)(void) = (void (*)(void))dlsym(RTLD_DEFAULT, name);
+
+    if (function)
+        function();
+    return function;
+}
+
+static void switched(void)
+{
+    start();
+    scale(8);
+    switch_with("cgshim_bench_make_calls");
+    scale(8);
+    if (switch_with("cgshim_bench_drop_calls"))
+        EXPECT(cublasSscal_v2(blas, 8, &one, job.data, 1) == 0);
+    switch_with("cgshim_bench_skip_calls");
+    scale(8);
+}
+
 /* PLUGIN names it. Its first call comes before any of the program's could notice it. */
 static void plugin(void)
 {
@@ -461,6 +483,7 @@ int main(int argc, char **argv)
         {"setter_during_backoff", setter_during_backoff},
         {"long_loop", long_loop},
         {"through_dlsym", through_dlsym},
+        {"switched", switched},
         {"plugin", plugin},
         {"passing_plugin", passing_plugin},
         {"new_descriptors", new_descriptors},

@@ -381,6 +381,23 @@ Test(libraries, functions_from_dlsym_are_followed)
     EXPECT_CALLS("skipped", >=, 2 * SKIPS);
 }
 
+Test(libraries, the_benchmark_switches_skipping_and_keeps_what_was_learnt, .disabled = IS_SANITISED)
+{
+    char *library = build_path("bench/libcgshim_skip_switch.so");
+    char *preload = format("LD_PRELOAD=%s", library);
+    struct run plain = run_command((struct command){SCENARIOS, {"switched"}, .environment = ""});
+
+    run_free(&last);
+    last = run_command((struct command){SCENARIOS, {"switched"}, preload, .with_library = true});
+    cr_assert(plain.status == 0 && last.status == 0, "%s%s", plain.err, last.err);
+    cr_expect_str_eq(last.out, plain.out);
+    cr_expect_eq(run_stat_sum(&last, "library_calls"), 2L * REPEATS);
+    EXPECT_CALLS("skipped", ==, SKIPS + REPEATS);
+    run_free(&plain);
+    free(preload);
+    free(library);
+}
+
 static void compare_plugin(const char *scenario, const char *name, const char *log)
 {
     char *folder = build_path(FOLDER);

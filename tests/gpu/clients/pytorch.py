@@ -62,6 +62,7 @@ def run_job(build, style=Style.PLAIN, steps=STEPS):
 CLIENTS.update({name: partial(run_job, build) for name, build in BUILDERS.items()})
 # These have few launches in a step, and the later half of a run must be past the warm-up.
 CLIENTS.update({name: partial(CLIENTS[name], steps=160) for name in ("mlp", "gpt2_decode")})
+CLIENTS["gpt2_shapes"] = partial(CLIENTS["gpt2_shapes"], steps=800)
 
 
 @client
