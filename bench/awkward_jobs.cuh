@@ -94,6 +94,31 @@ struct AttributeToggled : Stirring {
     }
 };
 
+// The process has launched many other kernels, as one that uses cuBLAS has.
+struct LimitToggled : NeverRepeats {
+    static constexpr int TOGGLES = 50;
+    static constexpr auto LIMIT = cudaFuncAttributeMaxDynamicSharedMemorySize;
+
+    LimitToggled()
+    {
+        for (Kernel kernel : kernels) {
+            CHECK(cudaFuncSetAttribute(kernel, LIMIT, 64 << 10));
+            for (int threads = 4; threads <= WORDS; threads += 4)
+                kernel<<<1, threads, 0, stream>>>(words, threads);
+        }
+    }
+
+    void launch() override
+    {
+        for (int i = 0; i < TOGGLES; i++) {
+            int bytes = 1024 << i % 2;
+
+            CHECK(cudaFuncSetAttribute(stir<0>, LIMIT, bytes));
+            stir<0><<<1, WORDS, bytes, stream>>>(words, i);
+        }
+    }
+};
+
 struct Table {
     unsigned words[1000];
 };

@@ -101,6 +101,7 @@ JOBS = {
         Job("pipeline", 3, cudart="static", unfit=(*REWRITES, "no_launch"), period=3),
         Job("polled", 4, cudart="static", unfit=(*REWRITES, "no_launch")),
         Job("attribute_toggled", 4, cudart="static", unfit=REWRITES),
+        Job("limit_toggled", 4, cudart="static", unfit=REWRITES),
         Job("large_arguments", 4, cudart="static", unfit=REWRITES),
         Job("blas_loop", 20, cudart="blas"),
         Job("blas_never_repeats", 20, cudart="blas", unfit=REWRITES),

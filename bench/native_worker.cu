@@ -43,6 +43,7 @@ static Job *make_job(const std::string &name)
         {"pipeline", make<Pipeline>},
         {"polled", make<Polled>},
         {"attribute_toggled", make<AttributeToggled>},
+        {"limit_toggled", make<LimitToggled>},
         {"large_arguments", make<LargeArguments>},
         {"threads", make<Threads, Streams::ONE_EACH>},
         {"threads_shared", make<Threads, Streams::SHARED>},

@@ -26,19 +26,14 @@ struct attribute_change {
     bool is_paused;
 };
 
-static void pause_for(struct attribute_change *change)
-{
-    flush_and_pause(&change->api->cause, config_may_run, &change->code);
-    change->is_paused = true;
-}
-
 SLOW_PATH static void prepare(struct attribute_change *change)
 {
     /* Asking about a kernel may load it. */
     calls_begin_load(change->api, change->key.handle, NULL);
     change->code = kernels_find_code(change->key.handle);
-    if (!settings_note_change_if_restless(change->code))
-        pause_for(change);
+    change->is_paused = configs_begin_change(change->code);
+    if (change->is_paused)
+        flush_and_pause(&change->api->cause, config_may_run, &change->code);
 }
 
 /* Returns whether the value is new. If so, finish() must follow. */
@@ -52,16 +47,15 @@ static bool begin(struct attribute_change *change)
 
 SLOW_PATH static CUresult finish(CUresult result, struct attribute_change *change)
 {
-    /* Other threads' launches may have settled it meanwhile. */
-    if (!change->is_paused && !settings_note_change_if_restless(change->code))
-        pause_for(change);
     if (result == CUDA_SUCCESS)
         settings_record(&change->key, change->code, change->value);
     recording_note_change(change->code.kernel);
+    configs_end_change();
     if (!change->is_paused)
         return result;
     /* Libraries change this limit from launch to launch, and it is no part of a node. */
-    if (change->key.attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+    if (change->key.attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES &&
+        change->code.kernel)
         configs_refresh_shared_limits(change->code);
     else if (result == CUDA_SUCCESS)
         invalidate_kernel(change->code);

@@ -23,6 +23,8 @@ enum {
 static struct {
     struct mutex lock;
     struct config *all;
+    struct config *groups[CODE_GROUPS];
+    atomic_uint changes_under_way;
     /* Nearly every look-up ends here, with no lock and at the cost of one cache line. */
     _Atomic(const struct config *) recent[RECENT_CONFIGS];
 } configs = {.lock = MUTEX(LOCK_CONFIGS)};
@@ -200,7 +202,10 @@ static bool add(struct config *learnt)
     if (known)
         return false;
     HASH_ADD(hh, configs.all, key, sizeof learnt->key, learnt);
-    return TABLE_ADDED(learnt);
+    if (!TABLE_ADDED(learnt))
+        return false;
+    LL_PREPEND(configs.groups[code_group(learnt->kernel)], learnt);
+    return true;
 }
 
 /* Both only ever grow. */
@@ -226,7 +231,9 @@ void configs_learn(const struct config_key *key, uint32_t shared_bytes, bool rea
     }
     mutex_lock(&configs.lock);
 
-    bool added = configs_epoch() == epoch && bypass_reason() == REASON_NONE && add(config);
+    /* In this order, since a change advances the epoch before it ends. */
+    bool added = configs.changes_under_way == 0 && configs_epoch() == epoch &&
+                 bypass_reason() == REASON_NONE && add(config);
 
     mutex_unlock(&configs.lock);
     if (!added)
@@ -251,10 +258,29 @@ bool config_may_run(const struct config *config, const void *code)
     return code_may_be_same(own, *(const struct code *)code);
 }
 
+bool configs_begin_change(struct code code)
+{
+    mutex_lock(&configs.lock);
+    configs.changes_under_way++;
+
+    const struct config *config = configs.groups[code_group(code.kernel)];
+
+    while (config && !config_may_run(config, &code))
+        config = config->next;
+    mutex_unlock(&configs.lock);
+    return config || !code.kernel;
+}
+
+void configs_end_change(void)
+{
+    configs.changes_under_way--;
+}
+
 void configs_refresh_shared_limits(struct code code)
 {
     mutex_lock(&configs.lock);
-    for (struct config *config = configs.all; config; config = config->hh.next)
+    for (struct config *config = configs.groups[code_group(code.kernel)]; config;
+         config = config->next)
         if (config_may_run(config, &code))
             config->shared_limit = shared_limit(config);
     mutex_unlock(&configs.lock);
@@ -269,11 +295,14 @@ bool configs_forget(config_filter *matches, const void *subject)
     mutex_lock(&configs.lock);
     for (size_t i = 0; i < RECENT_CONFIGS; i++)
         atomic_store_explicit(&configs.recent[i], NULL, memory_order_relaxed);
+    memset(configs.groups, 0, sizeof configs.groups);
     HASH_ITER (hh, configs.all, config, next) {
         if (matches(config, subject)) {
             HASH_DEL(configs.all, config);
             free(config);
             any = true;
+        } else {
+            LL_PREPEND(configs.groups[code_group(config->kernel)], config);
         }
     }
     mutex_unlock(&configs.lock);

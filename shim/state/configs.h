@@ -45,6 +45,7 @@ struct config {
     struct kernel_param params[CONFIG_COPIED_PARAMS]; /* unused if there are more */
 
     UT_hash_handle hh;
+    struct config *next; /* in its code's group */
     CUfunction function; /* the handle, or a CUkernel's function in this context */
     CUmodule module;     /* of a CUfunction */
     const void *library; /* of a CUkernel: see kernels_library() */
@@ -89,7 +90,13 @@ bool configs_are_full(void);
 /* A config_filter whose subject is a struct code. */
 bool config_may_run(const struct config *config, const void *code);
 
-/* During a pause. */
+/* These go round a change of the code's attributes, during which nothing is learnt. The first
+ * returns whether any configuration may run it. If none does, nothing of it is held or in a graph.
+ */
+bool configs_begin_change(struct code code);
+void configs_end_change(void);
+
+/* During a pause, for known code. */
 void configs_refresh_shared_limits(struct code code);
 
 /* The same. Returns whether there were any. */

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "tracker/kernel.h"
+#include "util/hash.h"
 
 /* No kernel has more, unless most of them are single bytes; such a kernel is never held. */
 enum {
@@ -23,6 +24,17 @@ static inline bool code_may_be_same(struct code a, struct code b)
     if (a.library_handle && b.library_handle)
         return a.library_handle == b.library_handle;
     return !a.kernel || !b.kernel || a.kernel == b.kernel;
+}
+
+/* Known code that may be the same is in one group. A table that keeps a list for each finds all
+ * that a change concerns without a walk through every kernel of the process. */
+enum {
+    CODE_GROUPS = 256
+};
+
+static inline size_t code_group(const struct kernel *kernel)
+{
+    return hash_mix(0, (uintptr_t)kernel) % CODE_GROUPS;
 }
 
 /* `handle` may be a CUfunction or a CUkernel. Returns NULL if the driver does not know it, or if

@@ -1,14 +1,12 @@
 #include "shim/state/settings.h"
 
 #include "shim/locks.h"
-#include "util/hash.h"
 #include "util/inlining.h"
 #include "util/table.h"
 
 /* A lost entry looks like a change and costs the kernel's graphs, so none goes before this. */
 enum {
     MAX_SETTINGS = 16384,
-    WATCHED_KERNELS = 64,
     LAUNCHES_TO_SETTLE = 16,
 };
 
@@ -17,6 +15,7 @@ struct setting {
     struct code code;
     int value;
     bool is_known;
+    struct setting *next; /* in its group */
     UT_hash_handle hh;
 };
 
@@ -24,10 +23,29 @@ static struct spinlock lock = SPINLOCK(LOCK_SETTINGS);
 static struct setting *settings;
 READ_MOSTLY static _Atomic uint64_t changes; /* written under the lock */
 
-static struct loser {
-    struct code code;
+static struct group {
+    struct setting *settings;
+    struct code loser;      /* the last whose change cost its configurations */
     uint32_t launches_left; /* it is restless unless this is 0 */
-} losers[WATCHED_KERNELS];
+} groups[CODE_GROUPS];
+
+static bool is_same(struct code a, struct code b)
+{
+    return a.kernel && a.kernel == b.kernel && a.library_handle == b.library_handle;
+}
+
+/* Takes the lock. */
+static struct group *lock_group(struct code code)
+{
+    spinlock_lock(&lock);
+    return &groups[code_group(code.kernel)];
+}
+
+static void forget(void)
+{
+    TABLE_FREE_ALL(settings);
+    memset(groups, 0, sizeof groups);
+}
 
 static struct setting *find(const struct setting_key *key)
 {
@@ -37,21 +55,20 @@ static struct setting *find(const struct setting_key *key)
     return setting;
 }
 
-static struct setting *add(const struct setting_key *key)
+static struct setting *add(struct group *group, const struct setting_key *key, struct code code)
 {
-    if (HASH_COUNT(settings) >= MAX_SETTINGS)
-        TABLE_FREE_ALL(settings);
-
     struct setting *setting = malloc(sizeof *setting);
 
     if (!setting)
         return NULL;
-    setting->key = *key;
+    *setting = (struct setting){.key = *key, .code = code};
     HASH_ADD(hh, settings, key, sizeof *key, setting);
-    if (TABLE_ADDED(setting))
-        return setting;
-    free(setting);
-    return NULL;
+    if (!TABLE_ADDED(setting)) {
+        free(setting);
+        return NULL;
+    }
+    LL_PREPEND(group->settings, setting);
+    return setting;
 }
 
 bool settings_hold_value(const struct setting_key *key, int value)
@@ -67,20 +84,26 @@ bool settings_hold_value(const struct setting_key *key, int value)
 
 void settings_record(const struct setting_key *key, struct code code, int value)
 {
-    spinlock_lock(&lock);
+    struct group *group = lock_group(code);
+    struct setting *setting = find(key);
+
+    /* Unknown code may be that of any setting. */
+    if (!code.kernel ||
+        (setting ? !is_same(setting->code, code) : HASH_COUNT(settings) >= MAX_SETTINGS)) {
+        forget();
+        setting = NULL;
+    }
     /* Another handle may name the same code, and then its setting has just been overwritten. */
-    for (struct setting *other = settings; other; other = other->hh.next)
+    for (struct setting *other = group->settings; other; other = other->next)
         if (other->key.attribute == key->attribute && other->value != value &&
             code_may_be_same(code, other->code))
             other->is_known = false;
-
-    struct setting *setting = find(key);
-
-    if (setting || (setting = add(key))) {
-        setting->code = code;
+    if (setting || (code.kernel && (setting = add(group, key, code)))) {
         setting->value = value;
-        setting->is_known = code.kernel != NULL;
+        setting->is_known = true;
     }
+    if (group->launches_left > 0 && is_same(group->loser, code))
+        group->launches_left = LAUNCHES_TO_SETTLE;
     atomic_store_explicit(&changes, settings_changes() + 1, memory_order_release);
     spinlock_unlock(&lock);
 }
@@ -94,48 +117,25 @@ uint64_t settings_changes(void)
 void settings_forget(void)
 {
     spinlock_lock(&lock);
-    TABLE_FREE_ALL(settings);
-    memset(losers, 0, sizeof losers);
+    forget();
     spinlock_unlock(&lock);
-}
-
-/* Takes the lock. */
-static struct loser *lock_loser(struct code code)
-{
-    spinlock_lock(&lock);
-    return &losers[hash_mix(0, (uintptr_t)code.kernel) % WATCHED_KERNELS];
-}
-
-static bool is_same(struct code a, struct code b)
-{
-    return a.kernel && a.kernel == b.kernel && a.library_handle == b.library_handle;
 }
 
 void settings_note_loss(struct code code)
 {
-    struct loser *loser = lock_loser(code);
+    struct group *group = lock_group(code);
 
-    *loser = (struct loser){code, is_same(loser->code, code) ? LAUNCHES_TO_SETTLE : 0};
+    group->launches_left = is_same(group->loser, code) ? LAUNCHES_TO_SETTLE : 0;
+    group->loser = code;
     spinlock_unlock(&lock);
-}
-
-bool settings_note_change_if_restless(struct code code)
-{
-    struct loser *loser = lock_loser(code);
-    bool is_restless = loser->launches_left > 0 && is_same(loser->code, code);
-
-    if (is_restless)
-        loser->launches_left = LAUNCHES_TO_SETTLE;
-    spinlock_unlock(&lock);
-    return is_restless;
 }
 
 bool settings_allow_learning(struct code code)
 {
-    struct loser *loser = lock_loser(code);
-    bool is_restless = loser->launches_left > 0 && code_may_be_same(loser->code, code);
+    struct group *group = lock_group(code);
+    bool is_restless = group->launches_left > 0 && code_may_be_same(group->loser, code);
 
-    loser->launches_left -= is_restless;
+    group->launches_left -= is_restless;
     spinlock_unlock(&lock);
     return !is_restless;
 }

@@ -35,7 +35,6 @@ uint64_t settings_changes(void);
  * launches have come with no change. Meanwhile nothing of it is held, so a change needs no pause.
  */
 void settings_note_loss(struct code code);
-bool settings_note_change_if_restless(struct code code);
 
 /* For each launch that could be learnt. */
 bool settings_allow_learning(struct code code);

@@ -214,3 +214,17 @@ void choices_attribute_toggled(void)
     }
     job_print(job);
 }
+
+/* That kernel is never held, so its changes must not cut the others' batches. */
+void choices_attribute_of_another_kernel_toggled(void)
+{
+    struct job job = job_create();
+    FOR_STEPS (job, step) {
+        for (int i = 0; i < CHAIN; i++) {
+            CHECK(cuFuncSetAttribute(job.absorb, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                                     i % 2 * 50));
+            CHECK(job_try(job, job.stir, STIR_ARGS(job, i)));
+        }
+    }
+    job_print(job);
+}

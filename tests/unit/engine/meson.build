@@ -6,6 +6,7 @@ test(
     'test_batcher.c',
     'test_cache.c',
     'test_call_cache.c',
+    'test_configs.c',
     'test_enqueue.c',
     'test_held_frees.c',
     'test_intervals.c',
