@@ -62,6 +62,14 @@ bool calls_should_retry(CUresult result)
     return ordered_memory_make_room(is_out_of_memory) || (is_out_of_memory && invalidate_graphs());
 }
 
+void calls_begin_reset(struct api *api)
+{
+    flush_and_pause(&api->cause, NULL, NULL);
+    invalidate_everything("a context's settings changed");
+    recording_note_change(NULL);
+    flush_resume();
+}
+
 static CUresult missing(void)
 {
     return API_MISSING;
@@ -75,10 +83,7 @@ static void prepare_jump(struct api *api, void *first_argument)
     events_flush_all(&api->cause);
     ordered_memory_forget_all();
     if (api->class == API_RESET) {
-        flush_and_pause(&api->cause, NULL, NULL);
-        invalidate_everything("a context's settings changed");
-        recording_note_change(NULL);
-        flush_resume();
+        calls_begin_reset(api);
         return;
     }
     if (api->class == API_NOGRAPH)

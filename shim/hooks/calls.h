@@ -17,6 +17,9 @@ void calls_begin_load(struct api *api, const void *owner, const char *name);
 
 void calls_begin_alloc(struct api *api, CUstream stream);
 
+/* For a call that outdates every graph, launch configuration and recording. */
+void calls_begin_reset(struct api *api);
+
 /* Whether the call failed for want of memory, and what we held may have made room. */
 bool calls_should_retry(CUresult result);
 

@@ -16,6 +16,7 @@ hook_sources += files(
   'attachments.c',
   'calls.c',
   'captures.c',
+  'context_hooks.c',
   'event_hooks.c',
   'forward.c',
   'function_hooks.c',

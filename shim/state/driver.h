@@ -64,6 +64,8 @@
 /* These may be NULL: they are newer than the oldest driver that we support, or holding can do
  * without them. */
 #define DRIVER_OPTIONAL_FUNCTIONS(X) \
+    X(cuCtxGetCacheConfig)           \
+    X(cuCtxGetLimit)                 \
     X(cuEventSynchronize)            \
     X(cuGraphChildGraphNodeGetGraph) \
     X(cuGraphGetNodes)               \

@@ -234,6 +234,24 @@ CUresult sim_cuCtxSetLimit(CUlimit limit, size_t value)
     return CUDA_SUCCESS;
 }
 
+CUresult sim_cuCtxGetCacheConfig(CUfunc_cache *config)
+{
+    CUcontext context;
+    TRY(context_current(&context));
+    REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
+    *config = context->cache_config;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuCtxSetCacheConfig(CUfunc_cache config)
+{
+    CUcontext context;
+    TRY(context_current(&context));
+    REQUIRE(config <= CU_FUNC_CACHE_PREFER_EQUAL, CUDA_ERROR_INVALID_VALUE);
+    context->cache_config = config;
+    return CUDA_SUCCESS;
+}
+
 CUresult sim_cuCtxSynchronize_v2(CUcontext context)
 {
     TRY(resolve(&context));

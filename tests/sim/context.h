@@ -14,6 +14,7 @@ struct CUctx_st {
     CUresult fault;              /* sticky */
     CUstream legacy;             /* made on first use */
     size_t limits[CU_LIMIT_MAX]; /* only kept, and 0 until set */
+    CUfunc_cache cache_config;   /* only kept */
 };
 
 /* The caller's context, if it has one that is alive and has not faulted. */

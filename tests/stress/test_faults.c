@@ -253,9 +253,23 @@ Test(faults, in_standing_in_for_a_per_thread_stream_do_no_harm)
     run_free(&always);
 }
 
+static const char *const getters[] = {"cuCtxGetLimit", "cuCtxGetCacheConfig"};
+
+Test(faults, in_asking_for_a_contexts_settings_do_no_harm)
+{
+    const struct command command = {.program = SCENARIO_PROGRAM,
+                                    .arguments = {"conditions/same_settings_at_every_step"}};
+    for (size_t i = 0; i < LENGTH(getters); i++) {
+        struct run run = expect_no_harm_to(command, getters[i], 1);
+        cr_expect_gt(site_named(&run, getters[i]).failures, 1);
+        cr_expect_gt(run_stat(&run, "graphs_evicted"), 1, "each call must count as a change");
+        run_free(&run);
+    }
+}
+
 Test(faults, can_reach_every_driver_function)
 {
-    /* These serve only the CUDA runtime, a fault, `auto`, and the test above. */
+    /* These serve only the CUDA runtime, a fault, `auto`, and per-thread streams. */
     static const char *const out_of_reach[] = {"cuDeviceGetCount", "cuGetErrorName",
                                                "cuEventSynchronize", "cuStreamCreate"};
     struct run censuses[] = {take_census(&lean), take_census(&laden)};
@@ -263,7 +277,8 @@ Test(faults, can_reach_every_driver_function)
     for (const char *at = censuses[0].err; (at = next_site(at, &site));)
         cr_expect(site.calls || site_named(&censuses[1], site.name).calls ||
                       is_among(site.name, out_of_reach, LENGTH(out_of_reach)) ||
-                      is_among(site.name, followers, LENGTH(followers)),
+                      is_among(site.name, followers, LENGTH(followers)) ||
+                      is_among(site.name, getters, LENGTH(getters)),
                   "the tour never leads to %s", site.name);
     run_free(&censuses[0]);
     run_free(&censuses[1]);

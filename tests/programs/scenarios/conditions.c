@@ -154,6 +154,29 @@ void conditions_limit_changed(void)
     interrupt_with(raise_stack_limit);
 }
 
+static CUresult prefer_shared_memory(struct job job)
+{
+    (void)job;
+    return cuCtxSetCacheConfig(CU_FUNC_CACHE_PREFER_SHARED);
+}
+
+void conditions_cache_config_changed(void)
+{
+    interrupt_with(prefer_shared_memory);
+}
+
+void conditions_same_settings_at_every_step(void)
+{
+    struct job job = job_create();
+    FOR_STEPS (job, step) {
+        CHECK(raise_stack_limit(job));
+        job_chain(job, step);
+        CHECK(prefer_shared_memory(job));
+        job_chain(job, step);
+    }
+    job_print(job);
+}
+
 static CUresult share_memory(struct job job)
 {
     CUipcMemHandle handle;
