@@ -184,7 +184,7 @@ static uint64_t begin_free(struct api *api, uint64_t base, uint64_t size, CUstre
 
     flush(&api->cause, stream);
     if (registry_find_plain(base, &found) && found.base == base)
-        invalidate_memory(base, found.size);
+        invalidate_memory(&found);
     if (!stream || registry_find_plain(base, &found))
         recording_note_change(NULL);
     /* Now, since another thread may be given the address as soon as the driver has freed it. */

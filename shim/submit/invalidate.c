@@ -140,15 +140,15 @@ bool invalidate_context(CUcontext context)
 
 static bool touches(const struct graph *graph, const void *subject)
 {
-    const uint64_t *range = subject;
+    const struct allocation *allocation = subject;
 
-    return graph_touches(graph, range[0], range[1]);
+    return graph_touches(graph, allocation->base, allocation->size);
 }
 
-void invalidate_memory(uint64_t base, uint64_t size)
+void invalidate_memory(const struct allocation *freed)
 {
-    if (cache_retire_if(&graph_cache, touches, (uint64_t[]){base, size},
-                        "memory that it sets or copies was freed"))
+    if (transfers_may_have_node_in(freed->generation) &&
+        cache_retire_if(&graph_cache, touches, freed, "memory that it sets or copies was freed"))
         transfers_note_loss();
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shim/state/configs.h"
+#include "shim/state/registry.h"
 
 /* These need flush_and_pause(): for all work, or for the kernel's. */
 void invalidate_everything(const char *cause);
@@ -16,7 +17,7 @@ bool invalidate_context(CUcontext context);
 void invalidate_stream(CUstream stream);
 
 /* After a flush. */
-void invalidate_memory(uint64_t base, uint64_t size);
+void invalidate_memory(const struct allocation *freed);
 void invalidate_at_exit(void);
 
 /* Gives the memory of all graphs back to the driver. Returns whether there was any. */

@@ -1,5 +1,7 @@
 #include "shim/submit/transfers.h"
 
+#include <sys/param.h>
+
 #include "shim/guard/pageable.h"
 #include "shim/guard/sharing.h"
 #include "shim/queue/op_class.h"
@@ -17,7 +19,28 @@ enum {
     WATCHED_ALLOCATIONS = 1024,
 };
 
+/* What the memory at a transfer's two ends allows. */
+struct placement {
+    bool is_node;
+    uint64_t newest_generation; /* of their allocations */
+};
+
 static atomic_bool frees_cost_graphs;
+static _Atomic uint64_t newest_in_node;
+
+static void note_in_node(uint64_t generation)
+{
+    uint64_t newest = newest_in_node;
+
+    while (newest < generation &&
+           !atomic_compare_exchange_weak(&newest_in_node, &newest, generation))
+        continue;
+}
+
+bool transfers_may_have_node_in(uint64_t generation)
+{
+    return generation <= newest_in_node;
+}
 
 void transfers_note_loss(void)
 {
@@ -68,15 +91,17 @@ static bool is_other_device_range(uint64_t address, uint64_t bytes, CUcontext co
 
 /* Whether a transfer there is sure to be accepted. Only in plain memory of its own context is its
  * node also sure to take a patch. */
-static bool is_device_range(uint64_t address, uint64_t bytes, CUcontext context, bool *is_node)
+static bool is_device_range(uint64_t address, uint64_t bytes, CUcontext context,
+                            struct placement *placement)
 {
     struct allocation found;
 
     if (!registry_find_plain(address, &found)) {
-        *is_node = false;
+        placement->is_node = false;
         return is_other_device_range(address, bytes, context);
     }
-    *is_node &= has_settled(found.generation);
+    placement->is_node &= has_settled(found.generation);
+    placement->newest_generation = MAX(placement->newest_generation, found.generation);
     return bytes <= found.base + found.size - address && found.context == context;
 }
 
@@ -93,13 +118,13 @@ static bool is_pageable(uint64_t address)
 }
 
 static bool has_sound_source(enum op_kind kind, const struct transfer *transfer, CUcontext context,
-                             bool *is_node)
+                             struct placement *placement)
 {
     if (kind == OP_MEMSET)
         return transfer->to % transfer->element_size == 0;
     if (kind == OP_UPLOAD)
         return transfer->bytes <= LARGEST_UPLOAD && is_pageable(transfer->from);
-    return is_device_range(transfer->from, transfer->bytes, context, is_node);
+    return is_device_range(transfer->from, transfer->bytes, context, placement);
 }
 
 /* Registered memory may be read-only, which only the driver knows. */
@@ -114,11 +139,10 @@ static bool is_pinned_range(uint64_t address, uint64_t bytes)
 static bool try_hold_pinned(enum op_kind kind, const struct transfer *transfer, CUstream stream)
 {
     bool is_upload = kind == OP_PINNED_UPLOAD;
-    bool is_node = false;
 
     return bypass_reason() == REASON_NONE && transfer->bytes > 0 &&
            is_device_range(is_upload ? transfer->to : transfer->from, transfer->bytes,
-                           driver_current_context(), &is_node) &&
+                           driver_current_context(), &(struct placement){0}) &&
            is_pinned_range(is_upload ? transfer->from : transfer->to, transfer->bytes) &&
            enqueue_alone(&(struct op){.kind = (uint8_t)kind, .transfer = *transfer},
                          per_thread_stand_in(stream));
@@ -130,12 +154,15 @@ bool transfers_try_hold(enum op_kind kind, const struct transfer *transfer, CUst
         return try_hold_pinned(kind, transfer, stream);
 
     CUcontext context = driver_current_context();
-    bool is_node = op_classes[kind].describe != NULL;
+    struct placement placement = {.is_node = op_classes[kind].describe != NULL};
+    bool is_held =
+        bypass_reason() == REASON_NONE && transfer->bytes > 0 &&
+        is_device_range(transfer->to, transfer->bytes, context, &placement) &&
+        has_sound_source(kind, transfer, context, &placement) &&
+        enqueue_transfer(kind, transfer, (struct stream_key){context, per_thread_stand_in(stream)},
+                         placement.is_node) == REASON_NONE;
 
-    return bypass_reason() == REASON_NONE && transfer->bytes > 0 &&
-           is_device_range(transfer->to, transfer->bytes, context, &is_node) &&
-           has_sound_source(kind, transfer, context, &is_node) &&
-           enqueue_transfer(kind, transfer,
-                            (struct stream_key){context, per_thread_stand_in(stream)},
-                            is_node) == REASON_NONE;
+    if (is_held && placement.is_node)
+        note_in_node(placement.newest_generation);
+    return is_held;
 }

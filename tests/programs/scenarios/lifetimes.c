@@ -28,6 +28,19 @@ void lifetimes_free_with_work_held(void)
     job_print(job);
 }
 
+/* It is the newest allocation, and only the source of a copy. */
+void lifetimes_graph_ends_with_its_memory(void)
+{
+    struct job job = job_create();
+    CUdeviceptr source = new_buffer(1);
+    FOR_STEPS (job, step) {
+        CHECK(cuMemcpyAsync(job.data, source, BYTES / 2, job.stream));
+        job_chain(job, step);
+    }
+    CHECK(cuMemFree(source));
+    job_print(job);
+}
+
 /* The address comes back with another size, or as another kind of memory. */
 void lifetimes_address_reused(void)
 {
