@@ -95,6 +95,7 @@ JOBS = {
         Job("tensor_events", 4, cudart="static"),
         Job("fork_join", 4, cudart="static"),
         Job("async_alloc", 4, cudart="static"),
+        Job("async_sizes", 4, cudart="static", unfit=REWRITES),
         Job("per_thread", 4, cudart="static"),
         Job("never_repeats", 5, cudart="static", unfit=REWRITES),
         Job("overlap", 4, cudart="static", unfit=("no_launch",)),

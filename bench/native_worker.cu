@@ -37,6 +37,7 @@ static Job *make_job(const std::string &name)
         {"tensor_events", make<TensorEvents>},
         {"fork_join", make<ForkJoin>},
         {"async_alloc", make<AsyncAlloc>},
+        {"async_sizes", make<AsyncSizes>},
         {"per_thread", make<PerThread>},
         {"never_repeats", make<NeverRepeats>},
         {"overlap", make<Overlap>},

@@ -135,6 +135,22 @@ struct AsyncAlloc : Stirring {
     }
 };
 
+// Its temporaries have up to 16 MiB, and hardly ever the size of an earlier one.
+struct AsyncSizes : AsyncAlloc {
+    uint64_t random = 1;
+
+    void launch() override
+    {
+        for (int i = 0; i < PAIRS; i++) {
+            unsigned *scratch;
+            random = random * 6364136223846793005 + 1442695040888963407;
+            CHECK(cudaMallocAsync(&scratch, WORDS * sizeof *scratch + (random >> 40), stream));
+            launch_pair(scratch, i);
+            CHECK(cudaFreeAsync(scratch, stream));
+        }
+    }
+};
+
 struct PerThread : LaunchesThenSync<200> {
     PerThread()
     {

@@ -112,7 +112,7 @@ CUresult on_cuMemAllocAsync(struct api *api, PFN_cuMemAllocAsync_v11020 real, CU
     CUstream stream = api_stream(api, hStream);
     CUresult result;
 
-    if (!ordered_memory_reuse(dptr, bytesize, NULL, stream)) {
+    if (!ordered_memory_reuse(&api->cause, dptr, bytesize, NULL, stream)) {
         CALLS_ALLOCATE(result, api, stream, real(dptr, bytesize, hStream));
         if (result != CUDA_SUCCESS || is_captured(api, hStream))
             return result;
@@ -128,7 +128,7 @@ CUresult on_cuMemAllocFromPoolAsync(struct api *api, PFN_cuMemAllocFromPoolAsync
     CUstream stream = api_stream(api, hStream);
     CUresult result;
 
-    if (!pool || !ordered_memory_reuse(dptr, bytesize, pool, stream)) {
+    if (!pool || !ordered_memory_reuse(&api->cause, dptr, bytesize, pool, stream)) {
         CALLS_ALLOCATE(result, api, stream, real(dptr, bytesize, pool, hStream));
         if (result != CUDA_SUCCESS || is_captured(api, hStream))
             return result;

@@ -1,5 +1,7 @@
 #include "shim/queue/held_frees.h"
 
+#include <sys/param.h>
+
 _Static_assert(MOST_HELD_FREES * sizeof(CUdeviceptr) <= KERNEL_MAX_ARGS_SIZE / 2,
                "the ring keeps room for no more than a launch");
 
@@ -14,6 +16,12 @@ static unsigned count_of(const struct held_frees *frees)
 static void set_count(struct held_frees *frees, unsigned count)
 {
     atomic_store_explicit(&frees->count, count, memory_order_relaxed);
+}
+
+static void discount(struct held_frees *frees, const struct held_free *entry)
+{
+    frees->bytes -= entry->size;
+    frees->returnable_bytes -= entry->outlasts_waits ? 0 : entry->size;
 }
 
 static bool is_before(const struct held_free *a, const struct held_free *b)
@@ -52,6 +60,7 @@ bool held_frees_add(struct held_frees *frees, const struct held_free *entry, uin
     memmove(&frees->entries[index + 1], &frees->entries[index], (count - index) * sizeof *entry);
     frees->entries[index] = *entry;
     frees->bytes += entry->size;
+    frees->returnable_bytes += entry->outlasts_waits ? 0 : entry->size;
     set_count(frees, count + 1);
     return true;
 }
@@ -69,9 +78,15 @@ bool held_frees_take(struct held_frees *frees, struct held_free *wanted)
         return false;
     *wanted = *found;
     memmove(found, found + 1, (count - index - 1) * sizeof *found);
-    frees->bytes -= wanted->size;
+    discount(frees, wanted);
     set_count(frees, count - 1);
     return true;
+}
+
+bool held_frees_note_miss(struct held_frees *frees, uint64_t size)
+{
+    frees->growth += MIN(size, frees->returnable_bytes);
+    return frees->returnable_bytes > 0 && frees->growth > POOL_GRANULE;
 }
 
 bool held_frees_are_on(const struct held_frees *frees, unsigned slot)
@@ -91,8 +106,7 @@ bool held_frees_keep_if_small(struct held_frees *frees)
 {
     if (frees->bytes > POOL_GRANULE)
         return false;
-    for (unsigned i = 0; i < count_of(frees) && !frees->are_overdue; i++)
-        frees->are_overdue = must_go(&frees->entries[i], true);
+    frees->are_overdue |= frees->returnable_bytes > 0;
     return true;
 }
 
@@ -117,7 +131,7 @@ void held_frees_release(struct held_frees *frees, struct ring *ring, bool is_for
 
             if (entry.slot == slot && must_go(&entry, is_for_wait)) {
                 next = mempcpy(next, &entry.address, sizeof entry.address);
-                frees->bytes -= entry.size;
+                discount(frees, &entry);
             } else {
                 frees->entries[kept++] = entry;
             }
@@ -130,4 +144,5 @@ void held_frees_release(struct held_frees *frees, struct ring *ring, bool is_for
         ring_close_batch(ring);
     }
     frees->are_overdue = false;
+    frees->growth = 0;
 }

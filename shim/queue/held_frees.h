@@ -19,6 +19,8 @@ struct held_free {
 /* All zero is empty. */
 struct held_frees {
     uint64_t bytes;
+    uint64_t returnable_bytes; /* of those that do not outlast waits */
+    uint64_t growth;           /* the most that they have added to their pools since a release */
     bool are_overdue;  /* some have been kept past a sync at which their pool would have shrunk */
     atomic_uint count; /* it may be read with no lock */
     struct held_free entries[MOST_HELD_FREES]; /* in order */
@@ -35,6 +37,10 @@ bool held_frees_add(struct held_frees *frees, const struct held_free *entry, uin
 /* Removes one with the size, pool and slot of `wanted`, and copies it there. The lowest address
  * goes first, so that each step of a loop gets the same addresses. */
 bool held_frees_take(struct held_frees *frees, struct held_free *wanted);
+
+/* For an allocation that none has served. Returns whether they should be released first. A pool
+ * that shrinks at each sync would pay each time for growing past them. */
+bool held_frees_note_miss(struct held_frees *frees, uint64_t size);
 
 bool held_frees_are_on(const struct held_frees *frees, unsigned slot);
 

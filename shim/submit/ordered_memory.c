@@ -60,7 +60,8 @@ static void add(const struct held_free *as_freed, CUcontext context)
         free(block);
 }
 
-bool ordered_memory_reuse(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream)
+bool ordered_memory_reuse(struct flush_cause *cause, CUdeviceptr *address, size_t size,
+                          CUmemoryPool pool, CUstream stream)
 {
     struct admission admission;
 
@@ -70,8 +71,11 @@ bool ordered_memory_reuse(CUdeviceptr *address, size_t size, CUmemoryPool pool, 
     struct held_free found = {.size = size, .pool = pool, .slot = (uint8_t)admission.slot};
     CUcontext context = queue_stream(admission.queue, admission.slot).context;
     bool is_found = held_frees_take(&admission.queue->frees, &found);
+    bool must_release = !is_found && held_frees_note_miss(&admission.queue->frees, size);
 
     enqueue_end(&admission);
+    if (must_release)
+        flush_with_frees(cause, stream);
     if (is_found) {
         add(&found, context);
         *address = found.address;

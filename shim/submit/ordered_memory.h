@@ -5,7 +5,8 @@
 #include "shim/submit/queue.h"
 
 /* `pool` is NULL for the device's current one. Returns whether a held free has served it. */
-bool ordered_memory_reuse(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream);
+bool ordered_memory_reuse(struct flush_cause *cause, CUdeviceptr *address, size_t size,
+                          CUmemoryPool pool, CUstream stream);
 
 /* The driver has made this allocation in device memory, outside any capture. */
 void ordered_memory_note(CUdeviceptr address, size_t size, CUmemoryPool pool, CUstream stream);

@@ -104,6 +104,22 @@ void pools_usage_queried(void)
     job_print(job);
 }
 
+/* No free can serve a later allocation, and together they come to 200 MiB. */
+void pools_sizes_never_repeat(void)
+{
+    struct job job = job_create();
+    cuuint64_t reserved;
+    job_repeat(job);
+    for (uint32_t i = 0; i < 50; i++) {
+        CUdeviceptr temporary = new_temporary(job, (4 << 20) - i * BYTES, i);
+        job_absorb(job, temporary);
+        CHECK(cuMemFreeAsync(temporary, job.stream));
+    }
+    CHECK(cuMemPoolGetAttribute(default_pool(), CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved));
+    printf("the pool is %s\n", reserved <= 96 << 20 ? "small" : "large");
+    job_print(job);
+}
+
 /* With no threshold, a sync leaves the pool with nothing. */
 void pools_reserve_queried(void)
 {

@@ -46,6 +46,22 @@ Test(held_frees, are_bounded_in_bytes_and_in_number)
     cr_assert_not(add(0, 1, 0, false));
 }
 
+Test(held_frees, may_grow_a_pool_that_shrinks_by_only_so_much)
+{
+    int misses = 0;
+
+    add(0x1000, LIMIT / 2, 0, true);
+    for (int i = 0; i < 1000; i++)
+        cr_assert_not(held_frees_note_miss(&frees, LIMIT), "that pool grows only once");
+    add(0x2000, LIMIT / 4, 0, false);
+    while (!held_frees_note_miss(&frees, UINT64_C(1) << 30))
+        cr_assert_lt(++misses, 1000);
+    cr_assert_gt(misses, 10, "a miss counts only what the frees could have served");
+    held_frees_release(&frees, &ring, false);
+    add(0x2000, LIMIT / 4, 0, false);
+    cr_assert_not(held_frees_note_miss(&frees, LIMIT));
+}
+
 static void expect_batch(unsigned slot, CUdeviceptr address)
 {
     const struct op *op;
