@@ -267,6 +267,17 @@ Test(faults, in_asking_for_a_contexts_settings_do_no_harm)
     }
 }
 
+/* The limit is then set on unknown code, while the launches' own handle stays known. */
+Test(faults, in_naming_a_function_do_not_hide_its_new_limit)
+{
+    const struct command command = {.program = SCENARIO_PROGRAM,
+                                    .arguments = {"launches/limit_lowered_by_other_handle"}};
+    struct run run = expect_no_harm_to(command, "cuFuncGetName", 1);
+    cr_expect_gt(site_named(&run, "cuFuncGetName").failures, 1);
+    cr_expect_not_null(strstr(run.out, "over the limit: 1\n"));
+    run_free(&run);
+}
+
 Test(faults, can_reach_every_driver_function)
 {
     /* These serve only the CUDA runtime, a fault, `auto`, and per-thread streams. */

@@ -165,10 +165,13 @@ void conditions_cache_config_changed(void)
     interrupt_with(prefer_shared_memory);
 }
 
+/* The driver may wait for the GPU when a limit is set, so held work still has to go first. */
 void conditions_same_settings_at_every_step(void)
 {
     struct job job = job_create();
+    CHECK(raise_stack_limit(job));
     FOR_STEPS (job, step) {
+        job_chain(job, step);
         CHECK(raise_stack_limit(job));
         job_chain(job, step);
         CHECK(prefer_shared_memory(job));

@@ -200,6 +200,19 @@ void launches_kernel_limit_lowered(void)
     lower_limit(job, (CUfunction)library_kernel("stir_by_shape"), limit_kernel);
 }
 
+static void limit_function_of_kernel(CUfunction kernel, int bytes)
+{
+    CUfunction function;
+    CHECK(cuKernelGetFunction(&function, (CUkernel)kernel));
+    limit_function(function, bytes);
+}
+
+void launches_limit_lowered_by_other_handle(void)
+{
+    struct job job = job_create();
+    lower_limit(job, (CUfunction)library_kernel("stir_by_shape"), limit_function_of_kernel);
+}
+
 static void show_answers(CUfunction function, CUkernel kernel)
 {
     CUfunction_attribute shared = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;

@@ -28,17 +28,30 @@ void lifetimes_free_with_work_held(void)
     job_print(job);
 }
 
-/* It is the newest allocation, and only the source of a copy. */
-void lifetimes_graph_ends_with_its_memory(void)
+/* It is the newest allocation, and only ever one end of a copy. */
+static void free_one_end(bool is_source)
 {
     struct job job = job_create();
-    CUdeviceptr source = new_buffer(1);
+    CUdeviceptr newest = new_buffer(1);
+    CUdeviceptr from = is_source ? newest : job.data;
+    CUdeviceptr to = is_source ? job.data : newest;
     FOR_STEPS (job, step) {
-        CHECK(cuMemcpyAsync(job.data, source, BYTES / 2, job.stream));
+        CHECK(cuMemcpyAsync(to, from, BYTES / 2, job.stream));
         job_chain(job, step);
     }
-    CHECK(cuMemFree(source));
+    print_buffer("target", to);
+    CHECK(cuMemFree(newest));
     job_print(job);
+}
+
+void lifetimes_graph_ends_with_its_source(void)
+{
+    free_one_end(true);
+}
+
+void lifetimes_graph_ends_with_its_target(void)
+{
+    free_one_end(false);
 }
 
 /* The address comes back with another size, or as another kind of memory. */

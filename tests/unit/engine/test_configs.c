@@ -162,3 +162,14 @@ Test(configs, a_setting_is_in_doubt_once_its_name_has_had_another_value)
     settings_record(&(struct setting_key){0}, (struct code){0}, 0);
     cr_expect_not(holds(0, 1024), "unknown code may be any");
 }
+
+Test(configs, a_setting_follows_its_handle_to_other_code)
+{
+    struct setting_key key = setting_of(0);
+
+    record(0, 1024);
+    settings_record(&key, kernels_find_code(handle(1)), 1024);
+    cr_expect(holds(0, 1024));
+    record(KERNELS + 1, 2048);
+    cr_expect_not(holds(0, 1024));
+}
