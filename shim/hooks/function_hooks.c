@@ -1,4 +1,6 @@
 /* Function attributes. A launch uses the values in force when the driver gets it. */
+#include <sys/param.h>
+
 #include "shim/hooks/calls.h"
 #include "shim/state/bypass.h"
 #include "shim/state/driver.h"
@@ -23,17 +25,45 @@ struct attribute_change {
     struct setting_key key;
     int value;
     struct code code; /* handles of both kinds may name the same */
+    bool is_capped;
     bool is_paused;
 };
+
+static bool may_run_code(const struct op *launch, const void *subject)
+{
+    const struct attribute_change *change = subject;
+
+    return config_may_run(launch->kernel.config, &change->code);
+}
+
+static uint32_t new_limit(const struct attribute_change *change)
+{
+    return (uint32_t)MAX(change->value, 0);
+}
+
+static bool exceeds_new_limit(const struct op *launch, const void *change)
+{
+    return launch->kernel.shared_bytes > new_limit(change) && may_run_code(launch, change);
+}
 
 SLOW_PATH static void prepare(struct attribute_change *change)
 {
     /* Asking about a kernel may load it. */
     calls_begin_load(change->api, change->key.handle, NULL);
     change->code = kernels_find_code(change->key.handle);
-    change->is_paused = configs_begin_change(change->code);
-    if (change->is_paused)
-        flush_and_pause(&change->api->cause, config_may_run, &change->code);
+    if (!configs_begin_change(change->code))
+        return;
+    /* Libraries change this limit from launch to launch. It only decides which launches are valid,
+     * so the graphs stay, and so do held launches that fit. */
+    if (change->key.attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES &&
+        change->code.kernel) {
+        change->is_capped = true;
+        configs_cap_shared_limits(change->code, new_limit(change));
+        flush_launches(&change->api->cause, exceeds_new_limit, change);
+    } else {
+        change->is_paused = true;
+        flush_and_pause(&change->api->cause, may_run_code, change);
+    }
 }
 
 /* Returns whether the value is new. If so, finish() must follow. */
@@ -50,14 +80,12 @@ SLOW_PATH static CUresult finish(CUresult result, struct attribute_change *chang
     if (result == CUDA_SUCCESS)
         settings_record(&change->key, change->code, change->value);
     recording_note_change(change->code.kernel);
+    if (change->is_capped)
+        configs_refresh_shared_limits(change->code);
     configs_end_change();
     if (!change->is_paused)
         return result;
-    /* Libraries change this limit from launch to launch, and it is no part of a node. */
-    if (change->key.attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES &&
-        change->code.kernel)
-        configs_refresh_shared_limits(change->code);
-    else if (result == CUDA_SUCCESS)
+    if (result == CUDA_SUCCESS)
         invalidate_kernel(change->code);
     flush_resume();
     return result;

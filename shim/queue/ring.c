@@ -118,10 +118,10 @@ void ring_restart_if_empty(struct ring *ring)
     atomic_store_explicit(&ring->head, start, memory_order_relaxed);
 }
 
-bool ring_holds(struct ring *ring, config_filter *matches, const void *subject)
+bool ring_holds(struct ring *ring, launch_filter *matches, const void *subject)
 {
     for (uint64_t at = ring_tail(ring); at < ring_head(ring); at += op_at(ring, at)->size)
-        if (op_at(ring, at)->kind == OP_KERNEL && matches(op_at(ring, at)->kernel.config, subject))
+        if (op_at(ring, at)->kind == OP_KERNEL && matches(op_at(ring, at), subject))
             return true;
     return false;
 }

@@ -89,9 +89,11 @@ void ring_close_front(struct ring *ring, uint32_t count);
 /* For the writer: whether more than `limit` of the first `count` operations are still unsent. */
 bool ring_lags(struct ring *ring, uint64_t count, uint32_t limit);
 
+typedef bool launch_filter(const struct op *launch, const void *subject);
+
 /* For the writer: whether any operation that has not been sent is such a launch, or on that slot.
  */
-bool ring_holds(struct ring *ring, config_filter *matches, const void *subject);
+bool ring_holds(struct ring *ring, launch_filter *matches, const void *subject);
 bool ring_holds_slot(struct ring *ring, unsigned slot);
 
 /* For the reader. The batch at the tail is read into `batch->ops`, sent, and then released. */

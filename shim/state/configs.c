@@ -1,6 +1,7 @@
 #include "shim/state/configs.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "shim/locks.h"
 #include "shim/report/globs.h"
@@ -195,12 +196,11 @@ static bool add(struct config *learnt)
 {
     struct config *known = find(&learnt->key);
 
-    if (known && known->shared_proven < learnt->shared_proven) {
-        known->shared_proven = learnt->shared_proven;
-        known->shared_limit = learnt->shared_limit;
-    }
-    if (known)
+    if (known) {
+        known->shared_proven = MAX(known->shared_proven, learnt->shared_proven);
+        known->shared_limit = MAX(known->shared_limit, learnt->shared_limit);
         return false;
+    }
     HASH_ADD(hh, configs.all, key, sizeof learnt->key, learnt);
     if (!TABLE_ADDED(learnt))
         return false;
@@ -276,12 +276,25 @@ void configs_end_change(void)
     configs.changes_under_way--;
 }
 
+void configs_cap_shared_limits(struct code code, uint32_t most)
+{
+    struct config *config;
+
+    mutex_lock(&configs.lock);
+    LL_FOREACH (configs.groups[code_group(code.kernel)], config)
+        if (config->shared_limit > most && config_may_run(config, &code))
+            config->shared_limit = most;
+    mutex_unlock(&configs.lock);
+}
+
 void configs_refresh_shared_limits(struct code code)
 {
+    struct config *config;
+
     mutex_lock(&configs.lock);
-    for (struct config *config = configs.groups[code_group(code.kernel)]; config;
-         config = config->next)
-        if (config_may_run(config, &code))
+    /* The driver may be about to get a lower limit from the other change. */
+    LL_FOREACH (configs.groups[code_group(code.kernel)], config)
+        if (configs.changes_under_way == 1 && config_may_run(config, &code))
             config->shared_limit = shared_limit(config);
     mutex_unlock(&configs.lock);
 }

@@ -96,8 +96,10 @@ bool config_may_run(const struct config *config, const void *code);
 bool configs_begin_change(struct code code);
 void configs_end_change(void);
 
-/* During a pause, for known code. */
+/* Within such a change of known code: before its limit on shared memory is set, and afterwards.
+ * While another change is under way the limits stay capped, until a launch exceeds them. */
+void configs_cap_shared_limits(struct code code, uint32_t most);
 void configs_refresh_shared_limits(struct code code);
 
-/* The same. Returns whether there were any. */
+/* During a pause. Returns whether there were any. */
 bool configs_forget(config_filter *matches, const void *subject);

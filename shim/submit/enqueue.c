@@ -309,8 +309,7 @@ static enum reason write_launch(const struct admission *admission, const struct 
 
     const struct config *config = configs_find(&key);
 
-    if (UNLIKELY(!config || launch->shared_bytes >
-                                atomic_load_explicit(&config->shared_limit, memory_order_relaxed)))
+    if (UNLIKELY(!config || launch->shared_bytes > config->shared_limit))
         return REASON_FIRST_LAUNCH;
     if (UNLIKELY(config->never_held != REASON_NONE))
         return config->never_held;

@@ -257,7 +257,7 @@ static void enter_pause(void)
     context_borrow();
 }
 
-static bool holds_any(struct queue *queue, config_filter *matches, const void *subject)
+static bool holds_any(struct queue *queue, launch_filter *matches, const void *subject)
 {
     spinlock_lock(&queue->lock);
 
@@ -267,7 +267,14 @@ static bool holds_any(struct queue *queue, config_filter *matches, const void *s
     return holds;
 }
 
-void flush_and_pause(struct flush_cause *cause, config_filter *matches, const void *subject)
+void flush_launches(struct flush_cause *cause, launch_filter *matches, const void *subject)
+{
+    for (unsigned i = 0; i < pool_count(); i++)
+        if (holds_any(pool_queue(i), matches, subject))
+            execute_until(cut(pool_queue(i), cause, NO_STREAM, FOR_CALL), false);
+}
+
+void flush_and_pause(struct flush_cause *cause, launch_filter *matches, const void *subject)
 {
     flush_begin_bypass(REASON_THREADS);
     if (matches)
@@ -275,9 +282,8 @@ void flush_and_pause(struct flush_cause *cause, config_filter *matches, const vo
     else
         flush_with_frees(cause, ALL_STREAMS);
     flush_by_workers();
-    for (unsigned i = 0; matches && i < pool_count(); i++)
-        if (holds_any(pool_queue(i), matches, subject))
-            execute_until(cut(pool_queue(i), cause, NO_STREAM, FOR_CALL), false);
+    if (matches)
+        flush_launches(cause, matches, subject);
     enter_pause();
 }
 

@@ -39,6 +39,9 @@ void flush_to_change_stream(void);
 
 void flush_queue(struct flush_cause *cause, struct queue *queue);
 
+/* Flushes each queue that holds a launch which `matches`. */
+void flush_launches(struct flush_cause *cause, launch_filter *matches, const void *subject);
+
 /* The fence may have no queue. The second leaves another thread's queue to its worker, and returns
  * false if the driver blocks on that. */
 void flush_fence(struct flush_cause *cause, struct fence fence);
@@ -54,9 +57,9 @@ struct fence flush_in_background(struct queue *queue, struct flush_cause *cause)
 /* Begins a bypass, and waits until no thread is still adding work or building a graph. */
 void flush_begin_bypass(enum reason reason);
 
-/* Between these, nothing is held that has a configuration which `matches`, and no graph is built.
- * If that is NULL, nothing is held at all. The thread's context is borrowed. */
-void flush_and_pause(struct flush_cause *cause, config_filter *matches, const void *subject);
+/* Between these, no launch is held which `matches`, and no graph is built. If that is NULL, nothing
+ * is held at all. The thread's context is borrowed. */
+void flush_and_pause(struct flush_cause *cause, launch_filter *matches, const void *subject);
 void flush_resume(void);
 
 /* A pause for which nothing needs to be sent. */

@@ -213,6 +213,76 @@ void launches_limit_lowered_by_other_handle(void)
     lower_limit(job, (CUfunction)library_kernel("stir_by_shape"), limit_function_of_kernel);
 }
 
+/* The limit changes before each launch, which needs `share` percent of it. */
+static void toggle_limit(int share)
+{
+    struct job job = job_create();
+    CUfunction function = job_kernel(job, "stir_by_shape");
+    CUlaunchConfig config = job_config(job, NULL, 0);
+    FOR_STEPS (job, step) {
+        for (int i = 0; i < CHAIN; i++) {
+            int limit = LARGE_SHARED / 2 << i % 2;
+            limit_function(function, limit);
+            config.sharedMemBytes = (unsigned)(limit * share / 100);
+            CHECK(launch_shaped(job, function, config));
+        }
+    }
+    config.sharedMemBytes = LARGE_SHARED + 1;
+    show("over the limit", launch_shaped(job, function, config));
+    job_print(job);
+}
+
+void launches_limit_toggled_above_need(void)
+{
+    toggle_limit(25);
+}
+
+void launches_limit_toggled_with_need(void)
+{
+    toggle_limit(100);
+}
+
+struct limiter {
+    CUcontext context;
+    CUfunction function;
+    bool is_done;
+};
+
+static void *keep_toggling_limit(void *argument)
+{
+    struct limiter *limiter = argument;
+    CHECK(cuCtxSetCurrent(limiter->context));
+    for (int i = 0; !__atomic_load_n(&limiter->is_done, __ATOMIC_RELAXED); i++) {
+        limit_function(limiter->function, i % 2 ? LARGE_SHARED : 1024);
+        usleep(20);
+    }
+    return NULL;
+}
+
+/* A launch may lose the race and fail in its own call. Refused later, it would fail the sync. */
+void launches_limit_toggled_by_other_threads(void)
+{
+    struct job job = job_create();
+    struct limiter limiter = {job.context, job_kernel(job, "stir_by_shape"), false};
+    pthread_t threads[] = {start_thread(keep_toggling_limit, &limiter),
+                           start_thread(keep_toggling_limit, &limiter)};
+    CUlaunchConfig config = job_config(job, NULL, 0);
+    struct job scratch = job_with(job, new_buffer(1));
+    config.sharedMemBytes = LARGE_SHARED;
+    FOR_STEPS (job, step) {
+        for (int i = 0; i < CHAIN; i++) {
+            CUresult result = launch_shaped(scratch, limiter.function, config);
+            EXPECT(result == CUDA_SUCCESS || result == CUDA_ERROR_INVALID_VALUE);
+        }
+        job_chain(job, step);
+    }
+    __atomic_store_n(&limiter.is_done, true, __ATOMIC_RELAXED);
+    for (int i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
+    job_repeat(job);
+    job_print(job);
+}
+
 static void show_answers(CUfunction function, CUkernel kernel)
 {
     CUfunction_attribute shared = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;

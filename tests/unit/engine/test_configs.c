@@ -112,10 +112,36 @@ Test(configs, a_new_limit_reaches_each_of_its_name)
         cr_assert(learn(i, configs_epoch()));
     limit_in_force = 1024;
     limit_queries = 0;
+    configs_begin_change(kernels_find_code(handle(7)));
     configs_refresh_shared_limits(kernels_find_code(handle(7)));
+    configs_end_change();
     cr_expect_eq(limit_queries, 2);
-    for (int i = 0; i < 2 * KERNELS; i++)
-        cr_assert_eq(learn(i, configs_epoch())->shared_limit, i % KERNELS == 7 ? 1024 : 0);
+    for (int i = 0; i < 2 * KERNELS; i++) {
+        struct config_key key = key_of(i);
+
+        cr_assert_eq(configs_find(&key)->shared_limit, i % KERNELS == 7 ? 1024 : 0);
+    }
+}
+
+Test(configs, a_cap_outlasts_an_overlapping_change_until_a_launch_lifts_it)
+{
+    struct code code = kernels_find_code(handle(0));
+
+    limit_in_force = 4096;
+
+    const struct config *config = learn(0, configs_epoch());
+    const struct config *unrelated = learn(1, configs_epoch());
+
+    configs_begin_change(code);
+    configs_begin_change(code);
+    configs_cap_shared_limits(code, 1024);
+    configs_cap_shared_limits(code, 2048);
+    configs_refresh_shared_limits(code);
+    configs_end_change();
+    cr_expect_eq(config->shared_limit, 1024);
+    cr_expect_eq(unrelated->shared_limit, 4096);
+    configs_end_change();
+    cr_expect_eq(learn(0, configs_epoch())->shared_limit, 4096);
 }
 
 static struct setting_key setting_of(int index)

@@ -125,9 +125,9 @@ Test(ring, forgets_an_abandoned_reservation)
     cr_assert(batch.count == 1 && ops[0]->kind == OP_KERNEL);
 }
 
-static bool is_config(const struct config *config, const void *wanted)
+static bool is_config(const struct op *launch, const void *wanted)
 {
-    return config == wanted;
+    return launch->kernel.config == wanted;
 }
 
 Test(ring, holds_a_kernel_until_its_batch_is_released)
