@@ -240,13 +240,18 @@ void flush_by_workers(void)
             worker_await(flush_in_background(pool_queue(i), NULL), BLOCKED_AFTER_NS);
 }
 
-void flush_begin_bypass(enum reason reason)
+static void await_lock_holders(void)
 {
-    bypass_begin(reason);
     for (unsigned i = 0; i < pool_count(); i++) {
         spinlock_lock(&pool_queue(i)->lock);
         spinlock_unlock(&pool_queue(i)->lock);
     }
+}
+
+void flush_begin_bypass(enum reason reason)
+{
+    bypass_begin(reason);
+    await_lock_holders();
     builder_keep_off();
     builder_allow();
 }
@@ -284,6 +289,9 @@ void flush_and_pause(struct flush_cause *cause, launch_filter *matches, const vo
     flush_by_workers();
     if (matches)
         flush_launches(cause, matches, subject);
+    /* Another thread's holds_any() may still be reading a launch that has just been sent, whose
+     * configuration the pause may free. */
+    await_lock_holders();
     enter_pause();
 }
 
