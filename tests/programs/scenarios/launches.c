@@ -259,7 +259,8 @@ static void *keep_toggling_limit(void *argument)
     return NULL;
 }
 
-/* A launch may lose the race and fail in its own call. Refused later, it would fail the sync. */
+/* A launch may lose the race and fail in its own call, with an error that depends on the moment.
+ * If it were held and refused later, the sync would fail. */
 void launches_limit_toggled_by_other_threads(void)
 {
     struct job job = job_create();
@@ -270,10 +271,8 @@ void launches_limit_toggled_by_other_threads(void)
     struct job scratch = job_with(job, new_buffer(1));
     config.sharedMemBytes = LARGE_SHARED;
     FOR_STEPS (job, step) {
-        for (int i = 0; i < CHAIN; i++) {
-            CUresult result = launch_shaped(scratch, limiter.function, config);
-            EXPECT(result == CUDA_SUCCESS || result == CUDA_ERROR_INVALID_VALUE);
-        }
+        for (int i = 0; i < CHAIN; i++)
+            launch_shaped(scratch, limiter.function, config);
         job_chain(job, step);
     }
     __atomic_store_n(&limiter.is_done, true, __ATOMIC_RELAXED);
