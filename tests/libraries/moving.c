@@ -1,4 +1,4 @@
-/* Usage: moving saxpy|matmul|convolution|workspace|pinned
+/* Usage: moving saxpy|matmul|convolution|workspace|pinned|bit_by_bit
  *
  * One call, again and again, with operands that keep moving. Each phase moves them in a way that
  * the phases before have not, so what was learnt in those would mislead. These need the stand-ins.
@@ -194,11 +194,32 @@ static void pinned(void)
     move(call_on_pinned);
 }
 
+/* After the recording, each call of the first pass changes an address bit that no other has. */
+static void bit_by_bit(void)
+{
+    start();
+
+    struct placement at = {.input = arena + BYTES, .output = arena + ARENA_SIZE - BYTES};
+
+    EXPECT(call_saxpy(at) == 0 && call_saxpy(at) == 0);
+    for (unsigned turn = 0; turn < 2 * MOVED_BITS; turn++) {
+        at.input = arena + BYTES + ((size_t)2 * BYTES << turn % MOVED_BITS);
+        EXPECT(call_saxpy(at) == 0);
+    }
+    job_absorb(job, at.output);
+    job_print(job);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        {"saxpy", saxpy},         {"matmul", matmul}, {"convolution", convolution},
-        {"workspace", workspace}, {"pinned", pinned}, {0},
+        {"saxpy", saxpy},
+        {"matmul", matmul},
+        {"convolution", convolution},
+        {"workspace", workspace},
+        {"pinned", pinned},
+        {"bit_by_bit", bit_by_bit},
+        {0},
     };
 
     return run_scenario(scenarios, argc, argv);

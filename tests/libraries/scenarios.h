@@ -15,6 +15,7 @@ enum {
     LONGER_THAN_BACKOFF = 270000,
     MOVING_PHASES = 8,
     MOVES = 1500, /* in each */
+    MOVED_BITS = 9,
     FAR_AWAY = 1 << 20,
     BATCH_NORMS = 7,
     CALLS_PER_PASS = 7, /* of torch_step */

@@ -325,6 +325,11 @@ Test(libraries, calls_whose_operands_keep_moving_are_relocated_and_replayed)
     }
 }
 
+Test(libraries, one_pass_over_its_operands_is_enough_to_relocate_a_call)
+{
+    cr_expect_eq(compare_moving("bit_by_bit", "CGSHIM_RELOCATE=on"), MOVED_BITS);
+}
+
 Test(libraries, relocation_waits_until_calls_have_proved_not_to_repeat)
 {
     long relocated = compare_moving("matmul", "");

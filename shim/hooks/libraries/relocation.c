@@ -28,9 +28,11 @@ void relocation_apply(const struct relocation *relocation, const struct operands
         words[relocation->sites[i].word] = operands->addresses[relocation->sites[i].operand];
 }
 
-static uint64_t alignment_of(uint64_t address)
+/* A bit for each power of two that divides it. A test of alignment that has one answer for two
+ * addresses has it for every alignment between theirs, so those need no match of their own. */
+static uint64_t alignments_of(uint64_t address)
 {
-    return address & -address;
+    return address ^ (address - 1);
 }
 
 /* The bits that differ. Distances count because allocators hand out neighbours: until two operands
@@ -44,7 +46,7 @@ static size_t list_changes(const struct operands *recorded, const struct operand
 
     for (size_t i = 0; i < operands->count; i++) {
         changes[count++] = then[i] ^ now[i];
-        changes[count++] = alignment_of(then[i]) ^ alignment_of(now[i]);
+        changes[count++] = alignments_of(then[i]) ^ alignments_of(now[i]);
         for (size_t other = 0; other < i; other++)
             changes[count++] = (then[i] - then[other]) ^ (now[i] - now[other]);
     }

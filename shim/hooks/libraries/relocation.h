@@ -4,7 +4,7 @@
  * is a word of the recording that equals one. That a library only copies its operands to their
  * sites is never assumed. It has to be seen, in real calls that match the relocated recording byte
  * for byte, and what was seen holds only for changes of the same kind: each bit that differs from
- * the recorded call, in an operand's address, in its alignment, or in its distance from another,
+ * the recorded call, in an operand's address, in its alignments, or in its distance from another,
  * must have differed in such a call. */
 #pragma once
 

@@ -199,8 +199,11 @@ SLOW_PATH static int call_and_compare(struct library_call *call, const uint64_t 
     relocate(known, operands);
     if (are_equal(call, &made, &known->recording)) {
         free(made.bytes);
-        if (known->relocation)
+        if (known->relocation && !relocation_covers(known->relocation, operands)) {
             relocation_note_match(known->relocation, operands);
+            /* There is only so much to learn, and a rest would just put it off. */
+            known->rest = 0;
+        }
         /* That from before the call: if the call has changed anything, the next is made too. */
         known->epoch = epoch;
         confirm(known);

@@ -62,6 +62,16 @@ Test(relocation, does_not_cover_a_new_alignment_made_of_bits_that_have_changed)
     cr_assert_not(relocation_covers(&relocation, &(struct operands){1, {0x1000}}));
 }
 
+Test(relocation, covers_the_alignments_between_those_that_have_matched)
+{
+    record(&(struct operands){1, {0x10C00}});
+    relocation_note_match(&relocation, &(struct operands){1, {0x1F200}});
+    relocation_note_match(&relocation, &(struct operands){1, {0x12000}});
+    cr_assert(relocation_covers(&relocation, &(struct operands){1, {0x10800}}));
+    cr_assert(relocation_covers(&relocation, &(struct operands){1, {0x11000}}));
+    cr_assert_not(relocation_covers(&relocation, &(struct operands){1, {0x14000}}));
+}
+
 Test(relocation, forgets_its_matches_with_a_new_recording)
 {
     record(TWO(0x1100, 0xFF100));
