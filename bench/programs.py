@@ -35,6 +35,7 @@ PROGRAMS = {
     "jacobi_static": ("examples/jacobi.cu", STATIC),
     "jacobi_shared": ("examples/jacobi.cu", SHARED),
     "runtime": ("tests/gpu/clients/runtime.cu", SHARED),
+    "carveouts": ("tests/gpu/clients/carveouts.cu", SHARED),
     "sampler": ("bench/sampler.c", ("-shared", "-fPIC")),
     "scale": ("bench/scale.c", ("-ldl",)),
 }

@@ -10,6 +10,12 @@
 #include "shim/submit/invalidate.h"
 #include "util/inlining.h"
 
+enum {
+    /* cuda.h describes the attribute only for launches. This driver's nodes keep it too, as
+     * tests/gpu/clients/carveouts.cu shows. */
+    OLDEST_DRIVER_FOR_CARVEOUTS = 13000
+};
+
 static struct setting_key of_function(CUfunction function, int attribute)
 {
     return (struct setting_key){function, (uintptr_t)driver_current_context(), attribute};
@@ -26,6 +32,7 @@ struct attribute_change {
     int value;
     struct code code; /* handles of both kinds may name the same */
     bool is_capped;
+    bool is_carveout; /* of a kind that launches can name */
     bool is_paused;
 };
 
@@ -46,6 +53,21 @@ static bool exceeds_new_limit(const struct op *launch, const void *change)
     return launch->kernel.shared_bytes > new_limit(change) && may_run_code(launch, change);
 }
 
+static bool can_launches_name(const struct attribute_change *change)
+{
+    int version;
+
+    return change->key.attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT &&
+           change->code.kernel && driver.cuDriverGetVersion(&version) == CUDA_SUCCESS &&
+           version >= OLDEST_DRIVER_FOR_CARVEOUTS;
+}
+
+static void pause_for(struct attribute_change *change)
+{
+    change->is_paused = true;
+    flush_and_pause(&change->api->cause, may_run_code, change);
+}
+
 SLOW_PATH static void prepare(struct attribute_change *change)
 {
     /* Asking about a kernel may load it. */
@@ -60,10 +82,11 @@ SLOW_PATH static void prepare(struct attribute_change *change)
         change->is_capped = true;
         configs_cap_shared_limits(change->code, new_limit(change));
         flush_launches(&change->api->cause, exceeds_new_limit, change);
-    } else {
-        change->is_paused = true;
-        flush_and_pause(&change->api->cause, may_run_code, change);
+        return;
     }
+    change->is_carveout = can_launches_name(change);
+    if (!change->is_carveout || !configs_have_named_carveouts(change->code))
+        pause_for(change);
 }
 
 /* Returns whether the value is new. If so, finish() must follow. */
@@ -82,10 +105,18 @@ SLOW_PATH static CUresult finish(CUresult result, struct attribute_change *chang
     recording_note_change(change->code.kernel);
     if (change->is_capped)
         configs_refresh_shared_limits(change->code);
+
+    bool must_name = change->is_carveout && result == CUDA_SUCCESS;
+    bool is_named = must_name && configs_name_carveouts(change->code);
+
     configs_end_change();
+    if (must_name && !is_named && !change->is_paused)
+        pause_for(change);
     if (!change->is_paused)
         return result;
-    if (result == CUDA_SUCCESS)
+    if (is_named)
+        invalidate_graphs_of_kernel(change->code);
+    else if (result == CUDA_SUCCESS)
         invalidate_kernel(change->code);
     flush_resume();
     return result;

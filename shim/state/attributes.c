@@ -88,6 +88,8 @@ unsigned attributes_write(const struct attributes *attributes,
         {.id = CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, .value.memSyncDomain = attributes->sync_domain},
         {.id = CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP,
          .value.memSyncDomainMap = {attributes->default_domain, attributes->remote_domain}},
+        {.id = CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+         .value.sharedMemCarveout = attributes->carveout},
     };
     unsigned count = 0;
 

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 enum {
-    MAX_ATTRIBUTES = 6
+    MAX_ATTRIBUTES = 7
 };
 
 struct attributes {
@@ -17,7 +17,8 @@ struct attributes {
     uint8_t sync_domain;
     uint8_t default_domain;
     uint8_t remote_domain;
-    uint8_t unused[4];
+    uint8_t carveout; /* only ever added by cgshim: see configs.h */
+    uint8_t unused[3];
 };
 
 /* Returns false if the launch has an attribute that cannot be held. */

@@ -201,6 +201,7 @@ static bool add(struct config *learnt)
         known->shared_limit = MAX(known->shared_limit, learnt->shared_limit);
         return false;
     }
+    learnt->held_as = learnt;
     HASH_ADD(hh, configs.all, key, sizeof learnt->key, learnt);
     if (!TABLE_ADDED(learnt))
         return false;
@@ -297,6 +298,83 @@ void configs_refresh_shared_limits(struct code code)
         if (configs.changes_under_way == 1 && config_may_run(config, &code))
             config->shared_limit = shared_limit(config);
     mutex_unlock(&configs.lock);
+}
+
+static bool names_carveout(const struct config *config)
+{
+    return attributes_have(&config->key.attributes,
+                           CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);
+}
+
+bool configs_have_named_carveouts(struct code code)
+{
+    mutex_lock(&configs.lock);
+
+    const struct config *config = configs.groups[code_group(code.kernel)];
+
+    while (config && (names_carveout(config->held_as) || !config_may_run(config, &code)))
+        config = config->next;
+    mutex_unlock(&configs.lock);
+    return !config;
+}
+
+/* With the lock. Launches are checked against the original, so the copy needs no limits. */
+static const struct config *add_copy(const struct config *original, const struct config_key *key)
+{
+    struct config *copy = malloc(sizeof *copy);
+
+    if (!copy)
+        return NULL;
+    *copy = (struct config){
+        .key = *key,
+        .kernel = original->kernel,
+        .is_trusted = original->is_trusted,
+        .keep_out = original->keep_out,
+        .reaches_others = original->reaches_others,
+        .function = original->function,
+        .module = original->module,
+        .library = original->library,
+    };
+    memcpy(copy->grid_multiple, original->grid_multiple, sizeof copy->grid_multiple);
+    identify(copy);
+    copy_layout(copy);
+    if (add(copy))
+        return copy;
+    free(copy);
+    return NULL;
+}
+
+/* With the lock. The driver is asked, since a function's setting overrides its kernel's. */
+static bool name_carveout(struct config *config)
+{
+    struct config_key key = config->key;
+    int percent;
+
+    /* The default has no number that a launch could name. */
+    if (!query(config, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, &percent) || percent < 0)
+        return false;
+    key.attributes.present |= 1U << CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT;
+    key.attributes.carveout = (uint8_t)percent;
+
+    const struct config *named = find(&key);
+
+    if (!named && !(named = add_copy(config, &key)))
+        return false;
+    atomic_store_explicit(&config->held_as, named, memory_order_release);
+    return true;
+}
+
+bool configs_name_carveouts(struct code code)
+{
+    mutex_lock(&configs.lock);
+
+    struct config *config = configs.groups[code_group(code.kernel)];
+
+    while (config &&
+           (names_carveout(config) || !config_may_run(config, &code) || name_carveout(config)))
+        config = config->next;
+    mutex_unlock(&configs.lock);
+    return !config;
 }
 
 bool configs_forget(config_filter *matches, const void *subject)

@@ -28,6 +28,7 @@ enum {
 struct config {
     struct config_key key;
     const struct kernel *kernel;
+    _Atomic(const struct config *) held_as; /* itself, or a copy that names its carveout */
     uint32_t family; /* hashes; the same in every run, so that runs are cut alike */
     uint32_t form;
     _Atomic uint32_t shared_limit; /* the most dynamic shared memory that is sure to be accepted */
@@ -100,6 +101,12 @@ void configs_end_change(void);
  * While another change is under way the limits stay capped, until a launch exceeds them. */
 void configs_cap_shared_limits(struct code code, uint32_t most);
 void configs_refresh_shared_limits(struct code code);
+
+/* Within such a change of known code. A launch that names its shared memory carveout in an
+ * attribute is not affected by its function's. The first returns whether all that are held do so.
+ * The second makes later ones name the present value, and returns false if it cannot. */
+bool configs_have_named_carveouts(struct code code);
+bool configs_name_carveouts(struct code code);
 
 /* During a pause. Returns whether there were any. */
 bool configs_forget(config_filter *matches, const void *subject);

@@ -323,7 +323,7 @@ static enum reason write_launch(const struct admission *admission, const struct 
         memcpy(op->data, buffer, key.extra_size);
     else if (!args_pack(config_params(config), config->param_count, launch->params, op->data))
         return REASON_INVALID;
-    op->kernel.config = config;
+    op->kernel.config = atomic_load_explicit(&config->held_as, memory_order_acquire);
     memcpy(op->kernel.grid, launch->grid, sizeof launch->grid);
     op->kernel.shared_bytes = launch->shared_bytes;
     *written = op;

@@ -30,17 +30,17 @@ static bool uses_chosen_config(const struct graph *graph, const void *subject)
     return graph_uses(graph, choice->matches, choice->subject);
 }
 
-static bool invalidate_configs(config_filter *matches, const void *subject, const char *cause)
+static void retire_users(config_filter *matches, const void *subject, const char *cause)
 {
     cache_retire_if(&graph_cache, uses_chosen_config, &(struct config_choice){matches, subject},
                     cause);
-    return configs_forget(matches, subject);
 }
 
 /* A graph must not outlive its code, so this cannot wait for the builder. */
 static void invalidate_code(config_filter *matches, const void *subject, const char *cause)
 {
-    invalidate_configs(matches, subject, cause);
+    retire_users(matches, subject, cause);
+    configs_forget(matches, subject);
     builder_destroy_retired();
     kernels_forget_handles();
     loaded_forget();
@@ -96,9 +96,15 @@ void invalidate_library(CUlibrary library)
     images_remove(library);
 }
 
+void invalidate_graphs_of_kernel(struct code code)
+{
+    retire_users(config_may_run, &code, "an attribute of a kernel changed");
+}
+
 void invalidate_kernel(struct code code)
 {
-    if (invalidate_configs(config_may_run, &code, "an attribute of a kernel changed"))
+    invalidate_graphs_of_kernel(code);
+    if (configs_forget(config_may_run, &code))
         settings_note_loss(code);
 }
 

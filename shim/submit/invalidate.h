@@ -8,6 +8,7 @@
 void invalidate_everything(const char *cause);
 void invalidate_module(CUmodule module);
 void invalidate_library(CUlibrary library);
+void invalidate_graphs_of_kernel(struct code code);
 void invalidate_kernel(struct code code);
 
 /* During a bypass. Returns whether we knew any of its streams. */

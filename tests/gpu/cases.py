@@ -253,4 +253,5 @@ CASES = [
     Case("jacobi_static", "CUDA C, static runtime", [], seconds=15, **HEADLINE),
     Case("jacobi_shared", "CUDA C, shared runtime", [], seconds=15, **HEADLINE),
     Case("runtime", "Launch errors, constants, `printf`, device reset", [], seconds=15),
+    Case("carveouts", "A carveout that changes before each launch", [], NEARLY_ALL, seconds=15),
 ]

@@ -58,6 +58,7 @@ scenario_program = executable(
   'scenarios.c',
   'scenarios/arguments.c',
   'scenarios/capture.c',
+  'scenarios/carveouts.c',
   'scenarios/choices.c',
   'scenarios/conditions.c',
   'scenarios/contexts.c',

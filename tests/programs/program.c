@@ -212,6 +212,20 @@ CUlaunchConfig job_config(struct job job, CUlaunchAttribute *attributes, unsigne
     return (CUlaunchConfig){BLOCKS, 1, 1, BLOCK, 1, 1, 0, job.stream, attributes, count};
 }
 
+CUkernel new_library_kernel(const char *name)
+{
+    CUlibrary library;
+    CUkernel kernel;
+    CHECK(cuLibraryLoadData(&library, kernel_image(), NULL, NULL, 0, NULL, NULL, 0));
+    CHECK(cuLibraryGetKernel(&kernel, library, name));
+    return kernel;
+}
+
+CUresult launch_shaped(struct job job, CUfunction function, CUlaunchConfig config)
+{
+    return cuLaunchKernelEx(&config, function, ARGS(&job.data, U32(WORDS)), NULL);
+}
+
 void job_chain(struct job job, uint32_t salt)
 {
     for (uint32_t i = 0; i < CHAIN; i++)

@@ -104,6 +104,10 @@ CUresult job_try(struct job job, CUfunction function, void **arguments);
 
 /* The same dimensions, for cuLaunchKernelEx. */
 CUlaunchConfig job_config(struct job job, CUlaunchAttribute *attributes, unsigned count);
+CUkernel new_library_kernel(const char *name);
+
+/* For stir_by_shape. */
+CUresult launch_shaped(struct job job, CUfunction function, CUlaunchConfig config);
 
 /* CHAIN launches whose result depends on their order. */
 void job_chain(struct job job, uint32_t salt);

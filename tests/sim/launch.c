@@ -19,6 +19,12 @@ static CUresult apply_attribute(struct kernel_op *kernel, const CUlaunchAttribut
         memcpy(kernel->shape.cluster, &attribute->value.preferredClusterDim,
                sizeof kernel->shape.cluster);
         return CUDA_SUCCESS;
+    case CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+        REQUIRE(settings.driver_version > 12040 && attribute->value.sharedMemCarveout <= 100,
+                CUDA_ERROR_INVALID_VALUE);
+        kernel->has_own_carveout = true;
+        kernel->shape.carveout = (int)attribute->value.sharedMemCarveout;
+        return CUDA_SUCCESS;
     case CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY:
     case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
         return CUDA_ERROR_INVALID_VALUE;
@@ -105,6 +111,9 @@ static CUresult bind(struct kernel_op *kernel, CUfunction function, CUcontext co
     kernel->code = function->code;
     kernel->module = function->module;
     kernel->module_serial = function->module->object.serial;
+    if (!kernel->has_own_carveout)
+        kernel->shape.carveout =
+            function_attribute(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);
     return CUDA_SUCCESS;
 }
 
@@ -131,6 +140,8 @@ CUresult op_from_kernel_node(struct op **op, const CUDA_KERNEL_NODE_PARAMS *requ
     if (old) {
         memcpy(kernel.shape.cluster, old->kernel.shape.cluster, sizeof kernel.shape.cluster);
         kernel.cooperative = old->kernel.cooperative;
+        kernel.has_own_carveout = old->kernel.has_own_carveout;
+        kernel.shape.carveout = old->kernel.shape.carveout;
     }
     TRY(bind(&kernel, function, context));
     return build(op, &kernel, request->kernelParams, request->extra);

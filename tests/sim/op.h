@@ -29,6 +29,7 @@ struct kernel_op {
     uint64_t module_serial;
     struct launch_shape shape;
     bool cooperative;
+    bool has_own_carveout;
     bool has_preferred_cluster; /* which it always gets */
 };
 

@@ -30,6 +30,7 @@
 #define GRID_BLOCKS (gridDim.x * gridDim.y * gridDim.z)
 #define SHARED_BYTES shared_bytes()
 #define CLUSTER_BLOCKS cluster_blocks()
+#define CARVEOUT 0 /* no register has it */
 #define FOR_THREADS(i, n) if (const uint32_t i = thread_index(); i < (n))
 
 DEVICE_FUNCTION uint32_t thread_index()
@@ -145,6 +146,7 @@ DEVICE_FUNCTION void flag_store(uint32_t *flag, uint32_t value)
 #define GRID_BLOCKS ((uint32_t)volume(launch->shape.grid))
 #define SHARED_BYTES (launch->shape.shared_bytes)
 #define CLUSTER_BLOCKS ((uint32_t)volume(launch->shape.cluster))
+#define CARVEOUT ((uint32_t)launch->shape.carveout)
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define FOR_THREADS(i, n) for (uint32_t i = 0, end = threads_below(launch, n); i < end; i++)
 

@@ -207,8 +207,9 @@ void choices_attribute_toggled(void)
     FOR_STEPS (job, step) {
         for (int i = 0; i < CHAIN; i++) {
             if (step < STEPS / 4)
-                CHECK(cuFuncSetAttribute(
-                    job.stir, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, i % 2 * 50));
+                CHECK(cuFuncSetAttribute(job.stir,
+                                         CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                                         i % 2 ? 50 : CU_SHAREDMEM_CARVEOUT_DEFAULT));
             CHECK(job_try(job, job.stir, STIR_ARGS(job, i)));
         }
     }

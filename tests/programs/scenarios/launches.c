@@ -5,26 +5,11 @@ enum {
     LARGE_SHARED = 64 * 1024
 };
 
-static CUkernel library_kernel(const char *name)
-{
-    CUlibrary library;
-    CUkernel kernel;
-    CHECK(cuLibraryLoadData(&library, kernel_image(), NULL, NULL, 0, NULL, NULL, 0));
-    CHECK(cuLibraryGetKernel(&kernel, library, name));
-    return kernel;
-}
-
-/* For stir_by_shape. */
-static CUresult launch_shaped(struct job job, CUfunction function, CUlaunchConfig config)
-{
-    return cuLaunchKernelEx(&config, function, ARGS(&job.data, U32(WORDS)), NULL);
-}
-
 void launches_kernel_handles(void)
 {
     struct job job = job_create();
-    job.stir = (CUfunction)library_kernel("stir");
-    CHECK(cuKernelGetFunction(&job.twist, library_kernel("twist")));
+    job.stir = (CUfunction)new_library_kernel("stir");
+    CHECK(cuKernelGetFunction(&job.twist, new_library_kernel("twist")));
     job_repeat(job);
     job_print(job);
 }
@@ -56,7 +41,7 @@ void launches_same_name_other_attributes(void)
     CUkernel kernels[LIBRARIES];
     struct job job = job_create();
     for (int i = 0; i < LIBRARIES; i++)
-        kernels[i] = library_kernel("stir");
+        kernels[i] = new_library_kernel("stir");
     FOR_STEPS (job, step) {
         int which = (int)(step % LIBRARIES);
         CUkernel kernel = kernels[which];
@@ -197,7 +182,7 @@ void launches_function_limit_lowered(void)
 void launches_kernel_limit_lowered(void)
 {
     struct job job = job_create();
-    lower_limit(job, (CUfunction)library_kernel("stir_by_shape"), limit_kernel);
+    lower_limit(job, (CUfunction)new_library_kernel("stir_by_shape"), limit_kernel);
 }
 
 static void limit_function_of_kernel(CUfunction kernel, int bytes)
@@ -210,7 +195,7 @@ static void limit_function_of_kernel(CUfunction kernel, int bytes)
 void launches_limit_lowered_by_other_handle(void)
 {
     struct job job = job_create();
-    lower_limit(job, (CUfunction)library_kernel("stir_by_shape"), limit_function_of_kernel);
+    lower_limit(job, (CUfunction)new_library_kernel("stir_by_shape"), limit_function_of_kernel);
 }
 
 /* The limit changes before each launch, which needs `share` percent of it. */
@@ -303,7 +288,7 @@ void launches_repeated_questions(void)
 {
     struct job job = job_create();
     CUfunction function = job_kernel(job, "stir_by_shape");
-    CUkernel kernel = library_kernel("stir_by_shape");
+    CUkernel kernel = new_library_kernel("stir_by_shape");
     FOR_STEPS (job, step) {
         if (step % 20 == 5)
             limit_function(function, (int)(1024 + 16 * step));

@@ -44,8 +44,9 @@ void limit_shared_memory(struct cue *cue)
 
 void change_carveout(struct cue *cue)
 {
-    set_attribute(cue, "stir", CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
-                  below(&cue->drifting, 100));
+    set_attribute(cue, one_in(&cue->fixed, 2) ? "stir" : "stir_by_shape",
+                  CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                  PICK(&cue->drifting, 0, 50, 100, (uint32_t)CU_SHAREDMEM_CARVEOUT_DEFAULT));
 }
 
 void reallocate(struct cue *cue)
