@@ -106,6 +106,8 @@ int cublasLtMatmulAlgoGetHeuristic(struct blas *handle, struct lt_matmul *matmul
                                    struct lt_layout *a, struct lt_layout *b, struct lt_layout *c,
                                    struct lt_layout *d, struct lt_preference *preference,
                                    int wanted, struct lt_result *results, int *found);
+int cublasLtMatmulAlgoConfigGetAttribute(const uint64_t *algorithm, int which, void *value,
+                                         size_t size, size_t *written);
 int cublasLtMatmul(struct blas *handle, struct lt_matmul *matmul, const void *alpha, CUdeviceptr a,
                    struct lt_layout *a_layout, CUdeviceptr b, struct lt_layout *b_layout,
                    const void *beta, CUdeviceptr c, struct lt_layout *c_layout, CUdeviceptr d,

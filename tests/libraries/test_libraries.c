@@ -193,6 +193,15 @@ Test(libraries, a_host_address_is_a_difference_only_where_a_kernel_could_follow_
     EXPECT_CALLS("skipped", ==, 0);
 }
 
+Test(libraries, an_algorithm_differs_by_its_attributes_and_not_by_its_padding)
+{
+    compare("new_descriptors", "STAND_IN_QUIRK=pads_answers");
+    EXPECT_CALLS("varies", ==, 0);
+    EXPECT_CALLS("skipped", >=, REPEATS);
+    compare_warned("new_descriptors", "STAND_IN_QUIRK=changes_its_mind",
+                   "cublasLtMatmulAlgoGetHeuristic did other");
+}
+
 Test(libraries, a_check_that_finds_a_difference_warns_once_and_ends_the_skipping)
 {
     const struct run *run =

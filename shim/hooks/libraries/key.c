@@ -18,7 +18,6 @@ enum {
     MATMUL_BIAS_POINTER = 8,
     /* From here on they lead to more host memory: a descriptor, and arrays of scalars. */
     MATMUL_EMULATION_DESCRIPTOR = 38,
-    ALGORITHM_SIZE = 64,
     TENSOR_DIMENSIONS = 8,
     TENSOR_DOUBLE = 1,
     WIDEST_ALIGNMENT = 256, /* that any of their kernels asks for */
@@ -330,7 +329,7 @@ static void add_argument(struct key_builder *builder, char letter, uint64_t valu
         add_optional(builder, value, support_lt_version()->sizes[LT_PREFERENCE]);
         break;
     case 'A':
-        add_optional(builder, value, ALGORITHM_SIZE);
+        add_optional(builder, value, LT_ALGORITHM_SIZE);
         break;
     case 'w':
         if (!value)

@@ -12,6 +12,7 @@ skip_backoff_source = files('skip_backoff.c')
 relocation_source = files('relocation.c')
 library_sources = [
   library_table,
+  files('answers.c'),
   call_cache_source,
   files('handles.c', 'key.c', 'pointers.c', 'recording.c'),
   relocation_source,

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <sys/param.h>
 
+#include "shim/hooks/libraries/answers.h"
 #include "shim/hooks/libraries/call_cache.h"
 #include "shim/hooks/libraries/pointers.h"
 #include "shim/hooks/libraries/skip_backoff.h"
@@ -30,13 +31,6 @@ enum {
 
     CUBLAS_STATUS_EXECUTION_FAILED = 13,
     CUDNN_STATUS_EXECUTION_FAILED = 5000,
-
-    /* Arguments of cublasLtMatmulAlgoGetHeuristic. Each result ends in unwritten bytes. */
-    ARG_WANTED = 7,
-    ARG_RESULTS,
-    ARG_FOUND,
-    RESULT_STRIDE = 96,
-    RESULT_SIZE = 80,
 };
 
 /* A recording may name code that has been unloaded, count on an attribute that has changed, or
@@ -48,29 +42,6 @@ static uint64_t current_epoch(const struct library_call *call, const struct know
 
     return recording_epoch(call->class == CALL_QUERY ? &no_work : &known->recording) +
            (known->has_pool_memory ? registry_frees() : 0);
-}
-
-/* What the library writes after the last result that it finds is not documented. */
-static bool record_answer(struct recording *recording, const uint64_t *args)
-{
-    if (*(const int *)args[ARG_FOUND] != (int)args[ARG_WANTED])
-        return false;
-    for (uint64_t i = 0; i < args[ARG_WANTED]; i++) {
-        void *result = recording_extend(recording, RESULT_SIZE);
-
-        if (!result)
-            return false;
-        memcpy(result, (const void *)(args[ARG_RESULTS] + i * RESULT_STRIDE), RESULT_SIZE);
-    }
-    return true;
-}
-
-static void give_answer(const struct recording *recording, const uint64_t *args)
-{
-    for (uint64_t i = 0; i < args[ARG_WANTED]; i++)
-        memcpy((void *)(args[ARG_RESULTS] + i * RESULT_STRIDE), recording->bytes + i * RESULT_SIZE,
-               RESULT_SIZE);
-    *(int *)args[ARG_FOUND] = (int)args[ARG_WANTED];
 }
 
 /* Makes the call. The recording is left empty unless it can stand for the call. */
@@ -86,7 +57,8 @@ static int record(const struct library_call *call, const uint64_t *args, struct 
 
     recording_thread = NULL;
     if (call->class == CALL_QUERY)
-        is_whole = is_whole && !recorder.recording.size && record_answer(&recorder.recording, args);
+        is_whole =
+            is_whole && !recorder.recording.size && answers_record(&recorder.recording, args);
     *made = is_whole ? recorder.recording : (struct recording){0};
     if (!is_whole)
         free(recorder.recording.bytes);
@@ -111,8 +83,7 @@ static bool are_equal(const struct library_call *call, const struct recording *a
 {
     if (a->size == 0 || a->size != b->size)
         return false;
-    return call->class == CALL_QUERY ? memcmp(a->bytes, b->bytes, a->size) == 0
-                                     : recordings_match(a, b);
+    return call->class == CALL_QUERY ? answers_match(a, b) : recordings_match(a, b);
 }
 
 static void confirm(struct known_call *known)
@@ -240,7 +211,7 @@ static int skip(const struct library_call *call, const uint64_t *args, struct kn
     known->rest = known->rest_left = 0;
     relocate(known, operands);
     if (call->class == CALL_QUERY) {
-        give_answer(&known->recording, args);
+        answers_give(&known->recording, args);
     } else if (!recording_play(&known->recording, &has_begun)) {
         replace(known, operands, (struct recording){0}, -1);
         if (!has_begun)

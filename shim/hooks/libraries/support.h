@@ -10,6 +10,10 @@ enum lt_descriptor {
     LT_DESCRIPTORS
 };
 
+enum {
+    LT_ALGORITHM_SIZE = 64 /* in every release */
+};
+
 struct lt_version {
     int major, first_minor, last_minor;
     uint32_t sizes[LT_DESCRIPTORS];

@@ -98,13 +98,6 @@ static int launch(const struct blas *handle, CUdeviceptr output, CUdeviceptr inp
                                 handle->other_mode));
 }
 
-static bool has_quirk(const char *name)
-{
-    const char *quirk = getenv("STAND_IN_QUIRK");
-
-    return quirk && strcmp(quirk, name) == 0;
-}
-
 static CUdeviceptr new_scratch(const struct blas *handle, int n)
 {
     CUdeviceptr scratch;

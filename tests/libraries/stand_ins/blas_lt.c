@@ -152,6 +152,7 @@ int cublasLtMatmulAlgoGetHeuristic(struct blas *handle, struct lt_matmul *matmul
                                    struct lt_layout *d, struct lt_preference *preference,
                                    int wanted, struct lt_result *results, int *found)
 {
+    static uint64_t answers;
     uint64_t hash = hash_problem(matmul, (const struct lt_layout *[]){a, b, c, d});
 
     (void)handle;
@@ -159,7 +160,23 @@ int cublasLtMatmulAlgoGetHeuristic(struct blas *handle, struct lt_matmul *matmul
         memset(&results[*found], 0, offsetof(struct lt_result, reserved));
         results[*found].algorithm[7] = SALT(hash, preference->workspace_size, *found);
         results[*found].waves = (float)(hash % 8);
+        if (has_quirk("pads_answers"))
+            results[*found].algorithm[4] = ++answers;
+        if (has_quirk("changes_its_mind")) /* once cgshim has begun to skip it */
+            results[*found].algorithm[0] = ++answers > 4;
     }
+    return 0;
+}
+
+/* The first and the last word are attributes, and the rest is padding. */
+int cublasLtMatmulAlgoConfigGetAttribute(const uint64_t *algorithm, int which, void *value,
+                                         size_t size, size_t *written)
+{
+    if ((which != 0 && which != 7) || (size != 0 && size != sizeof *algorithm))
+        return STATUS_INVALID_VALUE;
+    if (size != 0)
+        memcpy(value, &algorithm[which], size);
+    *written = sizeof *algorithm;
     return 0;
 }
 

@@ -29,3 +29,10 @@ uint64_t stand_in_scalar(int pointer_mode, const void *scalar, size_t size);
 
 /* The variable holds "MAJOR.MINOR". */
 int stand_in_property(const char *variable, const char *usual, int which, int *value);
+
+static inline bool has_quirk(const char *name)
+{
+    const char *quirk = getenv("STAND_IN_QUIRK");
+
+    return quirk && strcmp(quirk, name) == 0;
+}
