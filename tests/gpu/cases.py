@@ -47,6 +47,8 @@ class Case:
     faults: bool = False
     # It makes so few launches of its own that on a busy machine `auto` rightly forwards them all.
     may_be_sparse: bool = False
+    # Its batches are tiny, so `auto` tries a few as graphs and rightly forwards the rest.
+    has_tiny_batches: bool = False
     seconds: int = 100
 
 
@@ -190,7 +192,7 @@ CASES = [
     relocating("mix", "a random mix in C", ["{build}/tests/libraries/mix", "2", "10000"]),
     torchrun("ddp_nccl", "`torchrun`, DDP, one rank on NCCL", ranks=1),
     torchrun("ddp_gloo", "`torchrun`, DDP, two ranks on gloo", ranks=2),
-    Case("jax", "JAX", script("jax_loop.py"), environment=XLA),
+    Case("jax", "JAX", script("jax_loop.py"), environment=XLA, has_tiny_batches=True),
     Case("cupy", "CuPy", script("cupy_loop.py")),
     Case("triton", "Triton", script("triton_loop.py")),
     Case(

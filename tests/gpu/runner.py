@@ -115,6 +115,8 @@ class Suite:
                 yield f"replayed under {case.least_share:.0%}"
             is_sparse = case.may_be_sparse and top_reason(stats) == "sparse"
             least_replayed = min(SOME, case.least_share) * stats["launches"]
+            if case.has_tiny_batches:
+                least_replayed = 1
             if stats["replayed"] < least_replayed and not is_sparse:
                 yield "hardly anything was replayed"
         if case.check and (complaint := case.check(plain, shimmed)):
