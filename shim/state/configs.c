@@ -156,6 +156,7 @@ static void identify(struct config *config)
         hash_bytes(key->extra_size == CONFIG_USES_PARAMS, &key->attributes, sizeof key->attributes);
 
     config->form = (uint32_t)hash_bytes(hash, config->grid_multiple, sizeof config->grid_multiple);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every configuration has a kernel
     hash = hash_bytes(hash_mix(config->form, key->extra_size), kernel->name, strlen(kernel->name));
     config->family =
         (uint32_t)hash_bytes(hash, kernel->params, kernel->param_count * sizeof *kernel->params);
