@@ -104,6 +104,8 @@ CUresult job_try(struct job job, CUfunction function, void **arguments);
 
 /* The same dimensions, for cuLaunchKernelEx. */
 CUlaunchConfig job_config(struct job job, CUlaunchAttribute *attributes, unsigned count);
+
+/* From a library of its own, which stays loaded. */
 CUkernel new_library_kernel(const char *name);
 
 /* For stir_by_shape. */

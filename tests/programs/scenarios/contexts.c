@@ -60,10 +60,7 @@ void contexts_kernel_follows_context(void)
 {
     struct job first = job_create();
     struct job second = job_in_new_context();
-    CUlibrary library;
-    CUkernel kernel;
-    CHECK(cuLibraryLoadData(&library, kernel_image(), NULL, NULL, 0, NULL, NULL, 0));
-    CHECK(cuLibraryGetKernel(&kernel, library, "stir"));
+    CUkernel kernel = new_library_kernel("stir");
     first.stir = first.twist = second.stir = second.twist = (CUfunction)kernel;
     alternate(first, second);
 }
