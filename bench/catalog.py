@@ -117,6 +117,7 @@ JOBS = {
         Job("mlp_prefetch", 6, unfit=REWRITES),
         Job("mlp_compiled", 6, compiles="mlp", unfit=REWRITES),
         Job("resnet50", 6, device_gb=3.5),
+        Job("resnet50_small", 6, device_gb=2.5),
         Job("resnet50_logged", 6, unfit=(*REWRITES, "no_launch"), device_gb=6),
         Job("layoutlm", 6, device_gb=4),
         # It sums with atomics, and a deterministic run means compiling again: tests/gpu does that.

@@ -320,6 +320,7 @@ BUILDERS: dict[str, Callable[[], Job]] = {
     "mlp_async_alloc": Mlp,
     "mlp_prefetch": MlpPrefetch,
     "resnet50": Resnet50,
+    "resnet50_small": lambda: Resnet50(batch=16),
     "resnet50_logged": Resnet50Logged,
     "layoutlm": LayoutLm,
     "layoutlm_big": lambda: LayoutLm(sequences=16, length=512),
