@@ -27,6 +27,7 @@ HEADERS = (
     "bench/native_jobs.cuh",
     "bench/stream_jobs.cuh",
     "bench/threaded_jobs.cuh",
+    "tests/gpu/clients/neighbours.cuh",
 )
 PROGRAMS = {
     "worker_static": ("bench/native_worker.cu", STATIC),
@@ -36,6 +37,7 @@ PROGRAMS = {
     "jacobi_shared": ("examples/jacobi.cu", SHARED),
     "runtime": ("tests/gpu/clients/runtime.cu", SHARED),
     "carveouts": ("tests/gpu/clients/carveouts.cu", SHARED),
+    "cache_configs": ("tests/gpu/clients/cache_configs.cu", SHARED),
     "sampler": ("bench/sampler.c", ("-shared", "-fPIC")),
     "scale": ("bench/scale.c", ("-ldl",)),
 }

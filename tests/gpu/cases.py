@@ -256,4 +256,5 @@ CASES = [
     Case("jacobi_shared", "CUDA C, shared runtime", [], seconds=15, **HEADLINE),
     Case("runtime", "Launch errors, constants, `printf`, device reset", [], seconds=15),
     Case("carveouts", "A carveout that changes before each launch", [], NEARLY_ALL, seconds=15),
+    Case("cache_configs", "Carveouts and cache configurations in turn", [], SOME, seconds=30),
 ]

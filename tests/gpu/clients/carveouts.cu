@@ -1,25 +1,10 @@
-// A launch must run with the shared memory carveout that its kernel had at the call. That shows
-// only in how many of its blocks fit on a multiprocessor at once, which is what this prints.
-#include "examples/common.cuh"
+// A launch must run with the shared memory carveout that its kernel had at the call.
+#include "tests/gpu/clients/neighbours.cuh"
 
 #include <set>
 
-constexpr int ROUNDS = 200, LAUNCHES = 12, BLOCKS = 2048, BLOCK_BYTES = 20 << 10;
-constexpr int MOST_MULTIPROCESSORS = 1024, STAY_CYCLES = 40000;
+constexpr int ROUNDS = 200, LAUNCHES = 12;
 constexpr int PERCENTS[] = {0, 100, 50};
-
-__device__ int resident[MOST_MULTIPROCESSORS];
-
-__global__ void count_neighbours(int *most)
-{
-    unsigned multiprocessor;
-    asm("mov.u32 %0, %%smid;" : "=r"(multiprocessor));
-    atomicMax(most, atomicAdd(&resident[multiprocessor], 1) + 1);
-    for (long long end = clock64() + STAY_CYCLES; clock64() < end;)
-        ;
-    // Its result is used, so that the block cannot end before it has left the count.
-    atomicMax(most, atomicSub(&resident[multiprocessor], 1));
-}
 
 int main()
 {
