@@ -24,6 +24,9 @@
 #define REFUSED(finding)                                                          \
     .environment = "CGSHIM_AUDIT=error", .findings = {STALE finding}, .count = 3, \
     .prints = "after: 1\n", .logs = "refused"
+#define REFUSED_EVERY_WAY(finding)                                                \
+    .environment = "CGSHIM_AUDIT=error", .findings = {STALE finding}, .count = 1, \
+    .other_findings = 4, .prints = "refused: 1 1 1 1 1\n", .logs = "refused"
 #define BLOCK_INPUT STALE "kernel=absorb arg=1 kind=block pool=program size=1024 certainty=certain "
 #define READER "kernel=absorb_any arg=1 "
 
@@ -127,6 +130,8 @@ static const struct check checks[] = {
     {"audit/transfers", "CGSHIM_AUDIT=error",
      .findings = {STALE "kernel=memset arg=0", STALE "kernel=memcpy arg=1"}, .count = 3,
      .prints = "before: 0\nafter: 1\n", .logs = "refused"},
+    {"nodes/memset", REFUSED_EVERY_WAY("kernel=memset arg=0 cause=freed")},
+    {"nodes/memcpy", REFUSED_EVERY_WAY("kernel=memcpy arg=1 cause=freed")},
 
     /* Each of these exits with 1 if one of its sound graphs is refused. */
     {"audit/dead_when_given", REFUSED(READER "cause=freed")},

@@ -116,6 +116,8 @@ static char *check_expectations(const struct scenario *scenario, const struct ru
         return format("the stats do not name %s as kept out", scenario->kept_out);
     if (scenario->counter && !run_stat(run, scenario->counter))
         return format("\"%s\" is 0", scenario->counter);
+    if (scenario->most_replayed && percent_replayed(run) > scenario->most_replayed)
+        return format("over %d%% was replayed", scenario->most_replayed);
     if (scenario->most_patched &&
         100 * run_stat(run, "patched") > scenario->most_patched * run_stat(run, "replayed"))
         return format("over %d%% of the nodes were patched", scenario->most_patched);

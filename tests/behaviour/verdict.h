@@ -19,7 +19,8 @@ struct scenario {
 
     /* Under CGSHIM_MODE=graph. */
     int replayed;          /* the least share of launches, in percent */
-    int most_patched;      /* as a share of those, if not 0 */
+    int most_replayed;     /* if not 0 */
+    int most_patched;      /* as a share of those replayed, if not 0 */
     int least_per_graph;   /* replayed launches for each graph launch, on average */
     const char *reason;    /* a key of "direct" that must be there */
     const char *counter;   /* a number in the stats that must be above 0 */

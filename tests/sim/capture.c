@@ -167,6 +167,22 @@ CUresult sim_cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
     return CUDA_SUCCESS;
 }
 
+CUresult sim_cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph,
+                                         const CUgraphNode *dependencies,
+                                         const CUgraphEdgeData *edges, size_t count,
+                                         CUstreamCaptureMode mode)
+{
+    TRY(stream_resolve(&stream));
+    REQUIRE_GRAPH(graph, GRAPH);
+    REQUIRE(!edges, CUDA_ERROR_NOT_SUPPORTED);
+    TRY(sim_cuStreamBeginCapture_v2(stream, mode));
+    graph_destroy(stream->capture->graph);
+    stream->capture->graph = graph;
+    for (size_t i = 0; i < count; i++)
+        node_set_add(&stream->frontier, dependencies[i]);
+    return CUDA_SUCCESS;
+}
+
 static CUresult outcome(const struct capture *capture)
 {
     REQUIRE(!capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);

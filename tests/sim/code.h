@@ -8,7 +8,7 @@
 struct launch_shape {
     unsigned grid[3], block[3], cluster[3];
     unsigned shared_bytes;
-    int carveout; /* a kernel can see it here, so that tests notice the wrong one */
+    int carveout, cache_config; /* a kernel can see them here, so that tests notice a wrong one */
 };
 
 /* What a running kernel knows. */

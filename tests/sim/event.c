@@ -75,6 +75,12 @@ CUresult sim_cuEventRecord(CUevent event, CUstream stream)
     return CUDA_SUCCESS;
 }
 
+CUresult sim_cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags)
+{
+    REQUIRE(flags == CU_EVENT_RECORD_DEFAULT, CUDA_ERROR_NOT_SUPPORTED);
+    return sim_cuEventRecord(event, stream);
+}
+
 CUresult sim_cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
 {
     REQUIRE(flags == CU_EVENT_WAIT_DEFAULT, CUDA_ERROR_NOT_SUPPORTED);

@@ -35,6 +35,21 @@ int function_attribute(CUfunction function, CUfunction_attribute attribute)
     return get(&function->attributes, attribute);
 }
 
+static CUresult set_cache_config(struct attributes *attributes, CUfunc_cache config)
+{
+    REQUIRE(config <= CU_FUNC_CACHE_PREFER_EQUAL, CUDA_ERROR_INVALID_VALUE);
+    attributes->cache_config = config;
+    attributes->has_cache_config = true;
+    return CUDA_SUCCESS;
+}
+
+CUfunc_cache function_cache_config(CUfunction function)
+{
+    if (function->kernel && !function->attributes.has_cache_config)
+        return function->kernel->attributes[function->object.context->device].cache_config;
+    return function->attributes.cache_config;
+}
+
 static CUresult describe_parameter(const struct kernel_code *code, size_t index, size_t *offset,
                                    size_t *size)
 {
@@ -79,6 +94,12 @@ CUresult sim_cuFuncSetAttribute(CUfunction function, CUfunction_attribute attrib
     return set(&function->attributes, attribute, value);
 }
 
+CUresult sim_cuFuncSetCacheConfig(CUfunction function, CUfunc_cache config)
+{
+    REQUIRE_HANDLE(function, FUNCTION);
+    return set_cache_config(&function->attributes, config);
+}
+
 CUresult sim_cuKernelGetLibrary(CUlibrary *library, CUkernel kernel)
 {
     REQUIRE_HANDLE(kernel, KERNEL);
@@ -115,4 +136,11 @@ CUresult sim_cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUk
     REQUIRE_HANDLE(kernel, KERNEL);
     REQUIRE_DEVICE(device);
     return set(&kernel->attributes[device], attribute, value);
+}
+
+CUresult sim_cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice device)
+{
+    REQUIRE_HANDLE(kernel, KERNEL);
+    REQUIRE_DEVICE(device);
+    return set_cache_config(&kernel->attributes[device], config);
 }

@@ -111,6 +111,7 @@ static CUresult bind(struct kernel_op *kernel, CUfunction function, CUcontext co
     kernel->code = function->code;
     kernel->module = function->module;
     kernel->module_serial = function->module->object.serial;
+    kernel->shape.cache_config = (int)function_cache_config(function);
     if (!kernel->has_own_carveout)
         kernel->shape.carveout =
             function_attribute(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);

@@ -84,6 +84,15 @@ CUresult sim_cuModuleLoadData(CUmodule *module, const void *image)
     return module_create(module, context);
 }
 
+// NOLINTBEGIN(readability-non-const-parameter)
+CUresult sim_cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
+                                CUjit_option *options, void **values)
+// NOLINTEND(readability-non-const-parameter)
+{
+    REQUIRE(!count || (options && values), CUDA_ERROR_INVALID_VALUE);
+    return sim_cuModuleLoadData(module, image);
+}
+
 CUresult sim_cuModuleLoad(CUmodule *module, const char *path)
 {
     REQUIRE(path && access(path, R_OK) == 0, CUDA_ERROR_FILE_NOT_FOUND);
@@ -137,6 +146,15 @@ CUresult sim_cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_opti
             CUDA_ERROR_INVALID_VALUE);
     *library = object_create(LIBRARY, sizeof **library, NULL);
     return CUDA_SUCCESS;
+}
+
+CUresult sim_cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_option *jit_options,
+                                   void **jit_values, unsigned jit_count, CUlibraryOption *options,
+                                   void **values, unsigned count)
+{
+    REQUIRE(path && access(path, R_OK) == 0, CUDA_ERROR_FILE_NOT_FOUND);
+    return sim_cuLibraryLoadData(library, path, jit_options, jit_values, jit_count, options, values,
+                                 count);
 }
 
 CUresult sim_cuLibraryUnload(CUlibrary library)

@@ -7,6 +7,8 @@
 struct attributes {
     int values[CU_FUNC_ATTRIBUTE_MAX];
     bool is_set[CU_FUNC_ATTRIBUTE_MAX];
+    CUfunc_cache cache_config;
+    bool has_cache_config;
 };
 
 struct CUlib_st {
@@ -47,3 +49,4 @@ void module_destroy(CUmodule module);
 CUresult function_resolve(CUfunction *function, CUcontext context);
 
 int function_attribute(CUfunction function, CUfunction_attribute attribute);
+CUfunc_cache function_cache_config(CUfunction function);

@@ -158,6 +158,14 @@ CUresult sim_cuStreamSetAttribute(CUstream stream, CUstreamAttrID id,
     return CUDA_SUCCESS;
 }
 
+CUresult sim_cuStreamCopyAttributes(CUstream to, CUstream from)
+{
+    TRY(stream_resolve(&to));
+    TRY(stream_resolve(&from));
+    memmove(to->attributes, from->attributes, sizeof to->attributes);
+    return CUDA_SUCCESS;
+}
+
 /* Where the stream ends, for a caller that wants to know when it is idle. */
 static CUresult observe(CUstream *stream, struct mark *end)
 {

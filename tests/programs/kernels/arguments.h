@@ -23,7 +23,8 @@ KERNEL(stir_by_variables, (uint32_t *, data), (uint32_t, count))
 KERNEL(stir_by_shape, (uint32_t *, data), (uint32_t, count))
 {
     USES(data, count);
-    uint32_t shape = blend(blend(blend(GRID_BLOCKS, CARVEOUT), BLOCK_THREADS), SHARED_BYTES);
+    uint32_t settings = blend(CARVEOUT, CACHE_CONFIG);
+    uint32_t shape = blend(blend(blend(GRID_BLOCKS, settings), BLOCK_THREADS), SHARED_BYTES);
     FOR_THREADS (i, count)
         data[i] = blend(blend(data[i], shape), CLUSTER_BLOCKS);
 }

@@ -30,7 +30,8 @@
 #define GRID_BLOCKS (gridDim.x * gridDim.y * gridDim.z)
 #define SHARED_BYTES shared_bytes()
 #define CLUSTER_BLOCKS cluster_blocks()
-#define CARVEOUT 0 /* no register has it */
+#define CARVEOUT 0 /* no register has these two */
+#define CACHE_CONFIG 0
 #define FOR_THREADS(i, n) if (const uint32_t i = thread_index(); i < (n))
 
 DEVICE_FUNCTION uint32_t thread_index()
@@ -147,6 +148,7 @@ DEVICE_FUNCTION void flag_store(uint32_t *flag, uint32_t value)
 #define SHARED_BYTES (launch->shape.shared_bytes)
 #define CLUSTER_BLOCKS ((uint32_t)volume(launch->shape.cluster))
 #define CARVEOUT ((uint32_t)launch->shape.carveout)
+#define CACHE_CONFIG ((uint32_t)launch->shape.cache_config)
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define FOR_THREADS(i, n) for (uint32_t i = 0, end = threads_below(launch, n); i < end; i++)
 

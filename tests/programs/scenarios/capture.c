@@ -48,6 +48,21 @@ void capture_between_steps(void)
     }
 }
 
+void capture_into_graph(void)
+{
+    struct job job = job_create();
+    CUgraph graph;
+    CUgraphNode root;
+    CHECK(cuGraphCreate(&graph, 0));
+    CHECK(cuGraphAddEmptyNode(&root, graph, NULL, 0));
+    job_repeat(job);
+    job_chain(job, 1);
+    CHECK(cuStreamBeginCaptureToGraph(job.stream, graph, &root, NULL, 1,
+                                      CU_STREAM_CAPTURE_MODE_GLOBAL));
+    job_chain(job, 2);
+    replay_among_launches(job, end(job));
+}
+
 /* The second stream joins the capture through an event, and memory is allocated inside it. */
 void capture_across_streams(void)
 {

@@ -48,6 +48,25 @@ void images_from_file(void)
     repeat_and_print(job);
 }
 
+void images_with_options(void)
+{
+    struct job job = job_create();
+    CUjit_option option = CU_JIT_LOG_VERBOSE;
+    CHECK(cuModuleLoadDataEx(&job.module, kernel_image(), 1, &option, (void *[]){NULL}));
+    job.stir = job_kernel(job, "stir");
+    job.twist = job_kernel(job, "twist");
+    repeat_and_print(job);
+}
+
+void images_library_from_file(void)
+{
+    CUlibrary library;
+    open_device(0);
+    CHECK(cuLibraryLoadFromFile(&library, image_path("kernels.fatbin"), NULL, NULL, 0, NULL, NULL,
+                                0));
+    repeat_and_print(job_of_library(library));
+}
+
 void images_kernels_of_library(void)
 {
     open_device(0);

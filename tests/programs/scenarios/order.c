@@ -218,13 +218,43 @@ void order_stream_values(void)
     job_print(first);
 }
 
-void order_stream_attribute(void)
+static void set_remote_domain(CUstream stream)
+{
+    CUstreamAttrValue remote = {.memSyncDomain = CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE};
+    CHECK(cuStreamSetAttribute(stream, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, &remote));
+}
+
+static void copy_remote_domain(CUstream stream)
+{
+    CUstream model = new_stream(CU_STREAM_NON_BLOCKING);
+    set_remote_domain(model);
+    CHECK(cuStreamCopyAttributes(stream, model));
+}
+
+static void change_stream(void (*change)(CUstream))
 {
     struct job job = job_create();
-    CUstreamAttrValue remote = {.memSyncDomain = CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE};
     job_repeat(job);
     job_chain(job, 1);
-    CHECK(cuStreamSetAttribute(job.stream, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, &remote));
+    change(job.stream);
+    job_repeat(job);
+    job_print(job);
+}
+
+void order_stream_attribute(void)
+{
+    change_stream(set_remote_domain);
+}
+
+void order_stream_attribute_copied(void)
+{
+    change_stream(copy_remote_domain);
+}
+
+void order_stream_with_priority(void)
+{
+    struct job job = job_create();
+    CHECK(cuStreamCreateWithPriority(&job.stream, CU_STREAM_NON_BLOCKING, -1));
     job_repeat(job);
     job_print(job);
 }

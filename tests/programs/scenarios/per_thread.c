@@ -25,6 +25,18 @@ void per_thread_long_runs(void)
     job_print(job);
 }
 
+void per_thread_given_attribute(void)
+{
+    struct job job = per_thread_job();
+    CUstreamAttrValue remote = {.memSyncDomain = CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE};
+    FOR_STEPS (job, step) {
+        long_run(job, step);
+        if (step == STEPS / 2)
+            CHECK(cuStreamSetAttribute(job.stream, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, &remote));
+    }
+    job_print(job);
+}
+
 /* Each call that is not held comes after slow work, and before more that depends on it. */
 void per_thread_among_other_calls(void)
 {

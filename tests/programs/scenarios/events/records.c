@@ -202,6 +202,22 @@ void events_seen_by_graph(void)
     watch_records(watch, job);
 }
 
+void events_recorded_with_flags(void)
+{
+    struct job job = job_create();
+    struct job other = job_on(job, new_stream(CU_STREAM_NON_BLOCKING));
+    CUevent event = new_event(CU_EVENT_DISABLE_TIMING);
+    CUfunction delay = job_kernel(job, "delay");
+    FOR_STEPS (job, step) {
+        LAUNCH(other, delay, U32(200));
+        job_chain(other, step);
+        CHECK(cuEventRecordWithFlags(event, other.stream, CU_EVENT_RECORD_DEFAULT));
+        CHECK(cuStreamWaitEvent(job.stream, event, 0));
+        job_chain(job, step);
+    }
+    job_print(job);
+}
+
 /* The wait seems to be for the stream's own record, but a graph has made another since. */
 void events_recorded_by_graph(void)
 {
