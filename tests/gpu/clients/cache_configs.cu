@@ -8,7 +8,11 @@
 // Enough for a kernel that keeps changing to be held again, and for its graph to be built.
 constexpr int STEPS = 6, LAUNCHES = 6;
 
-enum Kind { CARVEOUT, OF_FUNCTION, OF_DEVICE };
+enum Kind {
+    CARVEOUT,
+    OF_FUNCTION,
+    OF_DEVICE
+};
 
 struct Setting {
     const char *name;
