@@ -102,6 +102,12 @@ CUstream new_stream(unsigned flags)
     return stream;
 }
 
+void set_remote_domain(CUstream stream)
+{
+    CUstreamAttrValue remote = {.memSyncDomain = CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE};
+    CHECK(cuStreamSetAttribute(stream, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, &remote));
+}
+
 CUevent new_event(unsigned flags)
 {
     CUevent event;
@@ -224,6 +230,12 @@ CUkernel new_library_kernel(const char *name)
 CUresult launch_shaped(struct job job, CUfunction function, CUlaunchConfig config)
 {
     return cuLaunchKernelEx(&config, function, ARGS(&job.data, U32(WORDS)), NULL);
+}
+
+void launch_shaped_chain(struct job job, CUfunction function, CUlaunchConfig config)
+{
+    for (int i = 0; i < CHAIN; i++)
+        CHECK(launch_shaped(job, function, config));
 }
 
 void job_chain(struct job job, uint32_t salt)

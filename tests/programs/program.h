@@ -51,6 +51,9 @@ CUstream new_stream(unsigned flags);
 CUevent new_event(unsigned flags);
 pthread_t start_thread(void *(*run)(void *), void *argument);
 
+/* Changes an attribute of the stream that affects its launches. */
+void set_remote_domain(CUstream stream);
+
 uint32_t hash_words(uint32_t hash, const uint32_t *words, size_t count);
 
 /* Waits for the context, and prints a hash of WORDS words. */
@@ -110,6 +113,7 @@ CUkernel new_library_kernel(const char *name);
 
 /* For stir_by_shape. */
 CUresult launch_shaped(struct job job, CUfunction function, CUlaunchConfig config);
+void launch_shaped_chain(struct job job, CUfunction function, CUlaunchConfig config);
 
 /* CHAIN launches whose result depends on their order. */
 void job_chain(struct job job, uint32_t salt);

@@ -19,8 +19,7 @@ static void set_of_kernel(CUfunction kernel, CUfunc_cache config)
 
 static void launch_chain(struct job job, CUfunction function)
 {
-    for (int i = 0; i < CHAIN; i++)
-        CHECK(launch_shaped(job, function, job_config(job, NULL, 0)));
+    launch_shaped_chain(job, function, job_config(job, NULL, 0));
 }
 
 /* It is set in every step, mostly to the value that it has. */

@@ -20,8 +20,7 @@ static void launch_chain(struct job job, CUfunction function, uint32_t step, uns
     CUlaunchConfig config = job_config(job, NULL, 0);
     config.gridDimX += step % 2;
     config.blockDimY = block;
-    for (int i = 0; i < CHAIN; i++)
-        CHECK(launch_shaped(job, function, config));
+    launch_shaped_chain(job, function, config);
 }
 
 static void toggle(struct job job, CUfunction function, void (*set)(CUfunction, int))

@@ -116,8 +116,7 @@ void launches_preferred_clusters(void)
              .value.preferredClusterDim = {2 << step % 2, 1, 1}},
         };
         CUlaunchConfig config = job_config(job, sizes, 2);
-        for (int i = 0; i < CHAIN; i++)
-            CHECK(launch_shaped(job, function, config));
+        launch_shaped_chain(job, function, config);
         config.gridDimX++;
         EXPECT(launch_shaped(job, function, config) == CUDA_ERROR_INVALID_CLUSTER_SIZE);
     }
@@ -162,8 +161,7 @@ static void lower_limit(struct job job, CUfunction function, void (*limit)(CUfun
     config.sharedMemBytes = LARGE_SHARED;
     FOR_STEPS (job, step) {
         limit(function, LARGE_SHARED);
-        for (int i = 0; i < CHAIN; i++)
-            CHECK(launch_shaped(job, function, config));
+        launch_shaped_chain(job, function, config);
         if (step % 20 == 19) {
             limit(function, 1024);
             show("over the limit", launch_shaped(job, function, config));

@@ -218,12 +218,6 @@ void order_stream_values(void)
     job_print(first);
 }
 
-static void set_remote_domain(CUstream stream)
-{
-    CUstreamAttrValue remote = {.memSyncDomain = CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE};
-    CHECK(cuStreamSetAttribute(stream, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, &remote));
-}
-
 static void copy_remote_domain(CUstream stream)
 {
     CUstream model = new_stream(CU_STREAM_NON_BLOCKING);

@@ -28,11 +28,10 @@ void per_thread_long_runs(void)
 void per_thread_given_attribute(void)
 {
     struct job job = per_thread_job();
-    CUstreamAttrValue remote = {.memSyncDomain = CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE};
     FOR_STEPS (job, step) {
         long_run(job, step);
         if (step == STEPS / 2)
-            CHECK(cuStreamSetAttribute(job.stream, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, &remote));
+            set_remote_domain(job.stream);
     }
     job_print(job);
 }
